@@ -1,0 +1,6 @@
+find_package(Threads REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(fmt 8 REQUIRED)
+find_package(CLI11 2 REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS regex)
+find_path(INTERLOCK_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

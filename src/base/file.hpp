@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <string>
+#include <string_view>
+
+namespace interlock {
+
+namespace fs = std::filesystem;
+
+constexpr std::uintmax_t kMaxFileBytes = std::uintmax_t{256} << 20;
+
+/// A regular file's bytes. Throws Error if it is unreadable or larger than `limit`.
+std::string read_file(const fs::path& path, std::uintmax_t limit = kMaxFileBytes);
+
+/// A file that readers see whole or not at all. Without commit() nothing changes.
+class AtomicFile {
+ public:
+  explicit AtomicFile(fs::path path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  std::ostream& stream() { return stream_; }
+  void commit();
+
+ private:
+  fs::path path_;
+  fs::path draft_;
+  std::ofstream stream_;
+};
+
+/// Replaces a file's content through an AtomicFile.
+void write_file(const fs::path& path, std::string_view content);
+
+/// A new folder that only this user can enter, removed with all it holds.
+class ScratchFolder {
+ public:
+  explicit ScratchFolder(const fs::path& parent = fs::temp_directory_path());
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+}  // namespace interlock

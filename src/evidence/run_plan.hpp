@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+
+namespace interlock {
+
+/// One effective claim, gates and automatic leases included.
+struct PlannedClaim {
+  std::string name;
+  std::string mode;  ///< "shared", "exclusive" or "counted"
+  std::int64_t items = 1;
+  std::int64_t slots = 0;  ///< Counted claims only
+  /// Why the job has it: "declared", "kind", "gate", "same-test", "same-project", "resource-lock",
+  /// "resource-groups" or "machine-jobs".
+  std::string origin;
+};
+
+/// What was declared about a job. Only `command` and `digest` are content: they stay in the plan file.
+struct PlannedJob {
+  std::string id;  ///< Unique. The second test of one name is "test:<name>#2"
+  std::string name;
+  std::string kind;  ///< "test", "suite", "tool" or "service"
+  Strings command;
+  std::string working_directory;
+  std::string digest;
+  Strings depends_on;  ///< IDs that must pass first: DEPENDS_ON and fixture setups
+  Strings after;       ///< IDs that only end first: native DEPENDS, cleanup order
+  std::vector<PlannedClaim> resources;
+  /// Why its gates are exclusive: "declared" (PARALLEL_SAFE lifts it), "run-serial" or "outputs". Else empty.
+  std::string runs_alone;
+  bool holds_for_dependents = false;
+  bool has_outputs = false;
+  Strings labels;
+  Strings suites;  ///< IDs of the adopting suites
+  std::string program;
+  std::string owner;
+  std::string version;
+  std::string description;
+  Strings uses;
+  std::string file;  ///< Where it was declared, absolute; may be empty
+  int line = 0;
+};
+
+/// A program or an adopted suite: in the catalog, but never run itself.
+struct PlannedGroup {
+  std::string id;
+  std::string name;
+  std::string owner;
+  std::string program;
+  std::string version;
+  std::string description;
+  Strings uses;
+  std::string file;
+  int line = 0;
+};
+
+struct Shard {
+  int index = 1;  ///< From 1
+  int count = 1;
+  std::string split;  ///< Digest of the job IDs of every shard: equal for all shards of one split
+};
+
+struct RunScope {
+  std::string project;
+  std::string workspace;
+  std::string source_dir;
+  std::string build_dir;
+  std::string configuration;
+  std::string host;
+  std::string commit;  ///< Empty outside a git checkout
+  std::string caller;  ///< "ctest" or "interlock run"
+  int slots = 1;       ///< Jobs at once; 0 if unbounded or unknown
+  std::optional<Shard> shard;
+};
+
+/// Everything known before the first job starts. Events refer to a job by its index in `jobs`.
+struct RunPlan {
+  std::string run_id;
+  std::string trace_id;
+  std::string parent_span_id;  ///< From a valid inherited TRACEPARENT, else empty
+  Micros started_at = 0;
+  RunScope scope;
+  std::vector<PlannedJob> jobs;  ///< Every selected job and prerequisite
+  std::vector<PlannedGroup> groups;
+  Strings limitations;
+  bool fail_on_flaky = false;
+  /// CTest's selection was out of sight, so `jobs` is the whole tree. Finished reports leave out the
+  /// jobs that no event names.
+  bool selection_unknown = false;
+};
+
+}  // namespace interlock

@@ -1,0 +1,1 @@
+_interlock_library(platform SOURCES files-posix.cpp USES Threads::Threads)

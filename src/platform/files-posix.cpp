@@ -1,0 +1,31 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <string>
+#include <system_error>
+
+#include "platform/files.hpp"
+
+namespace interlock {
+
+void replace_path(const std::filesystem::path& from, const std::filesystem::path& to) {
+  std::filesystem::rename(from, to);
+}
+
+void point_folder_link(const std::filesystem::path& link, const std::filesystem::path& name) {
+  const auto draft = link.parent_path() / ("." + name.string() + ".link");
+  std::filesystem::remove(draft);
+  std::filesystem::create_directory_symlink(name, draft);
+  replace_path(draft, link);
+}
+
+bool create_new_file(const std::filesystem::path& path) {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0 && errno != EEXIST) {
+    throw std::system_error(errno, std::generic_category(), "cannot create " + path.string());
+  }
+  return descriptor >= 0 && ::close(descriptor) == 0;
+}
+
+}  // namespace interlock

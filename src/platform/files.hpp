@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+
+namespace interlock {
+
+/// Renames `from` over `to` in one step. Like all of the platform layer, it throws std::system_error.
+void replace_path(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// Makes `link` lead to the folder `name` beside it, replacing what it led to in one step.
+void point_folder_link(const std::filesystem::path& link, const std::filesystem::path& name);
+
+/// Creates an empty file. False if anything has that name, so of several callers one wins.
+bool create_new_file(const std::filesystem::path& path);
+
+}  // namespace interlock
