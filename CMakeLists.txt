@@ -8,6 +8,7 @@ project(
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
+add_subdirectory(viewer)
 add_subdirectory(src)
 add_subdirectory(ctest-driver)
 

@@ -1,0 +1,78 @@
+# Assembles page.html, the style sheets and the modules into tools.html and viewer_page.cpp:
+#   cmake -DOUTPUT_DIR=<folder> -P Embed.cmake
+cmake_minimum_required(VERSION 3.25)
+
+# Appends a module to `script`, after those it imports. Each keeps a scope of its own. Only two forms are understood,
+# both at the start of a line: `import { a, b } from "./x.js";` and `export function|async function|class|const name`.
+function(_append_module path)
+  if(path IN_LIST appended)
+    return()
+  endif()
+  list(APPEND appended "${path}")
+  file(READ "${CMAKE_CURRENT_LIST_DIR}/src/${path}" source)
+  string(PREPEND source "\n")
+  cmake_path(GET path PARENT_PATH folder)
+
+  while(source MATCHES "\nimport ({[^}]*}) from \"([^\"]+)\";")
+    set(statement "${CMAKE_MATCH_0}")
+    set(names "${CMAKE_MATCH_1}")
+    cmake_path(APPEND folder "${CMAKE_MATCH_2}" OUTPUT_VARIABLE imported)
+    cmake_path(NORMAL_PATH imported)
+    _append_module("${imported}")
+    string(REPLACE "${statement}" "\nconst ${names} = modules[\"${imported}\"];" source "${source}")
+  endwhile()
+
+  set(declaration "(async function|function|class|const) ")
+  string(REGEX MATCHALL "\nexport ${declaration}[A-Za-z0-9_]+" exports "${source}")
+  list(TRANSFORM exports REPLACE "^.* " "")
+  list(JOIN exports ", " exports)
+  string(REGEX REPLACE "\nexport ${declaration}" "\n\\1 " source "${source}")
+  if(source MATCHES "\n(import|export) [^\n]*|</script|<!--")
+    message(FATAL_ERROR "viewer/src/${path} cannot be embedded: ${CMAKE_MATCH_0}")
+  endif()
+
+  string(APPEND script "modules[\"${path}\"] = (() => {${source}return { ${exports} };\n})();\n")
+  return(PROPAGATE script appended)
+endfunction()
+
+# The Content-Security-Policy source that allows exactly this text. CMake gives hex, and the policy wants base64.
+function(_policy_hash result text)
+  set(alphabet "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/")
+  string(SHA256 hex "${text}")
+  set(digits "")
+  foreach(offset RANGE 0 63 3)
+    string(SUBSTRING "${hex}00" ${offset} 3 twelve_bits)
+    foreach(shift 6 0)
+      math(EXPR index "(0x${twelve_bits} >> ${shift}) & 63")
+      string(SUBSTRING "${alphabet}" ${index} 1 digit)
+      string(APPEND digits "${digit}")
+    endforeach()
+  endforeach()
+  string(SUBSTRING "${digits}" 0 43 digits)
+  set(${result} "sha256-${digits}=" PARENT_SCOPE)
+endfunction()
+
+set(script "\nconst modules = {};\n")
+set(appended "")
+_append_module(main.js)
+
+set(style "\n")
+file(GLOB sheets "${CMAKE_CURRENT_LIST_DIR}/styles/*.css")
+foreach(sheet IN LISTS sheets)
+  file(READ "${sheet}" rules)
+  string(APPEND style "${rules}")
+endforeach()
+
+_policy_hash(script_hash "${script}")
+_policy_hash(style_hash "${style}")
+file(READ "${CMAKE_CURRENT_LIST_DIR}/page.html" page)
+string(CONFIGURE "${page}" page @ONLY)
+file(WRITE "${OUTPUT_DIR}/tools.html" "${page}")
+
+string(HEX "${page}" bytes)
+string(REPEAT "." 64 line)
+string(REGEX REPLACE "${line}" "\\0\n" bytes "${bytes}")
+string(REGEX REPLACE "[0-9a-f][0-9a-f]" "0x\\0," bytes "${bytes}")
+file(READ "${CMAKE_CURRENT_LIST_DIR}/viewer_page.cpp.in" source)
+string(CONFIGURE "${source}" source @ONLY)
+file(WRITE "${OUTPUT_DIR}/viewer_page.cpp" "${source}")
