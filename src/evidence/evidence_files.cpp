@@ -1,0 +1,105 @@
+#include "evidence/evidence_files.hpp"
+
+#include <exception>
+
+#include "evidence/folder.hpp"
+#include "evidence/fragments.hpp"
+#include "evidence/junit_file.hpp"
+#include "evidence/plan_file.hpp"
+#include "evidence/trace_file.hpp"
+#include "viewer_page.hpp"
+
+namespace interlock {
+namespace {
+
+void replace_evidence_file(const fs::path& path, const std::function<void(std::ostream&)>& write) {
+  AtomicFile file(path);
+  write(file.stream());
+  file.commit();
+}
+
+void write_run(std::ostream& stream, const RunRecord& run) {
+  JsonStream out(stream);
+  out.member("schema", "interlock.run.v1");
+  write_run_members(out, run, run.latest);
+  out.member("exitStatus", exit_status(run));
+  out.open_array("jobs");
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    if (run.reports(job)) {
+      out.element(outcome_json(run, job, run.latest));
+    }
+  }
+  out.close();
+  out.close();
+}
+
+// In JSON a '<' can only be inside a string, where the escape means the same and cannot end a script.
+void embed_json_file(std::ostream& out, const fs::path& path) {
+  std::ifstream in(path, std::ios::binary);
+  if (!in) {
+    throw Error("cannot read " + path.string());
+  }
+  std::string block(std::size_t{1} << 18, '\0');
+  while (in.read(block.data(), static_cast<std::streamsize>(block.size())).gcount() > 0) {
+    std::string_view rest(block.data(), static_cast<std::size_t>(in.gcount()));
+    for (auto at = rest.find('<'); at != std::string_view::npos; at = rest.find('<')) {
+      out << rest.substr(0, at) << "\\u003c";
+      rest.remove_prefix(at + 1);
+    }
+    out << rest;
+  }
+}
+
+void write_viewer(std::ostream& out, const fs::path& folder) {
+  std::string_view page = viewer_page();
+  for (const auto& [marker, file] :
+       {std::pair<std::string_view, const char*>{"__INTERLOCK_QUEUE__", kQueueFile},
+        {"__INTERLOCK_TRACE__", kTraceFile}}) {
+    const auto at = page.find(marker);
+    out << page.substr(0, at);
+    embed_json_file(out, folder / file);
+    page.remove_prefix(at + marker.size());
+  }
+  out << page;
+}
+
+}  // namespace
+
+void write_plan_file(const fs::path& folder, const RunPlan& plan) {
+  replace_evidence_file(folder / kPlanFile, [&](std::ostream& out) { write_plan(out, plan); });
+}
+
+void write_queue_file(const fs::path& folder, const RunRecord& run, QueueWriter& queue, Micros now) {
+  replace_evidence_file(folder / kQueueFile, [&](std::ostream& out) { queue.write(out, run, now); });
+}
+
+void write_reports(const fs::path& folder, const RunRecord& run, const Catalog& catalog, QueueWriter& queue) {
+  std::exception_ptr failure;
+  const auto attempt = [&](const char* name, const std::function<void(std::ostream&)>& write) {
+    try {
+      replace_evidence_file(folder / name, write);
+    } catch (const std::exception&) {
+      failure = failure ? failure : std::current_exception();
+    }
+  };
+  attempt(kQueueFile, [&](std::ostream& out) { queue.write(out, run, run.latest); });
+  attempt(kTraceFile, [&](std::ostream& out) { write_trace(out, run, catalog); });
+  attempt(kReportFile, [&](std::ostream& out) { write_viewer(out, folder); });
+  if (run.finished()) {
+    attempt(kJunitFile, [&](std::ostream& out) { write_junit(out, run, folder); });
+    attempt(kRunFile, [&](std::ostream& out) { write_run(out, run); });
+  }
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+}
+
+Catalog catalog_from(const CatalogSource& source, const RunPlan& plan) {
+  try {
+    return source ? source(plan) : Catalog{};
+  } catch (const std::exception& error) {
+    return {.limitations = {std::string("There is no catalog: ") + error.what()}};
+  }
+}
+
+}  // namespace interlock

@@ -1,0 +1,114 @@
+#include "evidence/folder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/digest.hpp"
+#include "base/error.hpp"
+#include "platform/files.hpp"
+
+namespace interlock {
+namespace {
+
+constexpr std::size_t kKeptRuns = 20;
+constexpr const char* kLatestLink = "latest";
+// Only a folder that Interlock named holds this file, so a requested one is safe wherever it lies.
+constexpr const char* kPrunableMark = ".prunable";
+constexpr std::string_view kDiscardedPrefix = ".discarded-";
+
+fs::path evidence_root(const fs::path& build_dir) {
+  return fs::absolute(build_dir) / "Testing" / "Interlock";
+}
+
+bool looks_like_run_id(std::string name) {
+  std::ranges::replace_if(
+      name, [](char letter) { return std::string_view("123456789abcdef").find(letter) != std::string::npos; },
+      '0');
+  return name == "00000000-000000-000-00000000";
+}
+
+// Renaming first means that of several pruners one removes it, and no reader meets half a run.
+void discard_run(const fs::path& run) {
+  std::error_code error;
+  const auto aside = run.parent_path() / fmt::format("{}{}", kDiscardedPrefix, random_hex(16));
+  fs::rename(run, aside, error);
+  fs::remove_all(aside, error);
+}
+
+}  // namespace
+
+std::string new_run_id() {
+  std::string time = iso_time(wall_now());
+  std::erase_if(time, [](char letter) { return letter < '0' || letter > '9'; });
+  return fmt::format("{}-{}-{}-{}", time.substr(0, 8), time.substr(8, 6), time.substr(14, 3), random_hex(8));
+}
+
+fs::path claim_empty_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) {
+    throw UsageError(fmt::format("cannot make the evidence folder {}: {}", folder.string(), error.message()));
+  }
+  if (!fs::is_empty(folder) || !create_new_file(folder / kJournalFile)) {
+    throw UsageError(fmt::format("the evidence folder {} is not empty; each run needs a new or empty one",
+                                 folder.string()));
+  }
+  return fs::canonical(folder);
+}
+
+fs::path reserve_evidence_folder(const fs::path& build_dir, const std::string& run_id,
+                                 const fs::path& requested) {
+  const auto root = evidence_root(build_dir);
+  auto folder = claim_empty_folder(requested.empty() ? root / run_id : requested);
+  if (requested.empty()) {
+    create_new_file(folder / kPrunableMark);
+  } else {
+    fs::create_directories(root);
+    fs::create_directory_symlink(folder, root / run_id);
+  }
+  point_folder_link(root / kLatestLink, run_id);
+  return folder;
+}
+
+void prune_evidence(const fs::path& build_dir) {
+  const auto root = evidence_root(build_dir);
+  std::error_code listing;
+  std::error_code error;
+  std::vector<std::pair<fs::file_time_type, fs::path>> finished;
+  for (fs::directory_iterator entry(root, listing); entry != fs::directory_iterator();
+       entry.increment(listing)) {
+    const auto& run = entry->path();
+    const bool our_link = entry->is_symlink(error) && looks_like_run_id(run.filename().string());
+    if (run.filename().string().starts_with(kDiscardedPrefix) || (our_link && !fs::exists(run, error))) {
+      fs::remove_all(run, error);
+    } else if (our_link || (!entry->is_symlink(error) && fs::exists(run / kPrunableMark, error))) {
+      // By the time of finishing, so that a long run outlasts the short ones that began after it.
+      const auto ended = fs::last_write_time(run / kRunFile, error);
+      if (!error) {
+        finished.emplace_back(ended, run);
+      }
+    }
+  }
+  std::ranges::sort(finished, std::greater());
+  const auto latest = fs::read_symlink(root / kLatestLink, error);
+  for (std::size_t at = kKeptRuns; at < finished.size(); ++at) {
+    if (finished[at].second.filename() != latest) {
+      discard_run(finished[at].second);
+    }
+  }
+}
+
+fs::path latest_evidence(const fs::path& build_dir) {
+  std::error_code error;
+  auto folder = fs::canonical(evidence_root(build_dir) / kLatestLink, error);
+  if (error) {
+    throw UsageError(fmt::format("{} has no recorded run: {} leads nowhere", build_dir.string(),
+                                 (evidence_root(build_dir) / kLatestLink).string()));
+  }
+  return folder;
+}
+
+}  // namespace interlock

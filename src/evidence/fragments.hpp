@@ -1,0 +1,27 @@
+#pragma once
+
+#include "evidence/json_stream.hpp"
+#include "evidence/run_record.hpp"
+
+/// JSON values that several evidence files share.
+namespace interlock {
+
+Json scope_json(const std::string& run_id, const RunScope& scope);
+Json claims_json(const std::vector<PlannedClaim>& claims);
+Json holder_json(const Holder& holder);
+Json granted_json(const std::vector<GrantedItems>& granted);
+
+/// Writes what run.json and the queue both say of the run as a whole.
+void write_run_members(JsonStream& out, const RunRecord& run, Micros now);
+
+/// A job's entry in run.json, which its entry in the queue extends.
+Json outcome_json(const RunRecord& run, std::size_t index, Micros now);
+
+/// Writes `nodes` and `edges` into the open object.
+void write_catalog_members(JsonStream& out, const Catalog& catalog);
+
+/// Readers take ids, times and paths from files that anyone may have edited. These throw Error.
+std::string checked_hex(const Json& value, std::size_t digits);
+Micros checked_time(const Json& value);
+
+}  // namespace interlock

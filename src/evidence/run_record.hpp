@@ -1,0 +1,129 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/file.hpp"
+#include "evidence/catalog_facts.hpp"
+#include "evidence/event.hpp"
+#include "evidence/run_plan.hpp"
+
+namespace interlock {
+
+constexpr std::array<std::string_view, 12> kStateNames{"pending", "waiting",       "running",   "passed",
+                                                       "failed",  "skipped",       "timed-out", "errored",
+                                                       "blocked", "queue-timeout", "cancelled", "not-run"};
+constexpr std::array<std::string_view, 4> kWaitKindNames{"running", "held", "queued", "slot"};
+
+std::string_view state_name(JobState state);
+std::string_view wait_kind_name(WaitKind kind);
+bool is_final(JobState state);
+/// Failed, timed out, errored, blocked or out of queue time. Cancelled and not-run are neither red nor green.
+bool is_red(JobState state);
+/// Passed or skipped.
+bool is_green(JobState state);
+
+/// A stretch of time with one thing in a job's way.
+struct Wait {
+  event::Waiting cause;
+  Micros started_at = 0;
+  std::optional<Micros> ended_at;
+  std::size_t origin = 0;  ///< Index into RunRecord::origins
+
+  Micros length(Micros now) const { return ended_at.value_or(now) - started_at; }
+};
+
+struct Attempt {
+  event::Started start;
+  std::optional<event::Ended> end;  ///< Empty while it runs, and if it was never seen to end
+  Micros started_at = 0;
+  Micros ended_at = 0;  ///< If it was never seen to end, when the job was given up
+  Micros queue_time = 0;
+  std::size_t origin = 0;                      ///< Index into RunRecord::origins
+  std::shared_ptr<const PlannedJob> declared;  ///< In merged evidence, the job as its own run planned it
+
+  /// False if the program could not be started.
+  bool ran() const { return !end || end->state != JobState::Errored; }
+  bool has_span() const { return end && ran(); }
+};
+
+/// What was observed of one job.
+struct JobRecord {
+  JobState state = JobState::Pending;
+  std::string reason;
+  std::optional<std::size_t> root_cause;
+  std::vector<Attempt> attempts;
+  std::vector<Wait> waits;
+  bool flaky = false;
+  bool leaked = false;
+  std::optional<Micros> queued_at;  ///< Its first request
+  std::optional<Micros> waiting_since;
+  std::optional<Micros> ended_at;
+  std::optional<Micros> released_at;
+  Micros past_queue_time = 0;
+  std::size_t events = 0;  ///< How many events have named it
+
+  Micros queue_time(Micros now) const;
+  Micros run_time(Micros now) const;
+  /// Attempts whose program started.
+  std::size_t attempts_run() const;
+  const Wait* longest_wait(Micros now) const;
+};
+
+struct Transition {
+  Micros at = 0;
+  std::size_t job = 0;
+  JobState state = JobState::Pending;
+  std::string reason;
+};
+
+/// A run that attempts came from. Only merged evidence has several.
+struct RunOrigin {
+  std::string run_id;
+  std::string parent_span_id;
+  RunScope scope;
+};
+
+/// A plan with its journal folded in. Every report is a projection of this value.
+struct RunRecord {
+  RunRecord() = default;
+  explicit RunRecord(RunPlan planned);
+
+  /// Throws Error, and changes nothing, if the event names a job that the plan lacks.
+  void apply(const Event& event);
+
+  bool finished() const { return ending.has_value(); }
+  /// False for a job that turned out not to be selected.
+  bool reports(std::size_t job) const;
+  std::optional<std::size_t> index_of(const std::string& id) const;
+
+  RunPlan plan;
+  std::vector<JobRecord> jobs;  ///< In the plan's order
+  std::vector<Transition> transitions;
+  std::vector<RunOrigin> origins;
+  std::unordered_map<std::size_t, std::string> digests;  ///< By Started::executable
+  std::unordered_map<std::string, std::size_t> indexes;  ///< By job ID
+  std::optional<event::Ending> ending;
+  std::string reason;
+  Micros latest = 0;  ///< The time of the last event
+};
+
+/// 0 if every job passed or was skipped, 130 if the run was cancelled, otherwise 1.
+int exit_status(const RunRecord& run);
+
+/// "running", "passed", "failed" or "cancelled"
+std::string_view status_name(const RunRecord& run);
+
+/// The run, live or finished, that a folder's plan and journal describe. A torn last line is ignored;
+/// any other damage is an Error that names the file and line.
+RunRecord read_run(const fs::path& folder);
+
+/// Finishes the evidence of a run whose recorder died, as a broken run. Whole evidence is left alone.
+void finish_abandoned(const fs::path& folder, const std::string& reason, const CatalogSource& catalog = {});
+
+}  // namespace interlock

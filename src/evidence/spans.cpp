@@ -1,0 +1,55 @@
+#include "evidence/spans.hpp"
+
+#include <algorithm>
+
+namespace interlock {
+namespace {
+
+std::string_view span_status(const event::Ended& end, const PlannedJob& declared) {
+  if (is_green(end.state)) {
+    return "succeeded";
+  }
+  const bool cut_short = end.state == JobState::TimedOut || end.state == JobState::Cancelled || end.signal;
+  return declared.has_outputs && cut_short ? "unknown" : "failed";
+}
+
+std::vector<AttemptOfJob> prerequisite_links(const RunRecord& run, const PlannedJob& declared,
+                                             const Attempt& attempt) {
+  std::vector<AttemptOfJob> links;
+  for (const auto& id : declared.depends_on) {
+    const auto job = run.index_of(id);
+    if (const auto* before =
+            job ? last_span_by(run.jobs[*job], attempt.started_at, attempt.origin) : nullptr) {
+      links.push_back({*job, before});
+    }
+  }
+  return links;
+}
+
+}  // namespace
+
+const Attempt* last_span_by(const JobRecord& job, Micros time, std::size_t origin) {
+  const auto found = std::find_if(job.attempts.rbegin(), job.attempts.rend(), [&](const Attempt& attempt) {
+    return attempt.has_span() && attempt.origin == origin && attempt.started_at <= time;
+  });
+  return found == job.attempts.rend() ? nullptr : &*found;
+}
+
+void for_each_span(const RunRecord& run, const std::function<void(const Span&)>& visit) {
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    std::size_t number = 0;
+    for (const auto& attempt : run.jobs[job].attempts) {
+      number += attempt.ran() ? 1 : 0;
+      if (!attempt.end || !attempt.ran()) {
+        continue;
+      }
+      const auto& declared = attempt.declared ? *attempt.declared : run.plan.jobs[job];
+      const auto digest = run.digests.find(attempt.start.executable);
+      visit({job, number, attempt, *attempt.end, declared, run.origins[attempt.origin],
+             span_status(*attempt.end, declared), digest == run.digests.end() ? "" : digest->second,
+             prerequisite_links(run, declared, attempt)});
+    }
+  }
+}
+
+}  // namespace interlock

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "evidence/run_record.hpp"
+
+namespace interlock {
+
+struct AttemptOfJob {
+  std::size_t job = 0;
+  const Attempt* attempt = nullptr;
+};
+
+/// An attempt that started and was seen to end, with all that the trace and the exports say of it.
+struct Span {
+  std::size_t job = 0;
+  std::size_t number = 0;  ///< From 1
+  const Attempt& attempt;
+  const event::Ended& end;
+  const PlannedJob& declared;
+  const RunOrigin& origin;
+  std::string_view status;  ///< "succeeded", "failed" or "unknown"
+  std::string executable_digest;
+  std::vector<AttemptOfJob> links;  ///< The attempts of its prerequisites that it followed
+};
+
+/// Visits the spans in the plan's order.
+void for_each_span(const RunRecord& run, const std::function<void(const Span&)>& visit);
+
+/// The job's last attempt with a span to start by `time` in the given run, if any.
+const Attempt* last_span_by(const JobRecord& job, Micros time, std::size_t origin);
+
+}  // namespace interlock

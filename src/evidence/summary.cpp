@@ -1,0 +1,163 @@
+#include "evidence/summary.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+#include "evidence/folder.hpp"
+#include "evidence/plan_file.hpp"
+
+namespace interlock {
+namespace {
+
+constexpr std::size_t kCausesInSummary = 10;
+constexpr Micros kNoticeableWait = 100 * kMillisecond;
+
+std::string cause_line(const RunRecord& run, const RootCause& cause) {
+  const auto& job = run.jobs[cause.job];
+  auto line = fmt::format("  {}: {}", state_name(job.state), shortened(run.plan.jobs[cause.job].name));
+  if (!job.reason.empty()) {
+    line += fmt::format(" ({})", shortened(job.reason, 400));
+  }
+  if (!cause.blocked.empty()) {
+    line += ", which blocked " + job_names_text(run, cause.blocked);
+  }
+  return line;
+}
+
+void add_marked_jobs(Strings& lines, const RunRecord& run, bool JobRecord::*mark, std::string_view label) {
+  std::vector<std::size_t> marked;
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    if (run.jobs[job].*mark) {
+      marked.push_back(job);
+    }
+  }
+  if (!marked.empty()) {
+    lines.push_back(fmt::format("  {}: {}", label, job_names_text(run, marked, 5)));
+  }
+}
+
+}  // namespace
+
+std::string shortened(std::string_view text, std::size_t bytes) {
+  return text.size() <= bytes ? std::string(text) : valid_utf8(text.substr(0, bytes)) + "...";
+}
+
+std::string job_names_text(const RunRecord& run, const std::vector<std::size_t>& jobs, std::size_t limit) {
+  Strings names;
+  for (std::size_t at = 0; at < std::min(limit, jobs.size()); ++at) {
+    names.push_back(shortened(run.plan.jobs[jobs[at]].name));
+  }
+  return join(names, ", ") + (jobs.size() > limit ? fmt::format(" and {} more", jobs.size() - limit) : "");
+}
+
+std::string state_counts_text(const RunRecord& run) {
+  std::map<JobState, std::size_t> counts;
+  std::size_t total = 0;
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    if (run.reports(job)) {
+      ++counts[run.jobs[job].state];
+      ++total;
+    }
+  }
+  Strings parts;
+  for (const auto& [state, count] : counts) {
+    parts.push_back(fmt::format("{} {}", count, state_name(state)));
+  }
+  return counted(total, "job") + (parts.empty() ? "" : ": " + join(parts, ", "));
+}
+
+std::vector<RootCause> root_causes(const RunRecord& run) {
+  std::map<std::size_t, std::vector<std::size_t>> blocked_by;
+  for (std::size_t index = 0; index < run.jobs.size(); ++index) {
+    const auto& job = run.jobs[index];
+    if (job.state == JobState::Blocked && job.root_cause) {
+      blocked_by[*job.root_cause].push_back(index);
+    } else if (is_red(job.state)) {
+      blocked_by[index];
+    }
+  }
+  std::vector<RootCause> causes;
+  causes.reserve(blocked_by.size());
+  for (auto& [job, blocked] : blocked_by) {
+    causes.push_back({job, std::move(blocked)});
+  }
+  std::ranges::stable_sort(causes, std::greater(),
+                           [](const RootCause& cause) { return cause.blocked.size(); });
+  return causes;
+}
+
+std::vector<std::size_t> longest_waiters(const RunRecord& run, std::size_t limit, Micros now) {
+  std::vector<std::size_t> waiters;
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    if (!run.jobs[job].waits.empty()) {
+      waiters.push_back(job);
+    }
+  }
+  std::ranges::stable_sort(waiters, std::greater(),
+                           [&](std::size_t job) { return run.jobs[job].queue_time(now); });
+  waiters.resize(std::min(limit, waiters.size()));
+  return waiters;
+}
+
+std::string obstacle_text(const RunRecord& run, const Wait& wait) {
+  const auto& cause = wait.cause;
+  if (cause.kind == WaitKind::Slot) {
+    return "a free slot";
+  }
+  if (cause.holder.job.empty() && cause.holder.run_id.empty()) {
+    return cause.resource;
+  }
+  const char* relation = cause.kind == WaitKind::Queued ? "queued for earlier by"
+                         : cause.kind == WaitKind::Held ? "kept across jobs by"
+                                                        : "held by";
+  const auto place = cause.holder.run_id == run.origins[wait.origin].run_id
+                         ? "this run"
+                         : fmt::format("run {} in {}", cause.holder.run_id, cause.holder.workspace);
+  return fmt::format("{}, {} {} ({})", cause.resource, relation, shortened(cause.holder.job), place);
+}
+
+std::string closing_summary(const RunRecord& run, const fs::path& folder) {
+  Strings lines{fmt::format("Interlock: {} in {}; {}", status_name(run),
+                            duration_text(run.latest - run.plan.started_at), state_counts_text(run))};
+  if (!run.reason.empty()) {
+    lines.push_back("  " + shortened(run.reason, 1000));
+  }
+  const auto causes = root_causes(run);
+  for (std::size_t at = 0; at < std::min(causes.size(), kCausesInSummary); ++at) {
+    lines.push_back(cause_line(run, causes[at]));
+  }
+  if (causes.size() > kCausesInSummary) {
+    lines.push_back(
+        fmt::format("  and {} more; {} lists them all", causes.size() - kCausesInSummary, kRunFile));
+  }
+  add_marked_jobs(lines, run, &JobRecord::flaky,
+                  run.plan.fail_on_flaky ? "flaky, which fails this run" : "flaky");
+  add_marked_jobs(lines, run, &JobRecord::leaked, "left processes behind");
+  // A job that only stood in line for a slot says nothing about sharing the machine.
+  for (const auto index : longest_waiters(run, run.jobs.size(), run.latest)) {
+    const auto& job = run.jobs[index];
+    const Wait& wait = *job.longest_wait(run.latest);
+    if (wait.cause.kind != WaitKind::Slot && job.queue_time(run.latest) >= kNoticeableWait) {
+      lines.push_back(fmt::format("Longest wait: {} waited {} for {}", shortened(run.plan.jobs[index].name),
+                                  duration_text(job.queue_time(run.latest)), obstacle_text(run, wait)));
+      break;
+    }
+  }
+  lines.push_back("Evidence: " + (folder / kReportFile).string());
+  std::string text;
+  for (const auto& line : lines) {
+    text += printable(line) + '\n';
+  }
+  return text;
+}
+
+std::string plan_json(const RunPlan& plan) {
+  std::ostringstream text;
+  write_plan(text, plan);
+  return std::move(text).str();
+}
+
+}  // namespace interlock

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "evidence/run_record.hpp"
+
+namespace interlock {
+
+/// A few terminal-safe lines: the counts, root causes, flaky and leaking jobs, the longest wait, and where
+/// the evidence is. Each ends in a line break.
+std::string closing_summary(const RunRecord& run, const fs::path& folder);
+
+/// The text of tool-plan.json.
+std::string plan_json(const RunPlan& plan);
+
+/// "5 jobs: 3 passed, 1 failed, 1 blocked"
+std::string state_counts_text(const RunRecord& run);
+
+/// A job that is red in its own right, or that blocked others without being so.
+struct RootCause {
+  std::size_t job = 0;
+  std::vector<std::size_t> blocked;
+};
+
+/// Those that blocked the most come first.
+std::vector<RootCause> root_causes(const RunRecord& run);
+
+/// Up to `limit` jobs that met an obstacle, by falling queue time.
+std::vector<std::size_t> longest_waiters(const RunRecord& run, std::size_t limit, Micros now);
+
+/// "host:gpu, held by bench (run 20260131-... in /src/other)", or "a free slot". Not yet terminal-safe.
+std::string obstacle_text(const RunRecord& run, const Wait& wait);
+
+/// "a, b, c and 4 more". Not yet terminal-safe.
+std::string job_names_text(const RunRecord& run, const std::vector<std::size_t>& jobs, std::size_t limit = 3);
+
+/// The text, cut with "..." if it is longer than `bytes`.
+std::string shortened(std::string_view text, std::size_t bytes = 200);
+
+}  // namespace interlock
