@@ -1,7 +1,82 @@
-import { element } from "./dom.js";
+import { readQueue, readTrace } from "./data/documents.js";
+import { DetailsPanel } from "./details/panel.js";
+import { lazy } from "./model/collections.js";
+import { Run } from "./model/run.js";
+import { catalogTab } from "./tabs/catalog.js";
+import { invocationsTab } from "./tabs/invocations.js";
+import { queueTab } from "./tabs/queue.js";
+import { TimelineTab } from "./tabs/timeline.js";
+import { h, refill, visible } from "./ui/dom.js";
+import { timestamp } from "./ui/format.js";
+import { helpDialog, listenForKeys } from "./ui/keyboard.js";
+import { Loader } from "./ui/loader.js";
+import { outcome, pageTitle } from "./ui/outcome.js";
+import { NOTHING, currentRoute, navigate } from "./ui/route.js";
+import { TabStrip } from "./ui/tab-strip.js";
+import { themeButton } from "./ui/theme.js";
 
-/** @type {{runId: string, status: string, jobs: {name: string, state: string}[]}} */
-const queue = JSON.parse(document.getElementById("queue-data")?.textContent ?? "");
-const list = element("ul");
-for (const job of queue.jobs) list.append(element("li", `${job.name}: ${job.state}`));
-document.body.append(element("h1", `Run ${queue.runId}: ${queue.status}`), list);
+/** @param {string} id @returns {unknown} */
+function embedded(id) {
+  return JSON.parse(document.getElementById(id)?.textContent ?? "");
+}
+
+/** @param {Run} run @param {boolean} following */
+function snapshotNote({ queue }, following) {
+  const note = following ? "Following live" : queue.status === "running" && "Not following";
+  return [note && h(following ? "strong.busy" : "strong", `${note} · `), `Snapshot of ${timestamp(queue.generatedAt)}`];
+}
+
+/** @param {Run} first */
+function start(first) {
+  const loader = new Loader(first, show);
+  const strip = new TabStrip([queueTab(), new TimelineTab(), invocationsTab(), catalogTab()]);
+  const details = new DetailsPanel();
+  const help = helpDialog();
+  const headline = h("div.outcome");
+  const snapshot = h("p.snapshot");
+  const helpButton = h("button", { "aria-label": "Keys", title: "Keys", onclick: () => help.showModal() }, "?");
+  const brand = h("p.brand", h("strong", first.queue.scope.project), h("span.faint", " · Interlock"));
+
+  function show() {
+    const { run, following } = loader;
+    const route = currentRoute();
+    document.title = visible(pageTitle(run));
+    refill(headline, outcome(run));
+    refill(snapshot, snapshotNote(run, following));
+    details.show(run, route);
+    strip.show(run, route);
+  }
+
+  document.body.append(
+    h("header", headline, h("div.actions", brand, loader.controls, themeButton(), helpButton), strip.element, snapshot),
+    loader.notice,
+    h("main", strip.panels, details.element),
+    help,
+  );
+  addEventListener("hashchange", show);
+  listenForKeys(() => ({
+    ...Object.fromEntries(strip.tabs.map((_, index) => [index + 1, () => strip.open(index)])),
+    "/": () => strip.panels[strip.index].querySelector("input")?.focus(),
+    "?": () => help.showModal(),
+    Escape: () => navigate(NOTHING),
+    r: () => loader.refresh(),
+    ...strip.tabs[strip.index].keys,
+  }));
+  loader.follow();
+  show();
+  strip.panels[strip.index].focus({ preventScroll: true });
+}
+
+// The trace is read only when first needed, so a fault in it can surface at any time.
+addEventListener("error", ({ message }) => {
+  document.querySelector(".fault")?.remove();
+  document.body.prepend(
+    h("p.notice.fault", { role: "alert", "data-tone": "bad" }, `This report cannot be shown in full. ${message}`),
+  );
+});
+start(
+  new Run(
+    readQueue(embedded("queue-data")),
+    lazy(() => readTrace(embedded("trace-data"))),
+  ),
+);

@@ -1,0 +1,178 @@
+// The two evidence documents, as far as the viewer reads them. Times become milliseconds since the epoch.
+import { STATE_NAMES } from "../model/states.js";
+import {
+  Refusal,
+  flag,
+  hexId,
+  list,
+  number,
+  oneOf,
+  optional,
+  orElse,
+  readDocument,
+  record,
+  text,
+  time,
+} from "./shape.js";
+
+const MAX_JOBS = 100_000;
+const MAX_EVENTS = 10_000;
+
+const note = orElse(text, "");
+const amount = orElse(number, 0);
+const mark = orElse(flag, false);
+const names = orElse(list(text), []);
+const state = oneOf(STATE_NAMES);
+
+const scope = record({
+  runId: note,
+  project: note,
+  workspace: note,
+  buildDir: note,
+  configuration: note,
+  host: note,
+  commit: note,
+  caller: note,
+  slots: amount,
+  shard: optional(record({ index: number, count: number })),
+});
+
+const claim = record({ name: text, mode: text, origin: note, items: amount, slots: amount });
+
+const wait = record({
+  resource: note,
+  ms: number,
+  startedAt: optional(time),
+  kind: orElse(text, "running"),
+  holder: optional(record({ runId: note, job: note, workspace: note })),
+});
+
+const job = record({
+  id: text,
+  name: text,
+  kind: note,
+  state,
+  reason: note,
+  rootCause: note,
+  dependsOn: names,
+  after: names,
+  resources: orElse(list(claim), []),
+  granted: orElse(list(record({ resource: text, items: names })), []),
+  runsAlone: note,
+  queuedAt: optional(time),
+  startedAt: optional(time),
+  endedAt: optional(time),
+  releasedAt: optional(time),
+  queueMs: amount,
+  runMs: amount,
+  attempts: amount,
+  flaky: mark,
+  leaked: mark,
+  spanIds: names,
+  waitReason: note,
+  waits: orElse(list(wait), []),
+});
+
+const transition = record({ sequence: number, at: time, job: text, state, reason: note });
+
+const queue = record({
+  schema: oneOf(["interlock.queue.v1"]),
+  runId: text,
+  traceId: note,
+  scope,
+  generatedAt: time,
+  startedAt: time,
+  endedAt: optional(time),
+  status: oneOf(/** @type {const} */ (["running", "passed", "failed", "cancelled"])),
+  reason: note,
+  jobs: list(job, MAX_JOBS),
+  events: list(transition, MAX_EVENTS),
+  omittedEvents: amount,
+  criticalPath: names,
+  advice: names,
+});
+
+const span = record({
+  traceId: optional(hexId(32)),
+  spanId: hexId(16),
+  jobId: text,
+  name: note,
+  attempt: orElse(number, 1),
+  caller: note,
+  parentSpanId: note,
+  links: orElse(list(record({ traceId: note, spanId: text, jobId: note })), []),
+  status: oneOf(/** @type {const} */ (["succeeded", "failed", "unknown"])),
+  state: optional(state),
+  startedAt: optional(time),
+  endedAt: optional(time),
+  durationMs: optional(number),
+  cpuMs: optional(number),
+  peakMemoryBytes: optional(number),
+  argumentCount: optional(number),
+  argumentBytes: optional(number),
+  outputBytes: optional(number),
+  exitCode: optional(number),
+  signal: optional(number),
+  leaked: mark,
+  host: note,
+  attributes: orElse(
+    record({
+      scheduling: optional(
+        record({ runId: note, dependsOn: names, resources: orElse(list(claim), []), queueMs: amount }),
+      ),
+    }),
+    {},
+  ),
+  revision: orElse(record({ version: note, owner: note, commit: note, executableDigest: note }), {}),
+});
+
+const node = record({
+  id: text,
+  kind: note,
+  name: note,
+  owner: note,
+  version: note,
+  description: note,
+  path: note,
+  type: note,
+});
+const edge = record({ from: text, to: text, kind: text, revision: note, line: amount });
+
+const trace = record({
+  schema: oneOf(["interlock.trace.v1"]),
+  scope: orElse(scope, {}),
+  generatedAt: optional(time),
+  traceId: hexId(32),
+  catalog: orElse(record({ nodes: orElse(list(node), []), edges: orElse(list(edge), []) }), {}),
+  spans: list(span),
+  retention: orElse(record({ omittedSpans: amount, unfinishedAttempts: amount }), {}),
+  limitations: names,
+});
+
+/** @typedef {ReturnType<typeof queue>} Queue */
+/** @typedef {ReturnType<typeof job>} Job */
+/** @typedef {ReturnType<typeof claim>} Claim */
+/** @typedef {ReturnType<typeof wait>} Wait */
+/** @typedef {ReturnType<typeof transition>} Transition */
+/** @typedef {ReturnType<typeof trace>} Trace */
+/** @typedef {ReturnType<typeof span>} Span */
+/** @typedef {ReturnType<typeof node>} CatalogNode */
+/** @typedef {ReturnType<typeof edge>} CatalogEdge */
+
+/** @param {unknown} value */
+export function readQueue(value) {
+  const result = readDocument(queue, value);
+  const seen = new Set();
+  for (const { id } of result.jobs) {
+    if (seen.has(id)) throw new Refusal(`it lists the job ${id} twice`);
+    seen.add(id);
+  }
+  return result;
+}
+
+/** @param {unknown} value */
+export function readTrace(value) {
+  const result = readDocument(trace, value);
+  for (const each of result.spans) each.traceId ??= result.traceId;
+  return result;
+}

@@ -1,0 +1,139 @@
+/** @import { Claim, Job, Transition } from "../data/documents.js" */
+/** @import { Run } from "../model/run.js" */
+/** @import { Gap } from "../model/transitions.js" */
+/** @import { Child } from "../ui/dom.js" */
+import { waitsByObstacle } from "../model/findings.js";
+import { overlapping } from "../model/overlap.js";
+import { isAutomatic, ownClaims, spanKey } from "../model/run.js";
+import { stateOfSpan } from "../model/states.js";
+import { transitionsOf } from "../model/transitions.js";
+import { endingOf } from "../tabs/invocations.js";
+import { h } from "../ui/dom.js";
+import { claimText, duration, offset } from "../ui/format.js";
+import { link } from "../ui/route.js";
+import { facts, holder, jobLink, marks, obstacle, section, shortList, stateBadge, stateGlyph } from "../ui/widgets.js";
+import { prerequisiteGraph } from "./graph.js";
+
+const WHY_ALONE = new Map([
+  ["declared", "Declared jobs run alone on the machine. PARALLEL_SAFE lifts this."],
+  ["run-serial", "RUN_SERIAL makes it run alone on the machine."],
+  ["outputs", "OUTPUTS makes it run alone on the machine."],
+]);
+
+/**
+ * A section for a list, or nothing if it is empty.
+ * @template Item
+ * @param {Job} job
+ * @param {string} title
+ * @param {Item[]} items
+ * @param {(item: Item) => Child} render
+ */
+function listing(job, title, items, render) {
+  return items.length > 0 && section(title, shortList(`${title} ${job.id}`, items, render));
+}
+
+/** @param {Run} run @param {Job} job */
+function attempts(run, job) {
+  return listing(job, "Attempts", [...run.spansOf(job).entries()], ([index, span]) => {
+    const name = `Attempt ${index + 1}`;
+    if (!span) return [h("span.grow", name), h("span.faint", "its span is not in this page")];
+    return [
+      h("span.grow", link({ span: spanKey(span) }, name), h("span.soft", ` ${endingOf(span)} `), marks(span)),
+      stateBadge(stateOfSpan(span)),
+      h("span.figure", duration(span.durationMs)),
+    ];
+  });
+}
+
+/** @param {Job} job */
+function claims(job) {
+  const entry = (/** @type {Claim} */ claim) => {
+    const items = job.granted.find(({ resource }) => resource === claim.name)?.items ?? [];
+    const granted = !isAutomatic(claim) && items.length > 0 && h("span.soft", ` got ${items.join(", ")}`);
+    return [h("span.grow", h("code", claimText(claim)), granted), h("span", claim.mode), h("span.faint", claim.origin)];
+  };
+  const ownFirst = [...new Set([...ownClaims(job), ...job.resources])];
+  const whyAlone = WHY_ALONE.get(job.runsAlone);
+  return (
+    ownFirst.length > 0 &&
+    section("Claims", whyAlone && h("p", whyAlone), shortList(`claims ${job.id}`, ownFirst, entry))
+  );
+}
+
+/** @param {Run} run @param {Job} job */
+function overlaps(run, job) {
+  if (job.startedAt === null) return undefined;
+  const { jobs, holds } = overlapping(run, job);
+  const names = new Set(ownClaims(job).map((claim) => claim.name));
+  const jobEntry = (/** @type {{job: Job, ms: number}} */ { job: other, ms }) => {
+    const common = ownClaims(other).filter((claim) => names.has(claim.name));
+    const note = common.length > 0 && h("span.soft", ` also on ${common.map((claim) => claim.name).join(", ")}`);
+    return [stateGlyph(other.state), h("span.grow", jobLink(other), note), h("span.figure", duration(ms))];
+  };
+  return section(
+    "What overlapped this job",
+    jobs.length > 0 ? shortList(`overlaps ${job.id}`, jobs, jobEntry) : h("p.soft", "No other job of this run."),
+    shortList(`holds ${job.id}`, holds, ({ wait, ms }) => [
+      h("span.grow", holder(run, wait), " held ", h("code", wait.resource)),
+      h("span.figure", duration(ms)),
+    ]),
+  );
+}
+
+/** @param {Run} run @param {Transition | Gap} entry */
+function transitionEntry(run, entry) {
+  if ("omitted" in entry) return h("span.grow.gap", "Events were omitted here");
+  return [
+    h("span.figure.first.soft", offset(entry.at - run.queue.startedAt)),
+    h("span.grow", stateBadge(entry.state), h("span.soft", ` ${entry.reason}`)),
+  ];
+}
+
+/** @param {Run} run @param {Job} job */
+export function jobDetails(run, job) {
+  const cause = run.jobs.get(job.rootCause);
+  const relative = (/** @type {string} */ id) => {
+    const other = run.jobs.get(id);
+    return other
+      ? [stateGlyph(other.state), h("span.grow", jobLink(other))]
+      : [h("span.grow", id), h("span.faint", "not in this run")];
+  };
+  return [
+    h("h2", job.name),
+    h("p.lead", stateBadge(job.state), marks(job), run.critical.has(job) && h("span.soft", "on the critical path")),
+    job.reason && h("p.reason", job.reason),
+    facts([
+      ["ID", run.nodes().has(job.id) ? link({ tab: "catalog", node: job.id }, job.id) : job.id],
+      ["Root cause", cause && [jobLink(cause), " ", stateBadge(cause.state)]],
+      ["Waited", job.queuedAt !== null && duration(job.queueMs)],
+      [
+        "Ran",
+        job.startedAt !== null && [
+          `${duration(job.runMs)}, from `,
+          link({ tab: "timeline", job: job.id }, offset(job.startedAt - run.queue.startedAt)),
+        ],
+      ],
+      [
+        "Claims kept",
+        job.releasedAt !== null && job.endedAt !== null && `${duration(job.releasedAt - job.endedAt)} after it ended`,
+      ],
+    ]),
+    listing(job, "Waits", waitsByObstacle(job), (wait) => [
+      h("span.grow", "For ", obstacle(run, wait)),
+      h("span.figure", duration(wait.ms)),
+    ]),
+    attempts(run, job),
+    prerequisiteGraph(run, job),
+    overlaps(run, job),
+    claims(job),
+    listing(job, "Needs", job.dependsOn, relative),
+    listing(job, "Runs after", job.after, relative),
+    listing(
+      job,
+      "Comes before",
+      (run.followers().get(job.id) ?? []).map(({ id }) => id),
+      relative,
+    ),
+    listing(job, "Transitions", transitionsOf(run.queue, job), (entry) => transitionEntry(run, entry)),
+  ];
+}

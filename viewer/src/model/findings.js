@@ -1,0 +1,64 @@
+// What the first screen says: why the run is red, and who kept it waiting.
+/** @import { Job, Wait } from "../data/documents.js" */
+/** @import { Run } from "./run.js" */
+import { groupBy, sum } from "./collections.js";
+import { isFailure } from "./states.js";
+
+/** @typedef {{job: Job, blocked: Job[]}} Cause */
+/**
+ * @typedef {{wait: Wait, job: Job, ms: number, others: number}} Holdup `job` waited longest, for `ms`; `others` waited
+ * too
+ */
+
+/**
+ * Each job that failed or blocked others, those that blocked most first.
+ * @param {Run} run
+ * @returns {Cause[]}
+ */
+export function rootCauses(run) {
+  const blockedBy = groupBy(run.byState.get("blocked") ?? [], (job) => job.rootCause);
+  // A job whose cause is not in the run, such as an excluded prerequisite, speaks for itself.
+  const unexplained = (/** @type {Job} */ job) => job.state === "blocked" && !run.jobs.has(job.rootCause);
+  return run.queue.jobs
+    .filter((job) => isFailure(job.state) || blockedBy.has(job.id) || unexplained(job))
+    .map((job) => ({ job, blocked: blockedBy.get(job.id) ?? [] }))
+    .sort((a, b) => b.blocked.length - a.blocked.length);
+}
+
+/** @param {Wait} wait */
+export function obstacleKey({ resource, kind, holder }) {
+  return `${resource}\0${kind}\0${holder?.runId}\0${holder?.job}`;
+}
+
+/**
+ * A job's waits, added up for each thing that was in its way, the longest first.
+ * @param {Job} job
+ * @returns {Wait[]}
+ */
+export function waitsByObstacle(job) {
+  if (job.waits.length < 2) return job.waits;
+  return [...groupBy(job.waits, obstacleKey).values()]
+    .map((waits) => ({ ...waits[0], ms: sum(waits, (wait) => wait.ms) }))
+    .sort((a, b) => b.ms - a.ms);
+}
+
+/**
+ * One entry for each resource and holder, the longest first. Waits for a slot have no holder and come last.
+ * @param {Run} run
+ * @returns {Holdup[]}
+ */
+export function holdups(run) {
+  /** @type {Map<string, Holdup>} */
+  const found = new Map();
+  for (const job of run.queue.jobs) {
+    for (const wait of waitsByObstacle(job)) {
+      const key = obstacleKey(wait);
+      const known = found.get(key);
+      const longest = known && known.ms >= wait.ms ? known : { wait, job, ms: wait.ms };
+      found.set(key, { ...longest, others: known ? known.others + 1 : 0 });
+    }
+  }
+  return [...found.values()].sort(
+    (a, b) => Number(a.wait.kind === "slot") - Number(b.wait.kind === "slot") || b.ms - a.ms,
+  );
+}

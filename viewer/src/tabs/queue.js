@@ -1,0 +1,132 @@
+/** @import { Job, Transition } from "../data/documents.js" */
+/** @import { Run } from "../model/run.js" */
+/** @import { Gap } from "../model/transitions.js" */
+/** @import { Tab } from "../ui/tab-strip.js" */
+/** @import { Column } from "../ui/table.js" */
+import { ownClaims } from "../model/run.js";
+import { jobMatcher } from "../model/search.js";
+import { STATE_NAMES } from "../model/states.js";
+import { transitionsWithGaps } from "../model/transitions.js";
+import { h, refill } from "../ui/dom.js";
+import { Filters, stateChoices } from "../ui/filters.js";
+import { claimText, count, duration, offset, plural } from "../ui/format.js";
+import { navigate } from "../ui/route.js";
+import { Table } from "../ui/table.js";
+import { marks, stateBadge } from "../ui/widgets.js";
+import { summary } from "./summary.js";
+
+/** @param {string} text */
+function clipped(text) {
+  return h("span.clip", { title: text }, text);
+}
+
+/** @param {Job} job */
+function claimsText(job) {
+  const claims = ownClaims(job).map((claim) => `${claimText(claim)} (${claim.mode})`);
+  return [...(job.runsAlone ? ["runs alone"] : []), ...claims].join(", ");
+}
+
+/** @param {() => Run} run @returns {Column<Job>[]} */
+function jobColumns(run) {
+  const needs = (/** @type {Job} */ job) => job.dependsOn.slice(0, 20).map((id) => run().jobs.get(id)?.name ?? id);
+  return [
+    {
+      title: "State",
+      role: "narrow",
+      cell: (job) => stateBadge(job.state),
+      key: (job) => STATE_NAMES.indexOf(job.state),
+    },
+    { title: "Job", role: "name", cell: (job) => [clipped(job.name), ...marks(job)], key: (job) => job.name },
+    {
+      title: "Waited",
+      role: "figure",
+      cell: (job) => job.queueMs >= 1 && duration(job.queueMs),
+      key: (job) => job.queueMs,
+    },
+    {
+      title: "Ran",
+      role: "figure",
+      cell: (job) => job.startedAt !== null && duration(job.runMs),
+      key: (job) => job.runMs,
+    },
+    { title: "Needs", role: "extra", cell: (job) => clipped(needs(job).join(", ")) },
+    { title: "Claims", role: "extra", cell: (job) => clipped(claimsText(job)) },
+    { title: "Why", role: "text", cell: (job) => clipped(job.reason || job.waitReason) },
+  ];
+}
+
+/** @param {() => Run} run @returns {Table<Transition | Gap>} */
+function eventTable(run) {
+  /** @type {Column<Transition>[]} */
+  const columns = [
+    { title: "Time", role: "narrow", cell: (event) => offset(event.at - run().queue.startedAt) },
+    { title: "Job", role: "name", cell: (event) => clipped(run().jobs.get(event.job)?.name ?? event.job) },
+    { title: "Became", role: "narrow", cell: (event) => stateBadge(event.state) },
+    { title: "Why", role: "text", cell: (event) => clipped(event.reason) },
+  ];
+  return new Table(
+    "Events",
+    /** @type {Column<Transition | Gap>[]} */ (columns),
+    (entry) => ("omitted" in entry ? undefined : { job: entry.job }),
+    (entry) => "omitted" in entry && `${plural(entry.omitted, "event")} omitted here. Every job's final state is kept.`,
+  );
+}
+
+/** @param {Run} run @param {string} open */
+function listSwitch({ queue }, open) {
+  const omitted = queue.omittedEvents > 0 ? `, ${count(queue.omittedEvents)} omitted` : "";
+  const choices = [
+    ["", "Jobs", count(queue.jobs.length)],
+    ["events", "Events", count(queue.events.length) + omitted],
+  ];
+  return choices.map(([list, label, size]) =>
+    h(
+      "button",
+      { "aria-pressed": list === open, onclick: () => navigate({ list }) },
+      `${label} `,
+      h("span.faint", size),
+    ),
+  );
+}
+
+/** @returns {Tab} */
+export function queueTab() {
+  /** @type {Run} */
+  let shown;
+  const overview = h("div.overview");
+  const lists = h("div.switch");
+  const filters = new Filters("Search jobs, claims and reasons", "only", lists);
+  const jobs = new Table(
+    "Jobs",
+    jobColumns(() => shown),
+    (job) => ({ job: job.id }),
+  );
+  const events = eventTable(() => shown);
+  const step = (/** @type {number} */ distance) => (jobs.element.hidden ? events : jobs).step(distance);
+  return {
+    name: "Queue",
+    content: [overview, filters.element, jobs.element, events.element],
+    keys: { j: () => step(1), k: () => step(-1) },
+    show(run, route) {
+      if (run !== shown) refill(overview, summary(run));
+      shown = run;
+      filters.show(route, stateChoices(run.queue.jobs));
+      const matches = jobMatcher(route);
+      const showsEvents = route.list === "events";
+      refill(lists, listSwitch(run, showsEvents ? "events" : ""));
+      jobs.element.hidden = showsEvents;
+      events.element.hidden = !showsEvents;
+      if (showsEvents) {
+        const wanted = new Set(run.queue.jobs.filter(matches).map((job) => job.id));
+        events.show(
+          transitionsWithGaps(run.queue).filter((entry) => "omitted" in entry || wanted.has(entry.job)),
+          undefined,
+          "No event matches.",
+        );
+      } else {
+        const troubledFirst = STATE_NAMES.flatMap((state) => run.byState.get(state) ?? []);
+        jobs.show(troubledFirst.filter(matches), run.jobs.get(route.job), "No job matches.");
+      }
+    },
+  };
+}

@@ -1,0 +1,158 @@
+// The first screen: why the run is red or slow, and what to change.
+/** @import { Job } from "../data/documents.js" */
+/** @import { Cause, Holdup } from "../model/findings.js" */
+/** @import { Run } from "../model/run.js" */
+/** @import { Child } from "../ui/dom.js" */
+import { sum } from "../model/collections.js";
+import { holdups, rootCauses } from "../model/findings.js";
+import { h, styled } from "../ui/dom.js";
+import { count, duration, plural, timestamp } from "../ui/format.js";
+import { link } from "../ui/route.js";
+import { facts, jobLink, marks, obstacle, shortList, stateBadge, stateGlyph } from "../ui/widgets.js";
+
+const FEW = 4;
+
+/** @param {string} title @param {string} tone @param {Child[]} children */
+function card(title, tone, ...children) {
+  return h("section.card", { "aria-label": title, "data-tone": tone }, h("h2", title), ...children);
+}
+
+/** @param {Cause} cause */
+function causeEntry({ job, blocked }) {
+  const named = blocked.slice(0, FEW).flatMap((each, index) => [index > 0 && ", ", jobLink(each)]);
+  return h(
+    "div",
+    h(
+      "p.lead",
+      h("strong", jobLink(job)),
+      stateBadge(job.state),
+      job.attempts > 1 && h("span.faint", `${job.attempts} attempts`),
+    ),
+    job.reason && h("p", job.reason),
+    blocked.length > 0 &&
+      h(
+        "p.soft",
+        `Root cause of ${plural(blocked.length, "blocked job")}: `,
+        named,
+        blocked.length > FEW && ` and ${count(blocked.length - FEW)} more`,
+      ),
+  );
+}
+
+/** @param {Run} run */
+function failures(run) {
+  const causes = rootCauses(run);
+  const { status, reason } = run.queue;
+  if (causes.length === 0 && !reason) return undefined;
+  const title = {
+    running: "Failures so far",
+    passed: "Failures",
+    failed: "Why it failed",
+    cancelled: "Why it stopped",
+  }[status];
+  return card(title, "bad", reason && h("p.run-reason", reason), shortList("causes", causes, causeEntry, FEW));
+}
+
+/** @param {Run} run */
+function activity(run) {
+  const active = [...(run.byState.get("running") ?? []), ...(run.byState.get("waiting") ?? [])];
+  const entry = (/** @type {Job} */ job) => [
+    stateGlyph(job.state),
+    h("span.grow", jobLink(job), job.state === "waiting" && h("span.soft", ` ${job.waitReason}`)),
+    h("span.figure", duration(job.state === "running" ? job.runMs : job.queueMs)),
+  ];
+  return active.length > 0 && card("Right now", "busy", shortList("active", active, entry, FEW + 2));
+}
+
+/** @param {Run} run */
+function advice({ queue }) {
+  return (
+    queue.advice.length > 0 &&
+    card(
+      "What to change",
+      "busy",
+      shortList("advice", queue.advice, (sentence) => sentence, FEW),
+    )
+  );
+}
+
+/** @param {Run} run */
+function longestWaits(run) {
+  const entry = (/** @type {Holdup} */ { wait, job, ms, others }) => [
+    h("strong.figure.first", duration(ms)),
+    h(
+      "span.grow",
+      jobLink(job),
+      " waited for ",
+      obstacle(run, wait),
+      others > 0 && h("span.soft", `. So did ${plural(others, "other job")}.`),
+    ),
+  ];
+  const found = holdups(run);
+  return card(
+    "Longest waits",
+    "plain",
+    found.length > 0 ? shortList("waits", found, entry, FEW) : h("p.soft", "No job waited for a lease."),
+  );
+}
+
+/** @param {Run} run */
+function criticalPath(run) {
+  const path = [...run.critical];
+  if (path.length === 0) return undefined;
+  const cost = (/** @type {Job} */ job) => job.runMs + job.queueMs;
+  const costliest = [...path].sort((a, b) => cost(b) - cost(a));
+  const share = (/** @type {number} */ ms) => ({ width: `${(100 * ms) / (cost(costliest[0]) || 1)}%` });
+  const entry = (/** @type {Job} */ job) => [
+    h("span.grow.clip", jobLink(job)),
+    h(
+      "span.meter",
+      { role: "img", "aria-label": `waited ${duration(job.queueMs)}, ran ${duration(job.runMs)}` },
+      styled(h("span.wait"), share(job.queueMs)),
+      styled(h("span.work"), share(job.runMs)),
+    ),
+    h("span.figure", duration(cost(job))),
+  ];
+  const totals = h(
+    "p.soft.legend",
+    h("span", h("span.swatch.work"), `${duration(sum(path, (job) => job.runMs))} running`),
+    h("span", h("span.swatch.wait"), `${duration(sum(path, (job) => job.queueMs))} waiting`),
+    link({ tab: "timeline" }, `${plural(path.length, "job")} on the timeline`),
+  );
+  return card("Critical path", "plain", totals, shortList("critical", costliest, entry, FEW));
+}
+
+/** @param {Run} run */
+function suspects(run) {
+  const jobs = run.queue.jobs.filter((job) => job.flaky || job.leaked);
+  const entry = (/** @type {Job} */ job) => {
+    const notes = [job.flaky && `needed ${job.attempts} attempts`, job.leaked && "left processes behind"];
+    return h("p.lead", jobLink(job), marks(job), h("span.soft", notes.filter(Boolean).join(" and ")));
+  };
+  return jobs.length > 0 && card("Worth a look", "plain", shortList("suspects", jobs, entry, FEW));
+}
+
+/** @param {Run} run */
+function scopeFacts({ queue }) {
+  const { scope } = queue;
+  return facts([
+    ["Run", queue.runId],
+    ["Checkout", scope.workspace],
+    ["Build", scope.buildDir],
+    ["Configuration", scope.configuration],
+    ["Commit", scope.commit.slice(0, 12)],
+    ["Host", scope.host],
+    ["Caller", scope.caller],
+    ["Slots", scope.slots > 0 && count(scope.slots)],
+    ["Shard", scope.shard && `${scope.shard.index} of ${scope.shard.count}`],
+    ["Started", timestamp(queue.startedAt)],
+  ]);
+}
+
+/** @param {Run} run */
+export function summary(run) {
+  return [
+    h("div.cards", failures(run), activity(run), advice(run), longestWaits(run), criticalPath(run), suspects(run)),
+    h("section.scope", { "aria-label": "Scope" }, scopeFacts(run)),
+  ];
+}

@@ -1,0 +1,153 @@
+/** @import { Child } from "./dom.js" */
+/** @import { Route } from "./route.js" */
+import { h, refill } from "./dom.js";
+import { navigate } from "./route.js";
+import { VirtualList } from "./virtual-list.js";
+
+const ROW_HEIGHT = 32;
+const PAGE_ROWS = 15;
+
+/**
+ * @template Item
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {"narrow" | "name" | "text" | "extra" | "figure"} role How it is sized. An `extra` goes first when space is short, and figures sort downwards
+ * @property {(item: Item) => Child} cell
+ * @property {(item: Item) => string | number} [key] What it sorts by
+ */
+
+const collator = new Intl.Collator("en", { numeric: true });
+
+/** A sortable table of any length, which is one stop for the keyboard. @template Item */
+export class Table {
+  #list = new VirtualList(ROW_HEIGHT);
+  #head = h("div.row.head", { role: "row", "aria-rowindex": 1 });
+  #empty = h("p.empty");
+  /** @type {Item[]} */
+  #given = [];
+  /** @type {Item[]} */
+  #items = [];
+  /** @type {Item | undefined} */
+  #selected;
+  #cursor = -1;
+  /** @type {{column: Column<Item>, direction: number} | undefined} */
+  #order;
+
+  /**
+   * @param {string} name @param {Column<Item>[]} columns
+   * @param {(item: Item) => Partial<Route> | undefined} routeOf Where choosing a row leads
+   * @param {(item: Item) => Child} banner Content for a row that spans all columns
+   */
+  constructor(name, columns, routeOf, banner = () => undefined) {
+    this.name = name;
+    this.columns = columns;
+    this.routeOf = routeOf;
+    this.banner = banner;
+    const onkeydown = (/** @type {KeyboardEvent} */ event) => this.#press(event);
+    this.grid = h(
+      "div.grid",
+      { role: "grid", "aria-label": name, tabindex: 0, onkeydown },
+      this.#head,
+      this.#list.element,
+    );
+    this.element = h("div.table", this.grid, this.#empty);
+  }
+
+  /** @param {Item[]} items @param {Item | undefined} selected @param {string} whenEmpty */
+  show(items, selected, whenEmpty) {
+    this.#given = items;
+    this.#selected = selected;
+    refill(this.#empty, items.length === 0 && whenEmpty);
+    this.#draw();
+  }
+
+  /** Chooses the row so many after the chosen one. @param {number} distance */
+  step(distance) {
+    const index = Math.max(0, Math.min(this.#items.length - 1, this.#cursor + distance));
+    if (index >= this.#items.length) return;
+    this.#choose(index, "replace");
+    this.#list.reveal(index);
+  }
+
+  /** @param {number} index @param {"push" | "replace"} entry */
+  #choose(index, entry) {
+    this.#cursor = index;
+    navigate(this.routeOf(this.#items[index]) ?? {}, entry);
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    /** @type {Record<string, number>} */
+    const distances = {
+      ArrowDown: 1,
+      ArrowUp: -1,
+      PageDown: PAGE_ROWS,
+      PageUp: -PAGE_ROWS,
+      End: Infinity,
+      Home: -Infinity,
+      Enter: 0,
+    };
+    if (event.target !== this.grid || !(event.key in distances)) return;
+    event.preventDefault();
+    this.step(distances[event.key]);
+    if (event.key === "Enter") document.getElementById("details")?.focus();
+  }
+
+  #sorted() {
+    const key = this.#order?.column.key;
+    if (!key) return this.#given;
+    const direction = this.#order?.direction ?? 1;
+    return this.#given
+      .map((item) => ({ item, value: key(item) }))
+      .sort(
+        ({ value: a }, { value: b }) =>
+          direction * (typeof a === "string" ? collator.compare(a, String(b)) : a - Number(b)),
+      )
+      .map(({ item }) => item);
+  }
+
+  #draw() {
+    this.#items = this.#sorted();
+    if (this.#selected) this.#cursor = this.#items.indexOf(this.#selected);
+    else if (this.#cursor >= this.#items.length) this.#cursor = -1;
+    this.grid.setAttribute("aria-rowcount", String(this.#items.length + 1));
+    this.grid.setAttribute("aria-activedescendant", `${this.name}-${this.#cursor}`);
+    refill(
+      this.#head,
+      this.columns.map((column) => this.#header(column)),
+    );
+    this.#list.show(this.#items.length, (index) => this.#row(index));
+  }
+
+  /** @param {Column<Item>} column */
+  #header(column) {
+    const direction = this.#order?.column === column ? this.#order.direction : 0;
+    const onclick = () => {
+      const first = column.role === "figure" ? -1 : 1;
+      this.#order = direction === -first ? undefined : { column, direction: direction ? -first : first };
+      this.#draw();
+    };
+    const arrow = h("span", { "aria-hidden": true }, [" ↓", "", " ↑"][direction + 1]);
+    return h(
+      `div.${column.role}`,
+      { role: "columnheader", "aria-sort": ["descending", undefined, "ascending"][direction + 1] },
+      column.key ? h("button.plain", { onclick }, column.title, arrow) : column.title,
+    );
+  }
+
+  /** @param {number} index */
+  #row(index) {
+    const item = this.#items[index];
+    const banner = this.banner(item);
+    const cells = banner
+      ? h("div.banner", { role: "gridcell" }, banner)
+      : this.columns.map((column) => h(`div.${column.role}`, { role: "gridcell" }, column.cell(item)));
+    const attributes = {
+      role: "row",
+      id: `${this.name}-${index}`,
+      "aria-rowindex": index + 2,
+      "aria-selected": index === this.#cursor,
+    };
+    return h("div.row", { ...attributes, onclick: () => this.#choose(index, "push") }, cells);
+  }
+}
