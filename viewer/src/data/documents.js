@@ -71,6 +71,7 @@ const job = record({
   spanIds: names,
   waitReason: note,
   waits: orElse(list(wait), []),
+  omittedWaits: amount,
 });
 
 const transition = record({ sequence: number, at: time, job: text, state, reason: note });

@@ -27,7 +27,7 @@ function arrow({ from, to, mustPass }, width) {
 
 /** @param {number} lines */
 function reachOf(lines) {
-  return 6 + 18 * Math.sqrt(Math.abs(lines));
+  return 26 * Math.abs(lines) ** 0.6;
 }
 
 /** @param {Run} run @param {Job} job */

@@ -9,7 +9,7 @@ import { stateOfSpan } from "../model/states.js";
 import { transitionsOf } from "../model/transitions.js";
 import { endingOf } from "../tabs/invocations.js";
 import { h } from "../ui/dom.js";
-import { claimText, duration, offset } from "../ui/format.js";
+import { claimText, duration, offset, plural } from "../ui/format.js";
 import { link } from "../ui/route.js";
 import { facts, holder, jobLink, marks, obstacle, section, shortList, stateBadge, stateGlyph } from "../ui/widgets.js";
 import { prerequisiteGraph } from "./graph.js";
@@ -122,6 +122,7 @@ export function jobDetails(run, job) {
       h("span.grow", "For ", obstacle(run, wait)),
       h("span.figure", duration(wait.ms)),
     ]),
+    job.omittedWaits > 0 && h("p.gap", `${plural(job.omittedWaits, "shorter wait")} omitted`),
     attempts(run, job),
     prerequisiteGraph(run, job),
     overlaps(run, job),

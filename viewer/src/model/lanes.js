@@ -2,6 +2,7 @@
 /** @import { Job, Wait } from "../data/documents.js" */
 /** @import { Interval, Run, Work } from "./run.js" */
 import { addTo, groupBy, sum } from "./collections.js";
+import { criticalSteps } from "./critical-path.js";
 import { TOUCH_MS, foreignHolds } from "./overlap.js";
 import { isAutomatic } from "./run.js";
 
@@ -75,17 +76,12 @@ function holdBars(run, job) {
 
 /** @param {Run} run */
 function criticalRows(run) {
-  const jobs = [...run.critical];
-  const lane = "Critical path";
-  return headed(lane, [
-    ...rowsOf(
-      lane,
-      "running",
-      jobs.flatMap((job) => workBars(run, job)),
-      MAX_HOLD_ROWS,
-    ),
-    ...rowsOf(lane, "waiting", jobs.flatMap(waitBars), MAX_WAIT_ROWS),
-  ]);
+  const bars = criticalSteps(run).flatMap(({ job, turn }) =>
+    [...waitBars(job), ...workBars(run, job)]
+      .map((bar) => ({ ...bar, start: Math.max(bar.start, turn.start), end: Math.min(bar.end, turn.end) }))
+      .filter((bar) => bar.end > bar.start),
+  );
+  return headed("Critical path", rowsOf("Critical path", "", bars, MAX_HOLD_ROWS));
 }
 
 /**

@@ -96,14 +96,12 @@ export function invocationsTab() {
     show(run, route) {
       if (run.trace !== shown?.trace) refill(intro, preface(run));
       shown = run;
-      const entries = run
-        .trace()
-        .spans.map((span) => ({
-          span,
-          state: stateOfSpan(span),
-          leaked: span.leaked,
-          flaky: run.jobOfSpan(span)?.flaky,
-        }));
+      const entries = run.trace().spans.map((span) => ({
+        span,
+        state: stateOfSpan(span),
+        leaked: span.leaked,
+        flaky: run.jobOfSpan(span)?.flaky,
+      }));
       filters.show(route, stateChoices(entries));
       const hasWords = wordsMatcher(route.search);
       const hasTag = tagMatcher(route.only);

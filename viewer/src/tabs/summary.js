@@ -1,9 +1,11 @@
 // The first screen: why the run is red or slow, and what to change.
 /** @import { Job } from "../data/documents.js" */
+/** @import { Step } from "../model/critical-path.js" */
 /** @import { Cause, Holdup } from "../model/findings.js" */
 /** @import { Run } from "../model/run.js" */
 /** @import { Child } from "../ui/dom.js" */
 import { sum } from "../model/collections.js";
+import { criticalSteps } from "../model/critical-path.js";
 import { holdups, rootCauses } from "../model/findings.js";
 import { h, styled } from "../ui/dom.js";
 import { count, duration, plural, timestamp } from "../ui/format.js";
@@ -50,7 +52,15 @@ function failures(run) {
     failed: "Why it failed",
     cancelled: "Why it stopped",
   }[status];
-  return card(title, "bad", reason && h("p.run-reason", reason), shortList("causes", causes, causeEntry, FEW));
+  const hasOutput = causes.some(({ job }) => job.startedAt !== null);
+  return card(
+    title,
+    "bad",
+    reason && h("p.run-reason", reason),
+    shortList("causes", causes, causeEntry, FEW),
+    hasOutput &&
+      h("p.footnote", "Output is beside this page, in ", h("code", "logs/"), " and ", h("code", "junit.xml"), "."),
+  );
 }
 
 /** @param {Run} run */
@@ -98,26 +108,26 @@ function longestWaits(run) {
 
 /** @param {Run} run */
 function criticalPath(run) {
-  const path = [...run.critical];
-  if (path.length === 0) return undefined;
-  const cost = (/** @type {Job} */ job) => job.runMs + job.queueMs;
-  const costliest = [...path].sort((a, b) => cost(b) - cost(a));
+  const steps = criticalSteps(run);
+  if (steps.length === 0) return undefined;
+  const cost = (/** @type {Step} */ step) => step.runMs + step.waitMs;
+  const costliest = [...steps].sort((a, b) => cost(b) - cost(a));
   const share = (/** @type {number} */ ms) => ({ width: `${(100 * ms) / (cost(costliest[0]) || 1)}%` });
-  const entry = (/** @type {Job} */ job) => [
-    h("span.grow.clip", jobLink(job)),
+  const entry = (/** @type {Step} */ step) => [
+    h("span.grow.clip", jobLink(step.job)),
     h(
       "span.meter",
-      { role: "img", "aria-label": `waited ${duration(job.queueMs)}, ran ${duration(job.runMs)}` },
-      styled(h("span.wait"), share(job.queueMs)),
-      styled(h("span.work"), share(job.runMs)),
+      { role: "img", "aria-label": `waited ${duration(step.waitMs)}, ran ${duration(step.runMs)}` },
+      styled(h("span.wait"), share(step.waitMs)),
+      styled(h("span.work"), share(step.runMs)),
     ),
-    h("span.figure", duration(cost(job))),
+    h("span.figure", duration(cost(step))),
   ];
   const totals = h(
     "p.soft.legend",
-    h("span", h("span.swatch.work"), `${duration(sum(path, (job) => job.runMs))} running`),
-    h("span", h("span.swatch.wait"), `${duration(sum(path, (job) => job.queueMs))} waiting`),
-    link({ tab: "timeline" }, `${plural(path.length, "job")} on the timeline`),
+    h("span", h("span.swatch.work"), `${duration(sum(steps, (step) => step.runMs))} running`),
+    h("span", h("span.swatch.wait"), `${duration(sum(steps, (step) => step.waitMs))} waiting`),
+    link({ tab: "timeline" }, `${plural(steps.length, "job")} on the timeline`),
   );
   return card("Critical path", "plain", totals, shortList("critical", costliest, entry, FEW));
 }

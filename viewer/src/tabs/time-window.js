@@ -74,6 +74,6 @@ export class TimeWindow {
         pixel: this.pixelOf(this.whole.start + ms),
         label: step >= 60_000 && ms > 0 ? duration(ms).replace(/ 0 (s|min)$/, "") : `${(ms / 1000).toFixed(digits)} s`,
       }))
-      .filter(({ pixel }) => pixel < this.pixels);
+      .filter(({ pixel }) => pixel < this.pixels - TICK_PIXELS / 2);
   }
 }

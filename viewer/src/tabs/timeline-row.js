@@ -10,7 +10,8 @@ import { navigate } from "../ui/route.js";
 import { obstacle } from "../ui/widgets.js";
 
 const THIN_PIXELS = 5;
-const LABEL_PIXELS = 14;
+const GLYPH_PIXELS = 17;
+const LABEL_PIXELS = 44;
 
 /**
  * @typedef {object} Scene
@@ -79,16 +80,19 @@ function drawBlock(block, scene) {
     else if (bar.job) navigate({ job: bar.job.id });
   };
   const { left, width } = view.extentOf(block);
+  const glyph = bar.kind === "work" && width >= GLYPH_PIXELS && STATES[bar.state].glyph;
+  const text = width >= LABEL_PIXELS ? label : glyph;
   const element = h(
     `div.bar.${bar.kind}`,
     { title, role: "img", "aria-label": title, onclick },
-    width >= LABEL_PIXELS && h("span", label),
+    text && h("span", text),
   );
   const { classList } = element;
   if (bar.kind === "work") classList.add(STATES[bar.state].tone);
   classList.toggle("failure", bar.kind === "work" && isFailure(bar.state));
   classList.toggle("critical", bar.kind === "work" && block.bars.every(({ job }) => job && run.critical.has(job)));
   classList.toggle("selected", selected !== undefined && bar.job === selected);
+  classList.toggle("merged", merged);
   classList.toggle("dimmed", scene.isDimmed(bar));
   return styled(element, { left: `${left}px`, width: `${Math.max(2, width - 1)}px` });
 }

@@ -14,20 +14,21 @@ import { listenForGestures } from "./timeline-gestures.js";
 import { drawRow } from "./timeline-row.js";
 
 const ROW_HEIGHT = 26;
+const HINT =
+  "Choose a job to see what overlapped it. Drag to move, and zoom with Ctrl and the wheel. " +
+  "Other runs' holds are known only while a job of this run waited on them.";
 
 function legend() {
   const keys = [
-    ["work.good", "Running"],
-    ["wait", "Waiting"],
-    ["foreign", "Held by another run"],
+    ["work.good", "Work"],
+    ["wait", "Wait"],
+    ["foreign", "Another run's hold"],
     ["kept", "Kept for dependents"],
     ["work.good.critical", "Critical path"],
   ];
-  const hint = h("span.faint.hint", "Drag to move, Ctrl + wheel to zoom. Choose a job to see what overlapped it.");
   return h(
     "p.legend",
     keys.map(([look, meaning]) => h("span", h(`span.swatch.${look}`), meaning)),
-    hint,
   );
 }
 
@@ -65,21 +66,18 @@ export class TimelineTab {
   };
 
   #toJob = h("button", { onclick: this.keys.z }, "Zoom to job");
-  #filters = new Filters(
-    "Search jobs, claims and reasons",
-    "only",
-    h(
-      "div.switch",
-      h("button", { "aria-label": "Zoom out", onclick: this.keys["-"] }, "−"),
-      h("button", { "aria-label": "Zoom in", onclick: this.keys["+"] }, "+"),
-      h("button", { onclick: this.keys[0] }, "Fit"),
-      this.#toJob,
-    ),
+  #zoom = h(
+    "div.switch",
+    h("button", { "aria-label": "Zoom out", onclick: this.keys["-"] }, "−"),
+    h("button", { "aria-label": "Zoom in", onclick: this.keys["+"] }, "+"),
+    h("button", { onclick: this.keys[0] }, "Fit"),
+    this.#toJob,
   );
+  #filters = new Filters("Search jobs, claims and reasons", "only");
 
   constructor() {
     const chart = h("div.chart", h("div.ruler", this.#axis), this.#backdrop, this.#list.element, this.#empty);
-    this.content = [this.#filters.element, legend(), chart];
+    this.content = [this.#filters.element, h("div.chart-tools", legend(), this.#zoom), chart, h("p.footnote", HINT)];
     listenForGestures(chart, this.#axis, this.#view, () => this.#draw());
     new ResizeObserver(() => {
       if (this.#axis.clientWidth !== this.#view.pixels) requestAnimationFrame(() => this.#draw());
