@@ -2,3 +2,5 @@
 add_subdirectory(platform)
 add_subdirectory(base)
 add_subdirectory(evidence)
+add_subdirectory(catalog)
+add_subdirectory(report)

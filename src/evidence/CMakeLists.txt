@@ -1,6 +1,10 @@
 _interlock_library(
   evidence
-  SOURCES evidence_files.cpp
+  SOURCES advice.cpp
+          combine.cpp
+          critical_path.cpp
+          delays.cpp
+          evidence_files.cpp
           folder.cpp
           fragments.cpp
           journal.cpp
@@ -9,9 +13,12 @@ _interlock_library(
           log_file.cpp
           plan_file.cpp
           queue_file.cpp
+          read_run.cpp
+          readiness.cpp
           recorder.cpp
           run_record.cpp
           spans.cpp
+          stretches.cpp
           summary.cpp
           trace_file.cpp
   USES interlock_base interlock_viewer)

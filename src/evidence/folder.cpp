@@ -101,6 +101,12 @@ void prune_evidence(const fs::path& build_dir) {
   }
 }
 
+void require_evidence(const fs::path& folder) {
+  if (!fs::exists(folder / kPlanFile)) {
+    throw UsageError(fmt::format("{} is not an evidence folder: it has no {}", folder.string(), kPlanFile));
+  }
+}
+
 fs::path latest_evidence(const fs::path& build_dir) {
   std::error_code error;
   auto folder = fs::canonical(evidence_root(build_dir) / kLatestLink, error);

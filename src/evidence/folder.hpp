@@ -30,6 +30,9 @@ fs::path reserve_evidence_folder(const fs::path& build_dir, const std::string& r
 /// Removes all but the last 20 finished runs. Live runs and requested folders stay. It never throws.
 void prune_evidence(const fs::path& build_dir);
 
+/// Throws UsageError unless the folder holds a run.
+void require_evidence(const fs::path& folder);
+
 /// The folder of the run that started last. Throws UsageError if there is none.
 fs::path latest_evidence(const fs::path& build_dir);
 

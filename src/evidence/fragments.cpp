@@ -47,6 +47,16 @@ Json holder_json(const Holder& holder) {
   return {{"runId", holder.run_id}, {"job", holder.job}, {"workspace", holder.workspace}};
 }
 
+Json wait_json(const Wait& wait, Micros now) {
+  Json entry;
+  entry["resource"] = wait.cause.resource;
+  entry["ms"] = milliseconds(wait.length(now));
+  entry["startedAt"] = iso_time(wait.started_at);
+  entry["kind"] = wait_kind_name(wait.cause.kind);
+  entry["holder"] = holder_json(wait.cause.holder);
+  return entry;
+}
+
 Json granted_json(const std::vector<GrantedItems>& granted) {
   Json list = Json::array();
   for (const auto& grant : granted) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 
 namespace interlock {
@@ -53,21 +55,23 @@ void JsonStream::close() {
   first_ = false;
 }
 
-Json read_json_in_pieces(const fs::path& path, int depth,
+Json read_json_in_pieces(const fs::path& path, const Strings& keys,
                          const std::function<void(const std::string&, const Json&)>& take) {
   using Step = Json::parse_event_t;
   std::string key;
-  bool in_array = false;
+  int element_level = 0;  // Zero outside the wanted arrays
   const auto visit = [&](int level, Step step, Json& value) {
     const bool opens = step == Step::array_start || step == Step::object_start;
     if (opens && level >= kMaxJsonDepth) {
       throw Error(fmt::format("{} nests deeper than the limit of {} levels", path.string(), kMaxJsonDepth));
     }
-    if (level == depth - 1 && step == Step::key) {
+    if (element_level == 0 && step == Step::key) {
       key = value.get<std::string>();
-    } else if (level == depth - 1 && opens) {
-      in_array = step == Step::array_start;
-    } else if (level == depth && in_array && step == Step::object_end) {
+    } else if (element_level == 0 && step == Step::array_start && std::ranges::count(keys, key) > 0) {
+      element_level = level + 1;
+    } else if (level + 1 == element_level && step == Step::array_end) {
+      element_level = 0;
+    } else if (element_level > 0 && level == element_level && step == Step::object_end) {
       take(key, value);
       return false;
     }

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/json.hpp"
+#include "base/text.hpp"
 
 namespace interlock {
 
@@ -19,7 +20,8 @@ class JsonStream {
   explicit JsonStream(std::ostream& out);
 
   void member(std::string_view key, const Json& value);
-  void open_object(std::string_view key);
+  /// Without a key, as an element.
+  void open_object(std::string_view key = "");
   void open_array(std::string_view key);
   void element(const Json& value) { serialised_element(dump_json(value)); }
   void serialised_element(std::string_view text);
@@ -38,9 +40,9 @@ class JsonStream {
   std::size_t bytes_ = 0;
 };
 
-/// Reads a file within the size and nesting limits. Each object that lies `depth` levels down, in an array,
-/// goes to `take` with the array's key and is then forgotten. Returns what remains.
-Json read_json_in_pieces(const fs::path& path, int depth,
+/// Reads a file within the size and nesting limits. Each object in an array under one of `keys` goes to
+/// `take` with that key and is then forgotten. Returns what remains.
+Json read_json_in_pieces(const fs::path& path, const Strings& keys,
                          const std::function<void(const std::string&, const Json&)>& take);
 
 /// Names the place in an error that a reader met, unless it is named already.

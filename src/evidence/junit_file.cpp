@@ -70,6 +70,9 @@ const Attempt* deciding_attempt(const JobRecord& job) {
 }
 
 std::vector<const Attempt*> earlier_failures(const JobRecord& job) {
+  if (job.state == JobState::Passed && !job.flaky) {
+    return {};
+  }
   const Attempt* deciding = deciding_attempt(job);
   std::vector<const Attempt*> failures;
   for (const auto& attempt : job.attempts) {
@@ -160,7 +163,10 @@ class JunitWriter {
   std::string quotation(const Attempt& attempt) const {
     for (auto bytes = output_share_; bytes >= 64 && !attempt.start.log.empty(); bytes /= 2) {
       auto text = xml_text(log_excerpt(folder_ / attempt.start.log, bytes - 32), true);
-      if (xml::encode_char_entities(text).size() <= output_share_) {
+      const auto markup = std::ranges::count_if(text, [](char letter) {
+        return letter == '<' || letter == '>' || letter == '&' || letter == '"' || letter == '\'';
+      });
+      if (text.size() + 5 * static_cast<std::size_t>(markup) <= output_share_) {
         return text;
       }
     }

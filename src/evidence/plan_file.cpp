@@ -94,17 +94,18 @@ RunScope scope_from(const Json& entry) {
 
 RunPlan parse_plan(const fs::path& file) {
   RunPlan plan;
-  const Json rest = read_json_in_pieces(file, 2, [&](const std::string& key, const Json& entry) {
-    if (key == "jobs" && plan.jobs.size() == kMaxPlannedJobs) {
-      throw Error("it has more than the limit of 100,000 jobs");
-    }
-    if (key == "jobs") {
-      plan.jobs.push_back(planned_job_from(entry));
-    } else if (key == "groups") {
-      plan.groups.push_back({.id = entry.at("id"), .name = entry.at("name")});
-      each_catalog_member(plan.groups.back(), member_reader(entry));
-    }
-  });
+  const Json rest =
+      read_json_in_pieces(file, {"jobs", "groups"}, [&](const std::string& key, const Json& entry) {
+        if (key == "jobs" && plan.jobs.size() == kMaxPlannedJobs) {
+          throw Error("it has more than the limit of 100,000 jobs");
+        }
+        if (key == "jobs") {
+          plan.jobs.push_back(planned_job_from(entry));
+        } else {
+          plan.groups.push_back({.id = entry.at("id"), .name = entry.at("name")});
+          each_catalog_member(plan.groups.back(), member_reader(entry));
+        }
+      });
   if (rest.at("schema") != kPlanSchema || rest.at("jobs") != Json::array()) {
     throw Error(fmt::format("it is not an {} document", kPlanSchema));
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "evidence/critical_path.hpp"
+#include "evidence/delays.hpp"
 #include "evidence/fragments.hpp"
 
 namespace interlock {
@@ -33,12 +35,7 @@ void add_waits(Json& entry, const JobRecord& job, std::size_t jobs_in_run, Micro
   entry["waitReason"] = explained != nullptr ? text_or_null(explained->cause.reason) : Json();
   auto& waits = entry["waits"] = Json::array();
   for (const Wait* wait : listed_waits(job, jobs_in_run)) {
-    auto& listed = waits.emplace_back();
-    listed["resource"] = wait->cause.resource;
-    listed["ms"] = milliseconds(wait->length(now));
-    listed["startedAt"] = iso_time(wait->started_at);
-    listed["kind"] = wait_kind_name(wait->cause.kind);
-    listed["holder"] = holder_json(wait->cause.holder);
+    waits.push_back(wait_json(*wait, now));
   }
   const std::size_t omitted = job.waits.size() - waits.size();
   set_if_any(entry, "omittedWaits", omitted);
@@ -120,8 +117,8 @@ void QueueWriter::write(std::ostream& stream, const RunRecord& run, Micros now) 
   }
   out.close();
   out.member("omittedEvents", omitted);
-  out.member("criticalPath", Json::array());
-  out.member("advice", Json::array());
+  out.member("criticalPath", run.finished() ? critical_job_ids(run, critical_path(run)) : Strings());
+  out.member("advice", run.finished() ? advice(run, delays(run, now)) : Strings());
   out.close();
 }
 

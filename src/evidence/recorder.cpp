@@ -79,15 +79,6 @@ void Recorder::finish(Micros at, event::Ending ending, std::string reason) {
                   {at, event::Finished{ending, std::move(reason)}});
 }
 
-RunRecord read_run(const fs::path& folder) {
-  if (!fs::exists(folder / kPlanFile)) {
-    throw UsageError(folder.string() + " is not an evidence folder: it has no " + kPlanFile);
-  }
-  RunRecord run(read_plan(folder / kPlanFile));
-  replay_journal(folder / kJournalFile, run);
-  return run;
-}
-
 void finish_abandoned(const fs::path& folder, const std::string& reason, const CatalogSource& catalog) {
   if (fs::exists(folder / kRunFile)) {
     return;

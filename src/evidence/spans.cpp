@@ -13,6 +13,13 @@ std::string_view span_status(const event::Ended& end, const PlannedJob& declared
   return declared.has_outputs && cut_short ? "unknown" : "failed";
 }
 
+const Attempt* last_span_by(const JobRecord& job, Micros time, std::size_t origin) {
+  const auto found = std::find_if(job.attempts.rbegin(), job.attempts.rend(), [&](const Attempt& attempt) {
+    return attempt.has_span() && attempt.origin == origin && attempt.started_at <= time;
+  });
+  return found == job.attempts.rend() ? nullptr : &*found;
+}
+
 std::vector<AttemptOfJob> prerequisite_links(const RunRecord& run, const PlannedJob& declared,
                                              const Attempt& attempt) {
   std::vector<AttemptOfJob> links;
@@ -28,11 +35,15 @@ std::vector<AttemptOfJob> prerequisite_links(const RunRecord& run, const Planned
 
 }  // namespace
 
-const Attempt* last_span_by(const JobRecord& job, Micros time, std::size_t origin) {
-  const auto found = std::find_if(job.attempts.rbegin(), job.attempts.rend(), [&](const Attempt& attempt) {
-    return attempt.has_span() && attempt.origin == origin && attempt.started_at <= time;
-  });
-  return found == job.attempts.rend() ? nullptr : &*found;
+std::vector<const Wait*> waits_before(const JobRecord& job, const Attempt& attempt) {
+  std::vector<const Wait*> waits;
+  for (const auto& wait : job.waits) {
+    if (wait.origin == attempt.origin && wait.started_at >= attempt.started_at - attempt.queue_time &&
+        wait.ended_at.value_or(kNever) <= attempt.started_at) {
+      waits.push_back(&wait);
+    }
+  }
+  return waits;
 }
 
 void for_each_span(const RunRecord& run, const std::function<void(const Span&)>& visit) {

@@ -26,10 +26,10 @@ struct Span {
   std::vector<AttemptOfJob> links;  ///< The attempts of its prerequisites that it followed
 };
 
+/// The waits that came between an attempt's request and its start.
+std::vector<const Wait*> waits_before(const JobRecord& job, const Attempt& attempt);
+
 /// Visits the spans in the plan's order.
 void for_each_span(const RunRecord& run, const std::function<void(const Span&)>& visit);
-
-/// The job's last attempt with a span to start by `time` in the given run, if any.
-const Attempt* last_span_by(const JobRecord& job, Micros time, std::size_t origin);
 
 }  // namespace interlock

@@ -15,18 +15,6 @@ namespace {
 constexpr std::size_t kCausesInSummary = 10;
 constexpr Micros kNoticeableWait = 100 * kMillisecond;
 
-std::string cause_line(const RunRecord& run, const RootCause& cause) {
-  const auto& job = run.jobs[cause.job];
-  auto line = fmt::format("  {}: {}", state_name(job.state), shortened(run.plan.jobs[cause.job].name));
-  if (!job.reason.empty()) {
-    line += fmt::format(" ({})", shortened(job.reason, 400));
-  }
-  if (!cause.blocked.empty()) {
-    line += ", which blocked " + job_names_text(run, cause.blocked);
-  }
-  return line;
-}
-
 void add_marked_jobs(Strings& lines, const RunRecord& run, bool JobRecord::*mark, std::string_view label) {
   std::vector<std::size_t> marked;
   for (std::size_t job = 0; job < run.jobs.size(); ++job) {
@@ -89,17 +77,45 @@ std::vector<RootCause> root_causes(const RunRecord& run) {
   return causes;
 }
 
-std::vector<std::size_t> longest_waiters(const RunRecord& run, std::size_t limit, Micros now) {
-  std::vector<std::size_t> waiters;
+std::string root_cause_text(const RunRecord& run, const RootCause& cause) {
+  const auto& job = run.jobs[cause.job];
+  auto line = fmt::format("{}: {}", state_name(job.state), shortened(run.plan.jobs[cause.job].name));
+  if (!job.reason.empty()) {
+    line += fmt::format(" ({})", shortened(job.reason, 400));
+  }
+  if (!cause.blocked.empty()) {
+    line += ", which blocked " + job_names_text(run, cause.blocked);
+  }
+  return line;
+}
+
+std::vector<Waiter> longest_waits(const RunRecord& run, std::size_t limit) {
+  std::vector<Waiter> waiters;
   for (std::size_t job = 0; job < run.jobs.size(); ++job) {
-    if (!run.jobs[job].waits.empty()) {
-      waiters.push_back(job);
+    Waiter waiter{job};
+    for (const auto& wait : run.jobs[job].waits) {
+      if (wait.cause.kind != WaitKind::Slot) {
+        const auto length = wait.length(run.latest);
+        waiter.total += length;
+        waiter.longest =
+            waiter.longest == nullptr || length > waiter.longest->length(run.latest) ? &wait : waiter.longest;
+      }
+    }
+    if (waiter.total >= kNoticeableWait) {
+      waiters.push_back(waiter);
     }
   }
-  std::ranges::stable_sort(waiters, std::greater(),
-                           [&](std::size_t job) { return run.jobs[job].queue_time(now); });
+  std::ranges::stable_sort(waiters, std::greater(), &Waiter::total);
   waiters.resize(std::min(limit, waiters.size()));
   return waiters;
+}
+
+std::string printable_lines(const Strings& lines) {
+  std::string text;
+  for (const auto& line : lines) {
+    text += printable(line) + '\n';
+  }
+  return text;
 }
 
 std::string obstacle_text(const RunRecord& run, const Wait& wait) {
@@ -127,7 +143,7 @@ std::string closing_summary(const RunRecord& run, const fs::path& folder) {
   }
   const auto causes = root_causes(run);
   for (std::size_t at = 0; at < std::min(causes.size(), kCausesInSummary); ++at) {
-    lines.push_back(cause_line(run, causes[at]));
+    lines.push_back("  " + root_cause_text(run, causes[at]));
   }
   if (causes.size() > kCausesInSummary) {
     lines.push_back(
@@ -136,22 +152,13 @@ std::string closing_summary(const RunRecord& run, const fs::path& folder) {
   add_marked_jobs(lines, run, &JobRecord::flaky,
                   run.plan.fail_on_flaky ? "flaky, which fails this run" : "flaky");
   add_marked_jobs(lines, run, &JobRecord::leaked, "left processes behind");
-  // A job that only stood in line for a slot says nothing about sharing the machine.
-  for (const auto index : longest_waiters(run, run.jobs.size(), run.latest)) {
-    const auto& job = run.jobs[index];
-    const Wait& wait = *job.longest_wait(run.latest);
-    if (wait.cause.kind != WaitKind::Slot && job.queue_time(run.latest) >= kNoticeableWait) {
-      lines.push_back(fmt::format("Longest wait: {} waited {} for {}", shortened(run.plan.jobs[index].name),
-                                  duration_text(job.queue_time(run.latest)), obstacle_text(run, wait)));
-      break;
-    }
+  for (const auto& waiter : longest_waits(run, 1)) {
+    lines.push_back(fmt::format("Longest wait: {} waited {} for {}",
+                                shortened(run.plan.jobs[waiter.job].name), duration_text(waiter.total),
+                                obstacle_text(run, *waiter.longest)));
   }
   lines.push_back("Evidence: " + (folder / kReportFile).string());
-  std::string text;
-  for (const auto& line : lines) {
-    text += printable(line) + '\n';
-  }
-  return text;
+  return printable_lines(lines);
 }
 
 std::string plan_json(const RunPlan& plan) {

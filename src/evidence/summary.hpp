@@ -26,14 +26,27 @@ struct RootCause {
 /// Those that blocked the most come first.
 std::vector<RootCause> root_causes(const RunRecord& run);
 
-/// Up to `limit` jobs that met an obstacle, by falling queue time.
-std::vector<std::size_t> longest_waiters(const RunRecord& run, std::size_t limit, Micros now);
+/// "failed: build (exit status 1), which blocked a, b". Not yet terminal-safe.
+std::string root_cause_text(const RunRecord& run, const RootCause& cause);
+
+/// A job's waits for resources. Standing in line for a slot says nothing about sharing the machine.
+struct Waiter {
+  std::size_t job = 0;
+  Micros total = 0;
+  const Wait* longest = nullptr;
+};
+
+/// Up to `limit` jobs that waited noticeably, the longest first.
+std::vector<Waiter> longest_waits(const RunRecord& run, std::size_t limit);
 
 /// "host:gpu, held by bench (run 20260131-... in /src/other)", or "a free slot". Not yet terminal-safe.
 std::string obstacle_text(const RunRecord& run, const Wait& wait);
 
 /// "a, b, c and 4 more". Not yet terminal-safe.
 std::string job_names_text(const RunRecord& run, const std::vector<std::size_t>& jobs, std::size_t limit = 3);
+
+/// The lines made safe for a terminal, each with a line break.
+std::string printable_lines(const Strings& lines);
 
 /// The text, cut with "..." if it is longer than `bytes`.
 std::string shortened(std::string_view text, std::size_t bytes = 200);

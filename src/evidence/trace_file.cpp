@@ -95,4 +95,23 @@ void write_trace(std::ostream& stream, const RunRecord& run, const Catalog& cata
   out.close();
 }
 
+Catalog read_catalog(const fs::path& file) {
+  Catalog catalog;
+  try {
+    read_json_in_pieces(file, {"nodes", "edges", "spans"}, [&](const std::string& key, const Json& entry) {
+      if (key == "nodes") {
+        catalog.nodes.push_back({entry.at("id"), entry.at("kind"), entry.at("name"), entry.value("owner", ""),
+                                 entry.value("version", ""), entry.value("description", ""),
+                                 entry.value("path", ""), entry.value("type", "")});
+      } else if (key == "edges") {
+        catalog.edges.push_back({entry.at("from"), entry.at("to"), entry.at("kind"),
+                                 entry.value("revision", ""), entry.value("line", 0)});
+      }
+    });
+  } catch (const std::exception& error) {
+    throw unreadable(file.string(), error);
+  }
+  return catalog;
+}
+
 }  // namespace interlock

@@ -11,4 +11,7 @@ namespace interlock {
 void write_trace(std::ostream& stream, const RunRecord& run, const Catalog& catalog,
                  std::size_t limit = kMaxFileBytes - (std::size_t{8} << 20));
 
+/// The catalog in a tool-trace.json, without its limitations.
+Catalog read_catalog(const fs::path& file);
+
 }  // namespace interlock

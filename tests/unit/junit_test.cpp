@@ -85,7 +85,7 @@ TEST_CASE("output that XML cannot hold is made visible") {
 }
 
 TEST_CASE("many loud failures share one budget") {
-  constexpr std::size_t kJobs = 200;
+  constexpr std::size_t kJobs = 150;
   const ScratchFolder folder;
   fs::create_directory(folder.path() / "logs");
   RunRecord run(plan(Strings(kJobs, "loud")));

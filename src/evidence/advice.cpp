@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "evidence/delays.hpp"
+#include "evidence/summary.hpp"
+
+namespace interlock {
+namespace {
+
+std::string culprits_text(const RunRecord& run, const Delay& delay) {
+  constexpr std::size_t kNamed = 3;
+  Strings names;
+  for (std::size_t at = 0; at < std::min(kNamed, delay.culprits.size()); ++at) {
+    const auto& [holder, time] = delay.culprits[at];
+    const bool ours = std::ranges::find(run.origins, holder.run_id, &RunOrigin::run_id) != run.origins.end();
+    names.push_back(fmt::format("{} ({}{})", shortened(holder.job), duration_text(time),
+                                ours ? "" : ", another run in " + holder.workspace));
+  }
+  if (names.empty()) {
+    return "an unnamed holder";
+  }
+  const auto more = delay.culprits.size() - names.size();
+  return join(names, ", ") + (more > 0 ? fmt::format(" and {} more", more) : "");
+}
+
+}  // namespace
+
+std::string delay_text(const RunRecord& run, const Delay& delay) {
+  const auto cost = fmt::format("delayed {} for {}", counted(delay.jobs, "job"), duration_text(delay.time));
+  const auto culprits = culprits_text(run, delay);
+  switch (delay.cause) {
+    case DelayCause::MissingParallelSafe:
+      return fmt::format(
+          "Missing PARALLEL_SAFE {}: a declared job runs alone without it. Add it to {}, if the claims "
+          "cover everything shared.",
+          cost, culprits);
+    case DelayCause::RunsAlone:
+      return fmt::format(
+          "Running alone on the machine {}: {}. RUN_SERIAL, OUTPUTS and exec --exclusive ask for that; a "
+          "claim on just what is shared lets other jobs run.",
+          cost, culprits);
+    case DelayCause::SameProject:
+      return fmt::format(
+          "Another run of this project {}, behind {}. PARALLEL_SAFE lets a test overlap itself and serial "
+          "runs in other checkouts.",
+          cost, culprits);
+    case DelayCause::Slots:
+      return fmt::format("Busy slots {}. A larger --jobs would start them sooner.", cost);
+    case DelayCause::Resource:
+      break;
+  }
+  return fmt::format(
+      "{} {}, behind {}. More items or slots, or smaller or shared claims, would shorten that.",
+      delay.resource, cost, culprits);
+}
+
+Strings advice(const RunRecord& run, const std::vector<Delay>& found) {
+  constexpr std::size_t kMostAdvice = 5;
+  const Micros worthwhile = std::max(250 * kMillisecond, (run.latest - run.plan.started_at) / 100);
+  Strings sentences;
+  for (const auto& delay : found) {
+    if (delay.time >= worthwhile && sentences.size() < kMostAdvice) {
+      sentences.push_back(delay_text(run, delay));
+    }
+  }
+  return sentences;
+}
+
+}  // namespace interlock

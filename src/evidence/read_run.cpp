@@ -1,0 +1,38 @@
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "evidence/combine.hpp"
+#include "evidence/folder.hpp"
+#include "evidence/journal.hpp"
+#include "evidence/plan_file.hpp"
+#include "evidence/run_record.hpp"
+
+namespace interlock {
+namespace {
+
+RunRecord read_single_run(const fs::path& folder) {
+  RunRecord run(read_plan(folder / kPlanFile));
+  replay_journal(folder / kJournalFile, run);
+  return run;
+}
+
+}  // namespace
+
+RunRecord read_run(const fs::path& folder) {
+  require_evidence(folder);
+  if (!fs::exists(folder / kPartsFolder)) {
+    return read_single_run(folder);
+  }
+  const auto merged = read_plan(folder / kPlanFile);
+  std::vector<RunRecord> parts;
+  for (const auto& place : part_places(folder)) {
+    parts.push_back(read_single_run(place.records));
+    if (!parts.back().finished()) {
+      throw Error(
+          fmt::format("{} is damaged: the run in {} has no ending", folder.string(), place.records.string()));
+    }
+  }
+  return combine_runs(parts, merged.run_id, merged.trace_id);
+}
+
+}  // namespace interlock

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "evidence/run_record.hpp"
+
+namespace interlock {
+
+/// When each job stopped holding up the jobs that follow it.
+class Readiness {
+ public:
+  explicit Readiness(const RunRecord& run);
+
+  struct Prerequisite {
+    std::size_t job = 0;
+    Micros done_at = 0;
+  };
+
+  /// Of the jobs that had to come first, the one that was done last.
+  std::optional<Prerequisite> last_prerequisite(std::size_t job) const;
+
+ private:
+  const RunRecord& run_;
+  std::vector<Micros> done_at_;
+};
+
+bool is_service(const PlannedJob& job);
+
+}  // namespace interlock

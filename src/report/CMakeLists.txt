@@ -1,0 +1,13 @@
+_interlock_library(
+  report
+  SOURCES explain_job.cpp
+          explain_run.cpp
+          github_summary.cpp
+          merge.cpp
+          merge_rules.cpp
+          otlp.cpp
+          perfetto.cpp
+          server.cpp
+  USES interlock_evidence)
+set_target_properties(interlock_report PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,0 +1,200 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "evidence/critical_path.hpp"
+#include "evidence/fragments.hpp"
+#include "evidence/stretches.hpp"
+#include "evidence/summary.hpp"
+#include "report/explain.hpp"
+
+namespace interlock {
+namespace {
+
+constexpr std::size_t kListedPerJob = 10;
+
+Stretch attempt_time(const JobRecord& job, const Attempt& attempt, Micros now) {
+  const bool live = job.state == JobState::Running && &attempt == &job.attempts.back();
+  return {attempt.started_at, live ? now : attempt.ended_at};
+}
+
+// The jobs that ran on the same host while this one did.
+std::vector<std::size_t> overlapping_jobs(const RunRecord& run, std::size_t index, Micros now) {
+  std::map<std::string_view, std::vector<Stretch>> attempts;
+  for (const auto& attempt : run.jobs[index].attempts) {
+    attempts[run.origins[attempt.origin].scope.host].push_back(attempt_time(run.jobs[index], attempt, now));
+  }
+  std::map<std::string_view, Stretches> running(attempts.begin(), attempts.end());
+  std::vector<std::size_t> others;
+  for (std::size_t other = 0; other < run.jobs.size(); ++other) {
+    const auto overlaps = [&](const Attempt& attempt) {
+      const auto& ours = running[run.origins[attempt.origin].scope.host];
+      return attempt.ran() && ours.overlap(attempt_time(run.jobs[other], attempt, now)) > 0;
+    };
+    if (other != index && std::ranges::any_of(run.jobs[other].attempts, overlaps)) {
+      others.push_back(other);
+    }
+  }
+  return others;
+}
+
+bool on_critical_path(const RunRecord& run, std::size_t job) {
+  return run.finished() && std::ranges::count(critical_path(run), job, &PathStep::job) > 0;
+}
+
+void add_prerequisite_lines(Strings& lines, const RunRecord& run, std::size_t index) {
+  if (const auto cause = run.jobs[index].root_cause) {
+    lines.push_back("Root cause, " + root_cause_text(run, {*cause, {}}));
+  }
+  std::vector<std::size_t> needed;
+  for (const auto& id : run.plan.jobs[index].depends_on) {
+    if (const auto job = run.index_of(id)) {
+      needed.push_back(*job);
+    }
+  }
+  std::ranges::stable_partition(needed,
+                                [&](std::size_t job) { return run.jobs[job].state != JobState::Passed; });
+  Strings texts;
+  for (std::size_t at = 0; at < std::min(needed.size(), kListedPerJob); ++at) {
+    texts.push_back(fmt::format("{} ({})", shortened(run.plan.jobs[needed[at]].name),
+                                state_name(run.jobs[needed[at]].state)));
+  }
+  if (!needed.empty()) {
+    const auto more = needed.size() - texts.size();
+    lines.push_back(
+        fmt::format("It needs {}{}.", join(texts, ", "), more > 0 ? fmt::format(" and {} more", more) : ""));
+  }
+}
+
+void add_claim_lines(Strings& lines, const PlannedJob& planned) {
+  Strings claims;
+  for (const auto& claim : planned.resources) {
+    claims.push_back(fmt::format("{} ({})", claim.name, claim.mode));
+  }
+  if (!claims.empty()) {
+    lines.push_back(fmt::format("It claims {}.", join(claims, ", ")));
+  }
+  if (!planned.runs_alone.empty()) {
+    lines.push_back(fmt::format("It runs alone on the machine, because it {}.",
+                                planned.runs_alone == "declared"  ? "is declared without PARALLEL_SAFE"
+                                : planned.runs_alone == "outputs" ? "has OUTPUTS"
+                                                                  : "has RUN_SERIAL"));
+  }
+}
+
+void add_wait_lines(Strings& lines, const RunRecord& run, const JobRecord& job, Micros now) {
+  if (job.waits.empty()) {
+    lines.emplace_back(job.queued_at ? "It did not wait for a lease." : "It has not asked for its leases.");
+    return;
+  }
+  std::map<std::string, Micros> totals;
+  for (const auto& wait : job.waits) {
+    totals[obstacle_text(run, wait)] += wait.length(now);
+  }
+  std::vector<std::pair<std::string, Micros>> longest(totals.begin(), totals.end());
+  std::ranges::stable_sort(longest, std::greater(), &std::pair<std::string, Micros>::second);
+  lines.push_back(fmt::format("It waited {}:", duration_text(job.queue_time(now))));
+  for (std::size_t at = 0; at < std::min(longest.size(), kListedPerJob); ++at) {
+    lines.push_back(fmt::format("  {:>10}  for {}", duration_text(longest[at].second), longest[at].first));
+  }
+  if (longest.size() > kListedPerJob) {
+    lines.push_back(fmt::format("  and behind {} more", longest.size() - kListedPerJob));
+  }
+}
+
+std::string attempt_state(const JobRecord& job, const Attempt& attempt) {
+  const bool live = job.state == JobState::Running && &attempt == &job.attempts.back();
+  return std::string(attempt.end ? state_name(attempt.end->state) : live ? "running" : "unfinished");
+}
+
+void add_attempt_lines(Strings& lines, const JobRecord& job, const fs::path& folder, Micros now) {
+  const auto skipped = job.attempts.size() - std::min(job.attempts.size(), kListedPerJob);
+  for (auto at = skipped; at < job.attempts.size(); ++at) {
+    const auto& attempt = job.attempts[at];
+    const auto time = attempt_time(job, attempt, now);
+    lines.push_back(fmt::format(
+        "Attempt {}: {} after {}{}", at + 1, attempt_state(job, attempt), duration_text(time.to - time.from),
+        attempt.start.log.empty() ? "" : "; see " + (folder / attempt.start.log).string()));
+  }
+  if (job.flaky) {
+    lines.emplace_back("It is flaky: it passed after failing.");
+  }
+  if (job.leaked) {
+    lines.emplace_back("It left processes behind.");
+  }
+}
+
+}  // namespace
+
+std::size_t find_job(const RunRecord& run, const std::string& id_or_name) {
+  if (const auto job = run.index_of(id_or_name); job && run.reports(*job)) {
+    return *job;
+  }
+  Strings names;
+  Strings namesakes;
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    if (run.reports(job)) {
+      names.push_back(run.plan.jobs[job].name);
+      if (names.back() == id_or_name) {
+        namesakes.push_back(run.plan.jobs[job].id);
+      }
+    }
+  }
+  if (namesakes.empty()) {
+    throw UsageError(fmt::format("run {} has no job '{}'.{}", run.plan.run_id, id_or_name,
+                                 did_you_mean(id_or_name, names)));
+  }
+  if (namesakes.size() > 1) {
+    throw UsageError(fmt::format("several jobs are named '{}'; give one of these IDs: {}", id_or_name,
+                                 shortened(join(namesakes, ", "), 2000)));
+  }
+  return run.indexes.at(namesakes.front());
+}
+
+std::string explain_job_text(const RunRecord& run, std::size_t job, const fs::path& folder, Micros now) {
+  const auto& record = run.jobs[job];
+  Strings lines{fmt::format("{}: {}{}", run.plan.jobs[job].id, state_name(record.state),
+                            record.reason.empty() ? "" : fmt::format(" ({})", record.reason))};
+  add_prerequisite_lines(lines, run, job);
+  add_claim_lines(lines, run.plan.jobs[job]);
+  add_wait_lines(lines, run, record, now);
+  add_attempt_lines(lines, record, folder, now);
+  if (const auto others = overlapping_jobs(run, job, now); !others.empty()) {
+    lines.push_back(fmt::format("Beside it ran {}.", job_names_text(run, others, kListedPerJob)));
+  }
+  if (on_critical_path(run, job)) {
+    lines.emplace_back("It is on the critical path.");
+  }
+  return printable_lines(lines);
+}
+
+std::string explain_job_json(const RunRecord& run, std::size_t job, Micros now) {
+  const auto& record = run.jobs[job];
+  Json document = outcome_json(run, job, now);
+  document["schema"] = "interlock.explain-job.v1";
+  document["runId"] = run.plan.run_id;
+  document["dependsOn"] = run.plan.jobs[job].depends_on;
+  document["resources"] = claims_json(run.plan.jobs[job].resources);
+  document["runsAlone"] = text_or_null(run.plan.jobs[job].runs_alone);
+  document["onCriticalPath"] = on_critical_path(run, job);
+  auto& waits = document["waits"] = Json::array();
+  for (const auto& wait : record.waits) {
+    waits.push_back(wait_json(wait, now));
+  }
+  auto& history = document["history"] = Json::array();
+  for (const auto& attempt : record.attempts) {
+    const auto time = attempt_time(record, attempt, now);
+    history.push_back({{"state", attempt_state(record, attempt)},
+                       {"startedAt", iso_time(time.from)},
+                       {"ms", milliseconds(time.to - time.from)},
+                       {"log", text_or_null(attempt.start.log)}});
+  }
+  auto& overlapped = document["overlapped"] = Json::array();
+  for (const auto other : overlapping_jobs(run, job, now)) {
+    overlapped.push_back(run.plan.jobs[other].id);
+  }
+  return dump_json(document, 2) + '\n';
+}
+
+}  // namespace interlock

@@ -1,0 +1,82 @@
+#include "report/github_summary.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "base/error.hpp"
+#include "evidence/summary.hpp"
+
+namespace interlock {
+namespace {
+
+constexpr std::size_t kSummaryRows = 30;
+constexpr std::size_t kSummaryWaits = 10;
+
+// Markdown is not read within an HTML block, which only a blank line ends, and GitHub makes no links,
+// mentions or emoji within <code>.
+std::string html_code(std::string_view text) {
+  std::string escaped;
+  for (const char letter : printable(shortened(text, 300))) {
+    const bool markup = std::string_view("<>&\"'`|[]*\\$").find(letter) != std::string_view::npos;
+    escaped += markup ? fmt::format("&#{};", static_cast<int>(letter)) : std::string(1, letter);
+  }
+  return text.empty() ? "" : "<code>" + escaped + "</code>";
+}
+
+std::string summary_table(const char* title, const Strings& headings, const std::vector<Strings>& rows) {
+  if (rows.empty()) {
+    return "";
+  }
+  auto text = fmt::format("#### {}\n\n<table>\n<tr><th>{}</th></tr>\n", title, join(headings, "</th><th>"));
+  for (std::size_t at = 0; at < std::min(rows.size(), kSummaryRows); ++at) {
+    Strings cells;
+    for (const auto& cell : rows[at]) {
+      cells.push_back(html_code(cell));
+    }
+    text += fmt::format("<tr><td>{}</td></tr>\n", join(cells, "</td><td>"));
+  }
+  text += "</table>\n\n";
+  return rows.size() > kSummaryRows ? text + fmt::format("And {} more.\n\n", rows.size() - kSummaryRows)
+                                    : text;
+}
+
+std::string summary_markdown(const RunRecord& run) {
+  std::vector<Strings> failures;
+  for (const auto& cause : root_causes(run)) {
+    const auto& job = run.jobs[cause.job];
+    failures.push_back({run.plan.jobs[cause.job].name, std::string(state_name(job.state)), job.reason,
+                        job_names_text(run, cause.blocked)});
+  }
+  std::vector<Strings> flaky;
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    if (run.jobs[job].flaky) {
+      flaky.push_back({run.plan.jobs[job].name, std::to_string(run.jobs[job].attempts_run())});
+    }
+  }
+  std::vector<Strings> waits;
+  for (const auto& waiter : longest_waits(run, kSummaryWaits)) {
+    waits.push_back(
+        {run.plan.jobs[waiter.job].name, duration_text(waiter.total), obstacle_text(run, *waiter.longest)});
+  }
+  const auto& shard = run.plan.scope.shard;
+  return fmt::format("\n### Interlock{}: {}\n\n{} in {}.\n\n",
+                     shard ? fmt::format(", shard {}/{}", shard->index, shard->count) : "", status_name(run),
+                     state_counts_text(run), duration_text(run.latest - run.plan.started_at)) +
+         (run.reason.empty() ? "" : fmt::format("<p>{}</p>\n\n", html_code(run.reason))) +
+         summary_table("Failures", {"Job", "State", "Reason", "Blocked"}, failures) +
+         summary_table("Flaky", {"Job", "Attempts"}, flaky) +
+         summary_table("Longest waits", {"Job", "Waited", "Mostly for"}, waits);
+}
+
+}  // namespace
+
+void append_github_summary(const RunRecord& run, const fs::path& file) {
+  std::ofstream stream(file, std::ios::binary | std::ios::app);
+  if (!(stream << summary_markdown(run)).flush()) {
+    throw Error(fmt::format("cannot write {}: {}", file.string(), std::generic_category().message(errno)));
+  }
+}
+
+}  // namespace interlock

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "evidence/run_record.hpp"
+
+namespace interlock {
+
+/// Appends a finished run's outcome, failures, flaky jobs and longest waits to the Markdown file that
+/// GITHUB_STEP_SUMMARY names. It stays far below GitHub's limit of 1 MiB. Throws Error if it cannot write.
+void append_github_summary(const RunRecord& run, const fs::path& file);
+
+}  // namespace interlock

@@ -1,0 +1,142 @@
+#include "report/merge.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/digest.hpp"
+#include "base/error.hpp"
+#include "evidence/evidence_files.hpp"
+#include "evidence/folder.hpp"
+#include "evidence/journal.hpp"
+#include "evidence/trace_file.hpp"
+#include "report/merge_rules.hpp"
+
+namespace interlock {
+namespace {
+
+Catalog merged_catalog(const std::vector<MergePart>& parts) {
+  Catalog whole;
+  std::set<fs::path> folders;
+  std::set<std::string> nodes;
+  std::set<Strings> edges;
+  for (const auto& part : parts) {
+    if (!part.place || !folders.insert(part.given).second) {
+      continue;
+    }
+    auto catalog =
+        catalog_from([&](const RunPlan&) { return read_catalog(part.given / kTraceFile); }, part.run.plan);
+    std::ranges::copy_if(catalog.nodes, std::back_inserter(whole.nodes),
+                         [&](const CatalogNode& node) { return nodes.insert(node.id).second; });
+    std::ranges::copy_if(catalog.edges, std::back_inserter(whole.edges), [&](const CatalogEdge& edge) {
+      return edges.insert({edge.from, edge.to, edge.kind, edge.revision}).second;
+    });
+    std::ranges::move(catalog.limitations, std::back_inserter(whole.limitations));
+  }
+  return whole;
+}
+
+// A link among the logs could lead anywhere, and what it leads to would be quoted in junit.xml.
+void copy_logs(const fs::path& from, const fs::path& to) {
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(from, absent)) {
+    if (!entry.is_symlink() && entry.is_regular_file() && !fs::is_symlink(from)) {
+      fs::copy_file(entry.path(), to / entry.path().filename());
+    }
+  }
+}
+
+void keep_part(const MergePart& part, const PartPlace& kept) {
+  fs::create_directories(kept.records);
+  fs::create_directories(kept.logs);
+  write_plan_file(kept.records, part.run.plan);
+  if (part.place) {
+    const auto journal = read_file(part.place->records / kJournalFile);
+    write_file(kept.records / kJournalFile, std::string_view(journal).substr(0, journal.rfind('\n') + 1));
+    copy_logs(part.place->logs, kept.logs);
+  }
+  if (part.ending) {
+    Journal(kept.records / kJournalFile).append(*part.ending);
+  }
+}
+
+RunRecord write_merged(std::vector<MergePart> parts, const fs::path& into) {
+  order_and_check(parts);
+  const auto catalog = merged_catalog(parts);
+  // Runs under one TRACEPARENT stay in that trace.
+  auto trace_id = parts.front().run.plan.trace_id;
+  if (std::ranges::any_of(parts, [&](const MergePart& part) { return part.run.plan.trace_id != trace_id; })) {
+    trace_id = random_hex(32);
+  }
+  const auto folder = claim_empty_folder(into);
+  std::vector<RunRecord> runs;
+  for (auto& part : parts) {
+    keep_part(part, part_place(folder, runs.size() + 1));
+    runs.push_back(std::move(part.run));
+  }
+  auto whole = combine_runs(runs, new_run_id(), trace_id);
+  write_plan_file(folder, whole.plan);
+  QueueWriter queue;
+  write_reports(folder, whole, catalog, queue);
+  return whole;
+}
+
+// Without a place if the task left nothing that can be read.
+MergePart task_evidence(const ShardTask& task) {
+  try {
+    return {task.folder, read_run(task.folder), PartPlace{task.folder, task.folder / kLogFolder}};
+  } catch (const Error&) {
+    return {task.folder};
+  }
+}
+
+RunRecord stand_in(const ShardTask& task, const RunPlan& sibling, int index, int count) {
+  RunPlan plan{new_run_id(), sibling.trace_id, "", sibling.started_at, sibling.scope, task.jobs};
+  plan.scope.host.clear();
+  plan.scope.shard = Shard{index, count, sibling.scope.shard.value_or(Shard{}).split};
+  return RunRecord(std::move(plan));
+}
+
+void add_task_ending(MergePart& part, const ShardTask& task) {
+  auto& run = part.run;
+  Strings reasons{task.trouble, run.reason};
+  if (!run.finished()) {
+    reasons.emplace_back(part.place ? "its evidence is unfinished" : "it left no evidence that can be read");
+  } else if (task.trouble.empty()) {
+    return;
+  }
+  std::erase(reasons, "");
+  const auto unfinished = task.cancelled ? event::Ending::Cancelled : event::Ending::Broken;
+  const Event ending{run.latest, event::Finished{run.ending.value_or(unfinished), join(reasons, ", and ")}};
+  run.apply(ending);
+  part.ending = ending;
+}
+
+}  // namespace
+
+RunRecord merge_evidence(const std::vector<fs::path>& folders, const fs::path& into) {
+  std::vector<MergePart> parts;
+  for (const auto& folder : folders) {
+    for (const auto& place : part_places(folder)) {
+      parts.push_back({folder, read_run(place.records), place});
+    }
+  }
+  return write_merged(std::move(parts), into);
+}
+
+RunRecord merge_shard_tasks(const std::vector<ShardTask>& tasks, const fs::path& into) {
+  std::vector<MergePart> parts(tasks.size());
+  std::ranges::transform(tasks, parts.begin(), task_evidence);
+  const auto present =
+      std::ranges::find_if(parts, [](const MergePart& part) { return part.place.has_value(); });
+  const RunPlan blank{.trace_id = random_hex(32), .started_at = wall_now()};
+  for (std::size_t at = 0; at < tasks.size(); ++at) {
+    if (!parts[at].place) {
+      parts[at].run = stand_in(tasks[at], present == parts.end() ? blank : present->run.plan,
+                               static_cast<int>(at + 1), static_cast<int>(tasks.size()));
+    }
+    add_task_ending(parts[at], tasks[at]);
+  }
+  return write_merged(std::move(parts), into);
+}
+
+}  // namespace interlock

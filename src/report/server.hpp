@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "base/file.hpp"
+
+namespace interlock {
+
+/// Serves an evidence folder, read-only, on 127.0.0.1 until the process ends. Port 0 takes any free one.
+/// `listening` gets the report's URL once connections are accepted. Throws Error if it cannot listen.
+void serve_evidence(const fs::path& folder, std::uint16_t port,
+                    const std::function<void(const std::string&)>& listening);
+
+}  // namespace interlock

@@ -1,0 +1,207 @@
+#include <fmt/format.h>
+
+#include <bitset>
+#include <random>
+
+#include "catch.hpp"
+#include "evidence/critical_path.hpp"
+#include "evidence/delays.hpp"
+#include "made_up_run.hpp"
+#include "report/explain.hpp"
+#include "report/github_summary.hpp"
+
+using namespace interlock;
+using namespace interlock::made_up;
+
+namespace {
+
+const Holder kBench{"run-b", "bench", "/src/b"};
+
+// Each step as "<link> <job> ran|waited <seconds>".
+Strings path_outline(const RunRecord& run) {
+  const Strings links{"first", "prerequisite", "resource", "slot", "retry"};
+  Strings outline;
+  for (const auto& step : critical_path(run)) {
+    outline.push_back(fmt::format("{} {} {} {}", links.at(static_cast<std::size_t>(step.link)),
+                                  run.plan.jobs[step.job].name, step.wait != nullptr ? "waited" : "ran",
+                                  (step.time.to - step.time.from) / kSecond));
+  }
+  return outline;
+}
+
+RunPlan plan_with_slots(const Strings& names, int slots) {
+  auto planned = plan(names);
+  planned.scope.slots = slots;
+  return planned;
+}
+
+Event any_event(std::mt19937& random, double time, std::size_t jobs) {
+  const std::size_t job = random() % jobs;
+  switch (random() % 7) {
+    case 0:
+      return requested(time, job);
+    case 1:
+      return waiting(time, job, "host:gpu",
+                     {random() % 2 == 0 ? "run-a" : "run-b", std::to_string(random() % jobs)});
+    case 2:
+      return waiting(time, job, "", {});
+    case 3:
+    case 4:
+      return started(time, job);
+    default:
+      return ended(time, job, random() % 4 == 0 ? JobState::Errored : JobState::Passed);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("stretches agree with counting instants one by one") {
+  std::mt19937 random(5);
+  const auto any_set = [&](std::bitset<64>& instants) {
+    std::vector<Stretch> stretches(random() % 6);
+    for (auto& stretch : stretches) {
+      stretch.from = static_cast<Micros>(random() % 50);
+      stretch.to = stretch.from + static_cast<Micros>(random() % 14);
+      for (auto instant = stretch.from; instant < stretch.to; ++instant) {
+        instants.set(static_cast<std::size_t>(instant));
+      }
+    }
+    return Stretches(stretches);
+  };
+  for (int round = 0; round < 300; ++round) {
+    std::bitset<64> in_one;
+    std::bitset<64> in_other;
+    const auto one = any_set(in_one);
+    const auto other = any_set(in_other);
+    auto both = one.parts();
+    both.insert(both.end(), other.parts().begin(), other.parts().end());
+    const auto size = [](const std::bitset<64>& instants) { return static_cast<Micros>(instants.count()); };
+    REQUIRE(one.common(other).length() == size(in_one & in_other));
+    REQUIRE(one.without(other).length() == size(in_one & ~in_other));
+    REQUIRE(Stretches::covered(both, 2).length() == size(in_one & in_other));
+    REQUIRE(one.overlap({16, 32}) == size(in_one & std::bitset<64>(0xffff0000)));
+  }
+}
+
+TEST_CASE("the critical path follows prerequisites, other runs, holders, slots and retries") {
+  auto planned = plan_with_slots({"build", "side", "gpu", "rival", "last"}, 2);
+  planned.jobs[2].depends_on = {"test:build"};
+  const auto run =
+      folded(planned, {started(0, 0), started(0, 1), ended(1, 1), ended(2, 0),
+                       waiting(2, 2, "host:gpu", kBench), waiting(3, 3, "host:gpu", kBench), started(5, 2),
+                       waiting(5, 3, "host:gpu", {"run-a", "gpu", "/src/a"}), ended(9, 2), started(9, 3),
+                       waiting(9, 4, "", {}), ended(10, 3), started(10, 4), ended(11, 4, JobState::Failed),
+                       started(11, 4, 2), ended(13, 4), finished(13)});
+  CHECK(path_outline(run) == Strings{"first build ran 2", "prerequisite gpu waited 3", "first gpu ran 4",
+                                     "resource rival ran 1", "slot last ran 1", "retry last ran 2"});
+  CHECK(critical_job_ids(run, critical_path(run)) ==
+        Strings{"test:build", "test:gpu", "test:rival", "test:last"});
+}
+
+TEST_CASE("a service is on the critical path only until it was ready") {
+  auto planned = plan_with_slots({"server", "client"}, 2);
+  planned.jobs[0].kind = "service";
+  planned.jobs[1].depends_on = {"test:server"};
+  CHECK(
+      path_outline(folded(planned, {started(0, 0), started(2, 1), ended(5, 1), ended(6, 0), finished(6)})) ==
+      Strings{"first server ran 2", "prerequisite client ran 3"});
+}
+
+TEST_CASE("a run that ends in an expired wait has that wait on its path") {
+  CHECK(path_outline(folded(plan({"a"}), {waiting(0, 0, "host:gpu", kBench),
+                                          {at(7), event::Settled{0, JobState::QueueTimeout}},
+                                          finished(7)})) == Strings{"first a waited 7"});
+}
+
+TEST_CASE("whatever the journal holds, the path is in order and no delay outlasts the run") {
+  std::mt19937 random(11);
+  for (int round = 0; round < 300; ++round) {
+    auto planned = plan_with_slots({"0", "1", "2", "3"}, round % 3);
+    planned.jobs[0].kind = round % 2 == 0 ? "service" : "test";
+    planned.jobs[1].runs_alone = "declared";
+    planned.jobs[2].depends_on = {"test:0", "test:3"};
+    planned.jobs[3].after = {"test:2"};
+    RunRecord run(planned);
+    double time = 0;
+    for (int count = 0; count < 30; ++count) {
+      time += static_cast<double>(random() % 2);
+      run.apply(any_event(random, time, 4));
+    }
+    run.apply(finished(time));
+    Micros reached = kStart;
+    bool ordered = true;
+    for (const auto& step : critical_path(run)) {
+      ordered = ordered && reached <= step.time.from && step.time.from <= step.time.to;
+      reached = step.time.to;
+    }
+    INFO("round " << round);
+    REQUIRE(ordered);
+    REQUIRE(std::ranges::all_of(delays(run, run.latest), [&](const Delay& delay) {
+      return delay.waited <= delay.time && delay.time <= run.latest - kStart;
+    }));
+  }
+}
+
+TEST_CASE("overlapping waits count once") {
+  const auto run =
+      folded(plan({"a", "b"}), {waiting(0, 0, "host:gpu", kBench), waiting(1, 1, "host:gpu", kBench),
+                                started(4, 0), started(5, 1), ended(6, 0), ended(6, 1), finished(6)});
+  CHECK(
+      advice(run, delays(run, run.latest)) ==
+      Strings{"host:gpu delayed 2 jobs for 5.0 s, behind bench (5.0 s, another run in /src/b). More items or "
+              "slots, or smaller or shared claims, would shorten that."});
+}
+
+TEST_CASE("a wait at the gate is blamed on the job that lacks PARALLEL_SAFE") {
+  auto planned = plan({"plain", "declared"});
+  planned.jobs[1].runs_alone = "declared";
+  const auto run = folded(planned, {waiting(0, 0, "host:gate", kBench, true), started(3, 0), ended(3, 0),
+                                    waiting(3, 1, "host:gate", {"run-b", "innocent", "/src/b"}),
+                                    started(4, 1), ended(5, 1), finished(5)});
+  const auto found = delays(run, run.latest);
+  REQUIRE(found.size() == 1);
+  CHECK(found[0].cause == DelayCause::MissingParallelSafe);
+  CHECK(contains(delay_text(run, found[0]),
+                 "Add it to bench (3.0 s, another run in /src/b), declared (1.0 s),"));
+}
+
+TEST_CASE("a job that CTest held back counts only while it was ready and a slot was free") {
+  const auto cost = [](int slots, const Strings& second_needs) {
+    auto planned = plan_with_slots({"first", "second", "bystander"}, slots);
+    planned.jobs[0].resources = planned.jobs[1].resources = {{.name = "host:db", .mode = "exclusive"}};
+    planned.jobs[1].depends_on = second_needs;
+    const auto run = folded(planned, {started(0, 0), started(0, 2), ended(1, 2), ended(4, 0), started(4, 1),
+                                      ended(5, 1), finished(5)});
+    const auto found = delays(run, run.latest);
+    return found.empty() ? 0 : found[0].time / kSecond;
+  };
+  CHECK(cost(3, {}) == 4);
+  CHECK(cost(2, {}) == 3);
+  CHECK(cost(1, {}) == 0);
+  CHECK(cost(3, {"test:first"}) == 0);
+}
+
+TEST_CASE("a job is found by ID or by a name that only it has") {
+  auto planned = plan({"twin", "twin", "single"});
+  planned.jobs[1].id = "test:twin#2";
+  const RunRecord run(planned);
+  CHECK(find_job(run, "single") == 2);
+  CHECK(find_job(run, "test:twin#2") == 1);
+  CHECK(contains(thrown_by([&] { find_job(run, "twin"); }), "test:twin, test:twin#2"));
+  CHECK(contains(thrown_by([&] { find_job(run, "singel"); }), "Did you mean 'single'?"));
+}
+
+TEST_CASE("job names stay text in a GitHub summary, which is appended") {
+  const ScratchFolder folder;
+  const auto file = folder.path() / "summary.md";
+  write_file(file, "earlier\n");
+  append_github_summary(
+      folded(plan({"</code>\n\n[a](b)|`"}),
+             {waiting(0, 0, "host:gpu", kBench), started(2, 0), ended(3, 0, JobState::Failed), finished(3)}),
+      file);
+  const auto text = read_file(file);
+  CHECK(text.starts_with("earlier\n\n### Interlock: failed\n"));
+  CHECK(contains(text, "<td><code>&#60;/code&#62;&#92;x0a&#92;x0a&#91;a&#93;(b)&#124;&#96;</code></td>"));
+  CHECK(contains(text, "held by bench"));
+  CHECK_THROWS(append_github_summary(RunRecord(plan({})), folder.path()));
+}

@@ -1,0 +1,144 @@
+#include "report/merge.hpp"
+
+#include "base/json.hpp"
+#include "catch.hpp"
+#include "evidence/folder.hpp"
+#include "evidence/recorder.hpp"
+#include "evidence/summary.hpp"
+#include "made_up_run.hpp"
+
+using namespace interlock;
+using namespace interlock::made_up;
+
+namespace {
+
+class Runs {
+ public:
+  // Jobs run in turn from `start`, each logging the run's ID. Without an ending the run is left unfinished.
+  fs::path add(RunPlan planned, const std::vector<JobState>& states, double start = 0,
+               std::optional<event::Ending> ending = event::Ending::Completed) {
+    auto folder = claim_empty_folder(fresh());
+    planned.started_at = at(start);
+    Recorder recorder(folder, planned);
+    for (std::size_t job = 0; job < states.size(); ++job) {
+      recorder.record(started(start++, job));
+      write_file(folder / log_name(job, "job", 1), "output of " + planned.run_id);
+      recorder.record(ended(start, job, states[job]));
+    }
+    if (ending) {
+      recorder.finish(at(start), *ending, "");
+    }
+    return folder;
+  }
+
+  fs::path fresh() { return scratch_.path() / std::to_string(++count_); }
+
+  std::string refusal(const std::vector<fs::path>& folders) {
+    const auto into = fresh();
+    auto message = thrown_by([&] { merge_evidence(folders, into); });
+    CHECK_FALSE(fs::exists(into));
+    return message;
+  }
+
+ private:
+  ScratchFolder scratch_;
+  int count_ = 0;
+};
+
+RunPlan shard_plan(const Strings& names, int index, int count, const std::string& split = "split") {
+  auto planned = plan(names, "shard" + std::to_string(index));
+  planned.scope.shard = Shard{index, count, split};
+  return planned;
+}
+
+constexpr auto kPass = JobState::Passed;
+constexpr auto kFail = JobState::Failed;
+
+}  // namespace
+
+TEST_CASE("among shards a job's worst outcome counts, and spans keep their host and run") {
+  Runs runs;
+  const auto into = runs.fresh();
+  const auto whole = merge_evidence({runs.add(shard_plan({"setup", "b"}, 2, 2), {kPass, kPass}, 5),
+                                     runs.add(shard_plan({"setup", "a"}, 1, 2), {kFail, kPass})},
+                                    into);
+  CHECK(state_counts_text(whole) == "3 jobs: 2 passed, 1 failed");
+  CHECK(exit_status(whole) == 1);
+  const auto spans = read_json(into / kTraceFile)["spans"];
+  REQUIRE(spans.size() == 4);
+  CHECK(spans[1]["host"] == "host-shard2");
+  CHECK(spans[1]["attributes"]["scheduling"]["runId"] == "shard2");
+  CHECK(contains(read_file(into / kJunitFile), "output of shard1"));
+  CHECK(closing_summary(read_run(into), into) == closing_summary(whole, into));
+}
+
+TEST_CASE("the later run wins, in whatever order it is given, also over merged evidence") {
+  Runs runs;
+  const auto first = runs.fresh();
+  merge_evidence({runs.add(shard_plan({"a"}, 1, 2), {kFail}), runs.add(shard_plan({"b"}, 2, 2), {kPass})},
+                 first);
+  const auto into = runs.fresh();
+  const auto whole = merge_evidence({runs.add(plan({"a", "b"}, "rerun"), {kPass}, 10), first}, into);
+  CHECK(exit_status(whole) == 0);
+  CHECK(whole.jobs[0].flaky);
+  CHECK(read_file(into / whole.jobs[0].attempts[0].start.log) == "output of shard1");
+  CHECK(exit_status(merge_evidence({runs.add(plan({"a"}, "worse"), {kFail}, 20), into}, runs.fresh())) == 1);
+}
+
+TEST_CASE("a pass on a new commit is not flaky") {
+  Runs runs;
+  auto fixed = plan({"a"}, "fixed");
+  fixed.scope.commit = "new";
+  const auto into = runs.fresh();
+  const auto whole = merge_evidence({runs.add(plan({"a"}), {kFail}), runs.add(fixed, {kPass}, 5)}, into);
+  CHECK(exit_status(whole) == 0);
+  CHECK_FALSE(whole.jobs[0].flaky);
+  CHECK_FALSE(contains(read_file(into / kJunitFile), "flakyFailure"));
+}
+
+TEST_CASE("a cancelled shard cancels the whole, until a rerun completes it") {
+  Runs runs;
+  std::vector folders{runs.add(shard_plan({"a"}, 1, 2), {}, 0, event::Ending::Cancelled),
+                      runs.add(shard_plan({"b"}, 2, 2), {kPass})};
+  CHECK(exit_status(merge_evidence(folders, runs.fresh())) == 130);
+  folders.push_back(runs.add(plan({"a"}, "rerun"), {kPass}, 5));
+  CHECK(exit_status(merge_evidence(folders, runs.fresh())) == 0);
+}
+
+TEST_CASE("a missing, repeated, foreign or unfinished shard is named, and nothing is written") {
+  Runs runs;
+  const auto one = runs.add(shard_plan({"a"}, 1, 3), {kPass}, 5);
+  const auto two = runs.add(shard_plan({"b"}, 2, 3), {kPass}, 5);
+  const auto three = runs.add(shard_plan({"c"}, 3, 3), {kPass}, 5);
+  CHECK(runs.refusal({two}) == "missing shard 1/3, 3/3");
+  CHECK(contains(runs.refusal({one, two, three, two}), "shard 2/3 in " + two.string() + " is repeated"));
+  const auto stranger = runs.add(shard_plan({"a"}, 1, 3, "other"), {kPass});
+  CHECK(
+      runs.refusal({stranger, two, three}).starts_with("shard 1/3 in " + stranger.string() + " is foreign"));
+  auto elsewhere = shard_plan({"c"}, 3, 3);
+  elsewhere.scope.project = "other";
+  CHECK(contains(runs.refusal({one, two, runs.add(elsewhere, {kPass})}), "its project is 'other'"));
+  CHECK(contains(runs.refusal({one, two, three, runs.add(plan({"z"}), {kPass}, 9)}),
+                 "no shard has its job test:z"));
+  CHECK(contains(runs.refusal({one, two, three, runs.add(plan({"a"}), {kPass}, 0)}),
+                 "too early to be a rerun"));
+  CHECK(contains(runs.refusal({one, two, runs.add(shard_plan({"c"}, 3, 3), {}, 0, {})}), "has not finished"));
+  CHECK(contains(runs.refusal({one, runs.fresh()}), "is not an evidence folder"));
+}
+
+TEST_CASE("lost, unfinished and requeued tasks show as such, also when read back") {
+  Runs runs;
+  const auto into = runs.fresh();
+  merge_shard_tasks({{runs.fresh(), "its task was lost", false, plan({"a"}).jobs},
+                     {runs.add(shard_plan({"b"}, 2, 3), {kPass}), "its task was requeued"},
+                     {runs.add(shard_plan({"c", "d"}, 3, 3), {kPass}, 0, {})}},
+                    into);
+  const auto whole = read_run(into);
+  CHECK(state_counts_text(whole) == "4 jobs: 2 passed, 2 not-run");
+  CHECK(whole.reason ==
+        "shard 1/3: its task was lost, and it left no evidence that can be read; "
+        "shard 2/3: its task was requeued; shard 3/3: its evidence is unfinished");
+  CHECK(exit_status(whole) == 1);
+  CHECK(exit_status(merge_shard_tasks({{runs.fresh(), "its task was cancelled", true}}, runs.fresh())) ==
+        130);
+}
