@@ -105,20 +105,21 @@ void add_part(RunRecord& whole, const RunRecord& part) {
   whole.latest = std::max(whole.latest, part.latest);
 }
 
-// Each shard's ending counts, cancellation most. A rerun picks up whatever was left, so its ending replaces
-// theirs.
+// Each run's ending counts, cancellation most. A rerun answers for the endings before it, since their jobs
+// speak for themselves. It cannot answer for a run that was cut short and does not say which jobs it had.
 void set_ending(RunRecord& whole, const std::vector<RunRecord>& parts) {
   using event::Ending;
+  const bool rerun = !parts.back().plan.scope.shard;
   Strings reasons;
   whole.ending = Ending::Completed;
   for (const auto& part : parts) {
-    const auto& shard = part.plan.scope.shard;
-    if (!shard) {
-      reasons.clear();
+    if (rerun && &part != &parts.back() && !part.jobs.empty() && !part.plan.selection_unknown) {
+      continue;
     }
-    if (!shard || (part.ending != Ending::Completed && whole.ending != Ending::Cancelled)) {
+    if (part.ending != Ending::Completed && whole.ending != Ending::Cancelled) {
       whole.ending = part.ending;
     }
+    const auto& shard = part.plan.scope.shard;
     if (!part.reason.empty()) {
       reasons.push_back(shard ? fmt::format("shard {}/{}: {}", shard->index, shard->count, part.reason)
                               : part.reason);

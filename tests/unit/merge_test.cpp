@@ -142,3 +142,13 @@ TEST_CASE("lost, unfinished and requeued tasks show as such, also when read back
   CHECK(exit_status(merge_shard_tasks({{runs.fresh(), "its task was cancelled", true}}, runs.fresh())) ==
         130);
 }
+
+TEST_CASE("a rerun cannot make up for a lost shard whose jobs are unknown") {
+  Runs runs;
+  const auto partial = runs.fresh();
+  merge_shard_tasks({{runs.add(shard_plan({"a"}, 1, 2), {kFail})}, {runs.fresh(), "its task was lost"}},
+                    partial);
+  const auto whole = merge_evidence({partial, runs.add(plan({"a"}, "rerun"), {kPass}, 5)}, runs.fresh());
+  CHECK(state_counts_text(whole) == "1 job: 1 passed");
+  CHECK(exit_status(whole) == 1);
+}
