@@ -1,1 +1,3 @@
-_interlock_library(platform SOURCES files-posix.cpp USES Threads::Threads)
+set(parts channel files handle lock_files machine poller process process_identity process_tree signals)
+list(TRANSFORM parts APPEND -posix.cpp)
+_interlock_library(platform SOURCES ${parts} USES Threads::Threads)

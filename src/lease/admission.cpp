@@ -1,0 +1,222 @@
+#include "lease/admission.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "lease/occupancy.hpp"
+
+namespace interlock {
+namespace {
+
+using Tickets = std::vector<const Ticket*>;
+
+struct Obstacle {
+  const Ticket* ticket;
+  std::string resource;
+};
+
+bool contends(const Claim& claim, const Needs& needs) {
+  const auto need = needs.find(claim.resource);
+  return need != needs.end() && (!claim.shared || !std::ranges::all_of(need->second, &Claim::shared));
+}
+
+std::optional<std::string> contended_resource(const Needs& one, const Needs& other) {
+  const auto& [fewer, more] = one.size() < other.size() ? std::tie(one, other) : std::tie(other, one);
+  for (const auto& [resource, claims] : fewer) {
+    if (std::ranges::any_of(claims, [&more = more](const Claim& claim) { return contends(claim, more); })) {
+      return resource;
+    }
+  }
+  return std::nullopt;
+}
+
+// The banker's algorithm over runs that hold leases across jobs.
+class FinishingOrder {
+ public:
+  FinishingOrder(const Board& board, const Tickets& holds) : board_(board) {
+    std::vector<std::string_view> left;
+    for (const Ticket* hold : holds) {
+      if (holding_.insert(hold->run).second) {
+        left.push_back(hold->run);
+      }
+    }
+    Tickets remaining = holds;
+    while (!left.empty()) {
+      const auto next = std::ranges::find_if(left, [&](auto run) { return !obstacle_to(run, remaining); });
+      if (next == left.end()) {
+        stuck_ = remaining;
+        order_.insert(order_.end(), left.begin(), left.end());
+        break;
+      }
+      order_.push_back(*next);
+      std::erase_if(remaining, [&](const Ticket* hold) { return hold->run == *next; });
+      left.erase(next);
+    }
+  }
+
+  const RunSet& holding() const { return holding_; }
+
+  /// Runs that hold nothing come after all that do.
+  std::size_t place_of(std::string_view run) const {
+    return static_cast<std::size_t>(std::ranges::find(order_, run) - order_.begin());
+  }
+
+  /// If no order lets this run finish, a hold that is in its way.
+  std::optional<Obstacle> deadlock_of(std::string_view run) const {
+    return std::ranges::count(stuck_, run, &Ticket::run) > 0 ? obstacle_to(run, stuck_) : std::nullopt;
+  }
+
+ private:
+  // A hold of another run beside which one of this run's unfinished jobs would not fit.
+  std::optional<Obstacle> obstacle_to(std::string_view run, const Tickets& holds) const {
+    const std::string id(run);
+    const Needs& needs = board_.runs.at(id).needs;
+    Occupancy others(board_);
+    std::set<std::string_view> held;
+    for (const Ticket* hold : holds) {
+      for (std::size_t at = 0; hold->run != run && at < hold->claims.size(); ++at) {
+        if (hold->claims[at].kept) {
+          others.add(*hold, hold->claims[at], hold->shares[at]);
+          held.insert(hold->claims[at].resource);
+        }
+      }
+    }
+    for (const auto resource : held) {
+      const auto need = needs.find(std::string(resource));
+      for (const Claim& claim : need == needs.end() ? std::span<const Claim>() : need->second) {
+        if (const auto fit = others.fit(id, claim, &holding_); !fit.shares && !fit.in_the_way.empty()) {
+          return Obstacle{fit.in_the_way.front(), claim.resource};
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  const Board& board_;
+  RunSet holding_;
+  std::vector<std::string_view> order_;
+  Tickets stuck_;
+};
+
+Tickets holds_on(const Board& board) {
+  Tickets holds;
+  for (const Ticket& ticket : board.tickets) {
+    if (ticket.is_lease() && ticket.keeps()) {
+      holds.push_back(&ticket);
+    }
+  }
+  return holds;
+}
+
+class Admission {
+ public:
+  Admission(const Board& board, const AdmissionRules& rules)
+      : board_(board), rules_(rules), holds_(holds_on(board)), order_(board, holds_), occupancy_(board) {}
+
+  std::vector<Decision> decide_all() {
+    Tickets waiting;
+    for (const Ticket& ticket : board_.tickets) {
+      if (ticket.is_lease()) {
+        occupancy_.add_lease(ticket);
+      } else if (ticket.state == TicketState::Waiting) {
+        waiting.push_back(&ticket);
+      }
+    }
+    if (rules_.holders_first && !holds_.empty()) {
+      std::ranges::stable_sort(waiting, {}, [&](const Ticket* ticket) { return order_.place_of(ticket->run); });
+    }
+    std::vector<Decision> decisions;
+    decisions.reserve(waiting.size());
+    for (const Ticket* ticket : waiting) {
+      Decision decision = place(*ticket);
+      if (decision.shares && ticket->keeps()) {
+        if (const auto obstacle = obstacle_to_holding(*ticket, *decision.shares, decisions)) {
+          decision = {ticket, std::nullopt, obstacle->resource, {obstacle->ticket}};
+        }
+      }
+      decisions.push_back(std::move(decision));
+    }
+    return decisions;
+  }
+
+ private:
+  bool is_opener(const Ticket& ticket) const { return ticket.keeps() && !order_.holding().contains(ticket.run); }
+
+  // Fits each claim and sets it aside, so that no later ticket delays this one.
+  Decision place(const Ticket& ticket) {
+    // A newcomer's smaller size must not take away what a holding run was sure of.
+    const RunSet* sizers = order_.holding().contains(ticket.run) ? &order_.holding() : nullptr;
+    Decision decision{&ticket, std::vector<Shares>()};
+    for (const Claim& claim : ticket.claims) {
+      auto fit = occupancy_.fit(ticket.run, claim, sizers);
+      if (!fit.shares) {
+        const auto names_lease = [](const Tickets& tickets) { return !tickets.empty() && tickets[0]->is_lease(); };
+        if (decision.shares || (names_lease(fit.in_the_way) && !names_lease(decision.in_the_way))) {
+          decision.resource = claim.resource;
+          decision.in_the_way.swap(fit.in_the_way);
+        }
+        decision.in_the_way.insert(decision.in_the_way.end(), fit.in_the_way.begin(), fit.in_the_way.end());
+        decision.shares.reset();
+      } else if (decision.shares) {
+        decision.shares->push_back(*fit.shares);
+      }
+      occupancy_.add(ticket, claim, std::move(fit.shares));
+    }
+    return decision;
+  }
+
+  // Once its run is holding, all of that run's jobs would pass the tickets ahead.
+  std::optional<Obstacle> earlier_contender(const Ticket& opener, const std::vector<Decision>& ahead) const {
+    const Needs& needs = board_.runs.at(opener.run).needs;
+    for (auto decision = ahead.rbegin(); decision != ahead.rend(); ++decision) {
+      const Ticket& other = *decision->ticket;
+      if (other.run == opener.run) {
+        continue;
+      }
+      for (const Claim& claim : other.claims) {
+        if (contends(claim, needs)) {
+          return Obstacle{&other, claim.resource};
+        }
+      }
+      if (is_opener(other)) {
+        if (const auto resource = contended_resource(needs, board_.runs.at(other.run).needs)) {
+          return Obstacle{&other, *resource};
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Obstacle> obstacle_to_holding(const Ticket& ticket, const std::vector<Shares>& shares,
+                                              const std::vector<Decision>& ahead) const {
+    if (rules_.openers_wait_their_turn && is_opener(ticket)) {
+      if (auto contender = earlier_contender(ticket, ahead)) {
+        return contender;
+      }
+    }
+    if (!rules_.holds_stay_safe || holds_.empty()) {
+      return std::nullopt;
+    }
+    Ticket granted = ticket;
+    granted.state = TicketState::Granted;
+    granted.shares = shares;
+    Tickets holds = holds_;
+    holds.push_back(&granted);
+    // If this run can finish, its new hold is gone before any run that it blocks needs to go on.
+    return FinishingOrder(board_, holds).deadlock_of(ticket.run);
+  }
+
+  const Board& board_;
+  const AdmissionRules& rules_;
+  const Tickets holds_;
+  const FinishingOrder order_;
+  Occupancy occupancy_;
+};
+
+}  // namespace
+
+std::vector<Decision> decide(const Board& board, const AdmissionRules& rules) {
+  return Admission(board, rules).decide_all();
+}
+
+}  // namespace interlock

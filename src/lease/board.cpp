@@ -1,0 +1,93 @@
+#include "lease/board.hpp"
+
+#include <algorithm>
+
+namespace interlock {
+namespace {
+
+void merge_into(RunEntry& run, const RunEntry& update) {
+  for (const auto& [resource, pool] : update.pools) {
+    run.pools[resource] = pool;
+  }
+  for (const auto& [resource, claims] : update.needs) {
+    if (claims.empty()) {
+      run.needs.erase(resource);
+    } else {
+      run.needs[resource] = claims;
+    }
+  }
+}
+
+void drop_unkept_claims(Ticket& ticket) {
+  for (auto at = static_cast<std::ptrdiff_t>(ticket.claims.size()); at-- > 0;) {
+    if (!ticket.claims[static_cast<std::size_t>(at)].kept) {
+      ticket.claims.erase(ticket.claims.begin() + at);
+      ticket.shares.erase(ticket.shares.begin() + at);
+    }
+  }
+}
+
+void advance_ticket(Ticket& ticket, const Change& change) {
+  using enum Change::Kind;
+  if (change.kind == Hold && ticket.state == TicketState::Granted) {
+    ticket.state = TicketState::Held;
+    ticket.deadline = 0;
+    drop_unkept_claims(ticket);
+  } else if ((change.kind == Park || change.kind == Resume) && !ticket.is_lease()) {
+    ticket.state = change.kind == Park ? TicketState::Parked : TicketState::Waiting;
+  } else if (change.kind == Grant && !ticket.is_lease()) {
+    ticket.state = TicketState::Granted;
+    ticket.since = change.ticket.since;
+    ticket.deadline = change.ticket.deadline;
+    ticket.guardian = change.ticket.guardian;
+    ticket.shares = change.ticket.shares;
+    ticket.shares.resize(ticket.claims.size());
+  }
+}
+
+}  // namespace
+
+bool Ticket::keeps() const {
+  return std::ranges::any_of(claims, &Claim::kept);
+}
+
+void Board::apply(const Change& change) {
+  using enum Change::Kind;
+  const std::string& id = change.ticket.run;
+  if (change.kind == Join) {
+    runs.emplace(id, change.run);
+    return;
+  }
+  const auto run = runs.find(id);
+  if (run == runs.end()) {
+    return;
+  }
+  merge_into(run->second, change.run);
+  const auto ticket = std::ranges::find_if(
+      tickets, [&](const Ticket& other) { return other.id == change.ticket.id && other.run == id; });
+  if (change.kind == Leave) {
+    runs.erase(run);
+    std::erase_if(tickets, [&](const Ticket& other) { return other.run == id; });
+  } else if (ticket == tickets.end()) {
+    if (change.kind == Request) {
+      tickets.push_back(change.ticket);
+      tickets.back().state = TicketState::Waiting;
+    }
+  } else {
+    if ((change.kind == Hold || change.kind == Release) && ticket->is_lease()) {
+      ++run->second.jobs_finished;
+    }
+    advance_ticket(*ticket, change);
+    if (change.kind == Release) {
+      tickets.erase(ticket);
+    }
+  }
+}
+
+const Ticket* Board::find(const std::string& run, TicketId id) const {
+  const auto found =
+      std::ranges::find_if(tickets, [&](const Ticket& ticket) { return ticket.id == id && ticket.run == run; });
+  return found == tickets.end() ? nullptr : &*found;
+}
+
+}  // namespace interlock

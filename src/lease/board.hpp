@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "lease/claim.hpp"
+
+namespace interlock {
+
+/// Numbered by its own run.
+using TicketId = std::uint64_t;
+
+enum class TicketState {
+  Waiting,
+  Parked,   ///< Its owner cannot use it now. It keeps its place and holds nobody up
+  Granted,  ///< A lease whose job is running
+  Held      ///< The job has ended or is ready, and the kept claims remain
+};
+
+/// One job's whole set of claims.
+struct Ticket {
+  std::string run;
+  TicketId id = 0;
+  std::string job;
+  std::vector<Claim> claims;
+  /// Its kept claims exclude its own run's jobs too, as a service's do.
+  bool firm = false;
+  /// It runs alone only for want of PARALLEL_SAFE. For wait lines.
+  bool alone_by_default = false;
+
+  TicketState state = TicketState::Waiting;
+  Micros since = 0;            ///< Steady time of its arrival, then of its grant
+  std::vector<Shares> shares;  ///< For each claim, once granted
+  Micros deadline = 0;         ///< Steady time at which a timeout that someone set ends the job
+  std::string guardian;        ///< Token of the process above the job
+
+  bool is_lease() const { return state == TicketState::Granted || state == TicketState::Held; }
+  bool keeps() const;
+};
+
+/// For each resource, the distinct claims of a run's unfinished jobs.
+using Needs = std::map<std::string, std::vector<Claim>>;
+
+struct RunEntry {
+  std::string workspace;
+  std::string process;  ///< Token of the process that the user started
+  Pools pools;
+  Needs needs;  ///< Published by runs that hold leases across jobs
+  std::uint64_t jobs_finished = 0;
+};
+
+struct Change {
+  enum class Kind { Join, Update, Leave, Request, Park, Resume, Grant, Hold, Release };
+  Kind kind = Kind::Update;
+  /// Its `run` is always set. Request uses all of it, Grant what a grant sets, and others the id.
+  Ticket ticket;
+  /// Join uses all of it. With any kind, its pools and needs replace the run's for those resources.
+  RunEntry run;
+};
+
+/// The machine's runs and tickets: the value that the ledger's records add up to.
+struct Board {
+  std::map<std::string, RunEntry> runs;
+  std::vector<Ticket> tickets;  ///< In order of arrival
+
+  /// A change to a run or ticket that is gone does nothing.
+  void apply(const Change& change);
+  const Ticket* find(const std::string& run, TicketId id) const;
+};
+
+}  // namespace interlock

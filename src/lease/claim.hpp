@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace interlock {
+
+/// As a number of slots: all that the item has.
+constexpr std::int64_t kWholeItem = 0;
+
+struct Item {
+  std::string id;
+  std::int64_t slots = 1;
+  bool operator==(const Item&) const = default;
+};
+
+/// A resource as one run declares it.
+struct Pool {
+  std::vector<Item> items;  ///< Those that the run may hand out
+  std::size_t size = 0;     ///< How many it declares, before an inherited mask narrows them
+};
+
+using Pools = std::map<std::string, Pool>;
+
+struct Claim {
+  /// A resource's name. One that is not the whole machine's has "<scope>|" before it.
+  std::string resource;
+  bool shared = false;
+  /// The slots wanted of each item. If the run has no pool for the resource, the claim takes all of it.
+  std::vector<std::int64_t> slots{kWholeItem};
+  /// Two such claims of one run never conflict.
+  bool between_runs = false;
+  /// The run goes on holding it when the job has ended.
+  bool kept = false;
+  /// Items to take if they fit.
+  Strings preferred;
+  bool operator==(const Claim&) const = default;
+};
+
+/// What a claim was given, for each entry of its `slots`.
+using Shares = std::vector<Item>;
+
+inline std::string resource_name(std::string_view resource) {
+  return std::string(resource.substr(resource.find('|') + 1));
+}
+
+}  // namespace interlock

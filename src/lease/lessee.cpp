@@ -1,0 +1,340 @@
+#include "lease/lessee.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/digest.hpp"
+#include "base/error.hpp"
+#include "platform/process_identity.hpp"
+
+namespace interlock {
+namespace {
+
+// Wake-ups come through doorbells. This slow check finds what rings none: a stopped waiter, a deleted folder.
+constexpr Micros kCheckInterval = kSecond;
+constexpr Micros kCheckIntervalFarBack = 5 * kSecond;
+constexpr Micros kPatienceWithWaiters = 3 * kSecond / 2;
+constexpr std::size_t kHistoryBytes = std::size_t{128} << 10;
+constexpr std::size_t kIdleHistoryBytes = std::size_t{8} << 10;
+
+std::uint64_t fingerprint(const Ticket& ticket) {
+  return (stable_hash(ticket.run) + ticket.id * 4 + static_cast<std::uint64_t>(ticket.state)) * 0x9e3779b97f4a7c15U;
+}
+
+// Those whose end or death could let the ticket start. Behind another waiter that is just the waiter,
+// so a long queue is woken one at a time.
+std::vector<const Ticket*> worth_watching(const Decision& decision) {
+  auto watched = decision.in_the_way;
+  if (!std::ranges::all_of(watched, &Ticket::is_lease)) {
+    std::erase_if(watched, [](const Ticket* ticket) { return ticket->is_lease(); });
+  }
+  return watched;
+}
+
+}  // namespace
+
+Lessee::Lessee(const LockFolder& folder, const std::string& run, const RunEntry& entry)
+    : ledger_(folder.runs()), address_{folder, ledger_.epoch(), run}, presence_(address_, Presence::Role::First) {
+  try {
+    Strings others;
+    for (const auto& other : ledger_.board().runs) {
+      others.push_back(other.first);
+    }
+    for (const auto& other : others) {
+      clear_if_dead(other);
+    }
+    refuse_nesting();
+    commit({Change::Kind::Join, {.run = run}, entry});
+  } catch (...) {
+    remove_run_files(address_);
+    throw;
+  }
+}
+
+void Lessee::refuse_nesting() const {
+  for (const Ticket& ticket : ledger_.board().tickets) {
+    if (ticket.is_lease() && runs_beneath(ticket.guardian)) {
+      throw UsageError(fmt::format(
+          "this queue was started beneath the job '{}' of run {}, which holds leases, so it could wait for its own "
+          "parent. Mark that job ORCHESTRATOR, or give the inner queue its own INTERLOCK_LOCK_DIR",
+          ticket.job, ticket.run));
+    }
+  }
+}
+
+void Lessee::declare_needs(const Needs& needs) {
+  for (const auto& [resource, claims] : needs) {
+    unpublished_.needs[resource] = claims;
+  }
+}
+
+void Lessee::declare_pools(const Pools& pools) {
+  for (const auto& [resource, pool] : pools) {
+    unpublished_.pools[resource] = pool;
+  }
+}
+
+Change Lessee::change_to(TicketId id, Change::Kind kind) const {
+  return {kind, {.run = address_.run, .id = id}};
+}
+
+const std::vector<Decision>& Lessee::decisions() {
+  if (decided_at_ != ledger_.revision()) {
+    decisions_ = decide(ledger_.board());
+    decided_at_ = ledger_.revision();
+  }
+  return decisions_;
+}
+
+Lessee::Standings Lessee::standings_of_others() {
+  Standings standings;
+  const auto waits_elsewhere = [&](const Ticket& ticket) {
+    return ticket.state == TicketState::Waiting && ticket.run != address_.run;
+  };
+  if (std::ranges::any_of(ledger_.board().tickets, waits_elsewhere)) {
+    for (const Decision& decision : decisions()) {
+      if (waits_elsewhere(*decision.ticket)) {
+        auto& standing = standings[{decision.ticket->run, decision.ticket->id}];
+        for (const Ticket* other : worth_watching(decision)) {
+          standing += fingerprint(*other);
+        }
+      }
+    }
+  }
+  return standings;
+}
+
+bool Lessee::commit(Change change, bool only_if_unchanged) {
+  const bool carries_news = change.ticket.run == address_.run && change.kind != Change::Kind::Join && !only_if_unchanged;
+  if (carries_news) {
+    change.run = std::exchange(unpublished_, {});
+  }
+  const Standings before = standings_of_others();
+  if (!only_if_unchanged) {
+    ledger_.commit(change);
+  } else if (!ledger_.commit_if_unchanged(change)) {
+    return false;
+  }
+  // Those who may start are woken first, then those who now have someone else to watch.
+  const Standings after = standings_of_others();
+  for (const bool may_start : {true, false}) {
+    for (const auto& [ticket, standing] : after) {
+      const auto old = before.find(ticket);
+      if (may_start ? standing == 0 : standing != 0 && (old == before.end() || old->second != standing)) {
+        BellPull(RunAddress{address_.folder, address_.epoch, ticket.first}.doorbell()).ring();
+      }
+    }
+  }
+  return true;
+}
+
+TicketId Lessee::request(Ticket ticket) {
+  ticket.run = address_.run;
+  ticket.id = ++last_ticket_;
+  ticket.since = steady_now();
+  ledger_.compact_beyond(kHistoryBytes);
+  commit({Change::Kind::Request, std::move(ticket)});
+  next_check_ = std::min(next_check_ > steady_now() ? next_check_ : kNever, steady_now() + kCheckInterval);
+  return last_ticket_;
+}
+
+const Decision& Lessee::decision_on(TicketId id) {
+  while (true) {
+    for (const Decision& decision : decisions()) {
+      if (decision.ticket->id == id && decision.ticket->run == address_.run) {
+        return decision;
+      }
+    }
+    if (ledger_.board().find(address_.run, id) == nullptr) {
+      throw Error(fmt::format("this run's place in the lock folder {} is gone", address_.folder.path.string()));
+    }
+    commit(change_to(id, Change::Kind::Resume));
+  }
+}
+
+std::optional<std::vector<Shares>> Lessee::take(TicketId id, const std::string& guardian, Micros deadline) {
+  while (auto shares = decision_on(id).shares) {
+    Change grant = change_to(id, Change::Kind::Grant);
+    grant.ticket.shares = *shares;
+    grant.ticket.since = steady_now();
+    grant.ticket.deadline = deadline;
+    grant.ticket.guardian = guardian;
+    if (commit(std::move(grant), true)) {
+      ledger_.check_intact();
+      return shares;
+    }
+  }
+  return std::nullopt;
+}
+
+// Follows waiters to what is in their way, and held leases to what their runs are waiting for.
+std::vector<const Ticket*> Lessee::all_in_the_way(const Decision& decision) {
+  std::map<const Ticket*, const Decision*> decided;
+  for (const Decision& other : decisions()) {
+    decided[other.ticket] = &other;
+  }
+  std::vector<const Ticket*> found;
+  std::set<const Ticket*> seen{decision.ticket};
+  const auto reach = [&](const Ticket* ticket) {
+    if (seen.insert(ticket).second) {
+      found.push_back(ticket);
+    }
+  };
+  std::ranges::for_each(decision.in_the_way, reach);
+  for (std::size_t at = 0; at < found.size(); ++at) {  // NOLINT(modernize-loop-convert): it grows
+    const Ticket* ticket = found[at];
+    if (const auto next = decided.find(ticket); next != decided.end()) {
+      std::ranges::for_each(next->second->in_the_way, reach);
+    } else if (ticket->state == TicketState::Held) {
+      for (const Ticket& sibling : ledger_.board().tickets) {
+        if (sibling.run == ticket->run) {
+          reach(&sibling);
+        }
+      }
+    }
+  }
+  return found;
+}
+
+std::optional<Wait> Lessee::wait_of(TicketId id) {
+  const Decision& decision = decision_on(id);
+  if (decision.shares) {
+    return std::nullopt;
+  }
+  if (decision.in_the_way.empty()) {
+    throw Error(fmt::format("the claim on {} is larger than the resource", resource_name(decision.resource)));
+  }
+  const auto& runs = ledger_.board().runs;
+  const Ticket& first = *decision.in_the_way.front();
+  Wait wait{resource_name(decision.resource), first.run,   first.job, runs.at(first.run).workspace,
+            first.state,                      first.alone_by_default, true};
+  for (const Ticket* other : all_in_the_way(decision)) {
+    wait.only_own_run = wait.only_own_run && other->run == address_.run;
+    if (other->is_lease()) {
+      wait.progress += fingerprint(*other) + runs.at(other->run).jobs_finished;
+      wait.bounded_until = std::max(wait.bounded_until, other->deadline);
+    }
+  }
+  return wait;
+}
+
+void Lessee::park(TicketId id) {
+  const Ticket* ticket = ledger_.board().find(address_.run, id);
+  if (ticket != nullptr && ticket->state == TicketState::Waiting) {
+    commit(change_to(id, Change::Kind::Park));
+  }
+}
+
+void Lessee::hold(TicketId id) {
+  commit(change_to(id, Change::Kind::Hold));
+}
+
+void Lessee::release(TicketId id) {
+  commit(change_to(id, Change::Kind::Release));
+}
+
+void Lessee::leave() {
+  unpublished_ = {};
+  commit(change_to(0, Change::Kind::Leave));
+  remove_run_files(address_);
+  if (ledger_.board().runs.empty()) {
+    ledger_.compact_beyond(kIdleHistoryBytes);
+  }
+}
+
+void Lessee::clear_if_dead(const std::string& run) {
+  const RunAddress other{address_.folder, address_.epoch, run};
+  if (run != address_.run && !is_present(other)) {
+    ledger_.catch_up();
+    if (ledger_.board().runs.contains(run)) {
+      commit({Change::Kind::Leave, {.run = run}});
+    }
+    remove_run_files(other);
+  }
+}
+
+Micros Lessee::watch(Poller& poller) {
+  const auto waits_here = [&](const Ticket& ticket) { return ticket.run == address_.run && !ticket.is_lease(); };
+  if (std::ranges::none_of(ledger_.board().tickets, waits_here)) {
+    watched_.clear();
+    return kNever;
+  }
+  std::map<std::string, BellPull> watched;
+  for (const Decision& decision : decisions()) {
+    for (const Ticket* other : waits_here(*decision.ticket) ? worth_watching(decision) : std::vector<const Ticket*>()) {
+      if (other->run != address_.run && !watched.insert(watched_.extract(other->run)).inserted) {
+        watched.try_emplace(other->run, RunAddress{address_.folder, address_.epoch, other->run}.doorbell());
+      }
+    }
+  }
+  watched_ = std::move(watched);
+  poller.add(presence_.doorbell().handle());
+  Micros due = next_check_;
+  for (const auto& [run, bell] : watched_) {
+    poller.add(bell.handle(), Poller::Interest::HangUp);
+    if (!bell.handle()) {
+      due = std::min(due, steady_now() + 10 * kMillisecond);
+    }
+  }
+  return due;
+}
+
+void Lessee::sync(const Poller& poller) {
+  if (poller.ready(presence_.doorbell().handle())) {
+    presence_.doorbell().silence();
+  }
+  Strings hung_up;
+  for (const auto& [run, bell] : watched_) {
+    if (!bell.handle() || poller.ready(bell.handle())) {
+      hung_up.push_back(run);
+    }
+  }
+  ledger_.catch_up();
+  for (const auto& run : hung_up) {
+    watched_.erase(run);
+    if (ledger_.board().runs.contains(run)) {
+      clear_if_dead(run);
+    }
+  }
+  if (steady_now() >= next_check_) {
+    ledger_.check_intact();
+    clear_the_way();
+  }
+}
+
+void Lessee::clear_the_way() {
+  std::set<std::string> runs;
+  decltype(startable_since_) startable;
+  bool near_front = false;
+  for (const Decision& own : decisions()) {
+    if (own.ticket->run != address_.run) {
+      continue;
+    }
+    const auto watched = worth_watching(own);
+    for (const Ticket* other : own.in_the_way) {
+      const auto theirs = std::ranges::find(decisions_, other, &Decision::ticket);
+      const bool is_waiter = theirs != decisions_.end();
+      near_front = near_front || std::ranges::all_of(watched, &Ticket::is_lease) ||
+                   (is_waiter && std::ranges::all_of(theirs->in_the_way, &Ticket::is_lease));
+      runs.insert(other->run);
+      if (is_waiter && theirs->shares && other->run != address_.run) {
+        const auto known = startable_since_.find({other->run, other->id});
+        startable[{other->run, other->id}] = known == startable_since_.end() ? steady_now() : known->second;
+      }
+    }
+  }
+  startable_since_ = std::move(startable);
+  next_check_ = steady_now() + (near_front || runs.empty() ? kCheckInterval : kCheckIntervalFarBack);
+  for (const auto& run : runs) {
+    clear_if_dead(run);
+  }
+  for (const auto& [ticket, since] : startable_since_) {
+    if (steady_now() - since >= kPatienceWithWaiters) {
+      commit({Change::Kind::Park, {.run = ticket.first, .id = ticket.second}});
+    }
+  }
+}
+
+}  // namespace interlock

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lease/admission.hpp"
+#include "lease/ledger.hpp"
+#include "lease/presence.hpp"
+#include "platform/poller.hpp"
+
+namespace interlock {
+
+/// Why a ticket cannot start.
+struct Wait {
+  std::string resource;
+  /// The ticket in the way, and its run's checkout.
+  std::string run;
+  std::string job;
+  std::string workspace;
+  TicketState state = TicketState::Granted;
+  bool alone_by_default = false;
+
+  /// Nothing but this run's own jobs is in the way, directly or through other waiters.
+  bool only_own_run = false;
+  /// Changes whenever something in the way progresses.
+  std::uint64_t progress = 0;
+  /// Steady time until which a job in the way is inside its timeout.
+  Micros bounded_until = 0;
+};
+
+/// One run's dealings with the board. If it ends without leave(), others clear its tickets once the
+/// run's last Presence is gone.
+class Lessee {
+ public:
+  /// Joins the board. Throws Error if locking is impossible, or if this is beneath a job that holds leases.
+  Lessee(const LockFolder& folder, const std::string& run, const RunEntry& entry);
+
+  const RunAddress& address() const { return address_; }
+
+  /// These replace the run's earlier values for the same resources, and go out with its next change.
+  void declare_needs(const Needs& needs);
+  void declare_pools(const Pools& pools);
+
+  TicketId request(Ticket ticket);
+  /// Takes the lease if the ticket may start, and returns the shares of each claim.
+  std::optional<std::vector<Shares>> take(TicketId id, const std::string& guardian, Micros deadline);
+  /// What is in the way of a ticket; none if it may start.
+  std::optional<Wait> wait_of(TicketId id);
+  /// Lets others pass until the next take() or wait_of().
+  void park(TicketId id);
+  /// Gives up the claims that are not kept.
+  void hold(TicketId id);
+  /// Ends a lease or a wait.
+  void release(TicketId id);
+  /// Call it only when nothing that the run started under a lease is left.
+  void leave();
+
+  /// Adds what may end a wait, and returns the steady time by which sync() is due regardless.
+  Micros watch(Poller& poller);
+  /// After a wait: reads the news, and clears dead runs and stopped waiters out of the way.
+  void sync(const Poller& poller);
+
+ private:
+  using Standings = std::map<std::pair<std::string, TicketId>, std::uint64_t>;
+
+  const std::vector<Decision>& decisions();
+  const Decision& decision_on(TicketId id);
+  std::vector<const Ticket*> all_in_the_way(const Decision& decision);
+  Standings standings_of_others();
+  bool commit(Change change, bool only_if_unchanged = false);
+  Change change_to(TicketId id, Change::Kind kind) const;
+  void clear_if_dead(const std::string& run);
+  void clear_the_way();
+  void refuse_nesting() const;
+
+  Ledger ledger_;
+  RunAddress address_;
+  Presence presence_;
+  RunEntry unpublished_;
+  TicketId last_ticket_ = 0;
+
+  std::vector<Decision> decisions_;
+  std::optional<std::uint64_t> decided_at_;
+  std::map<std::string, BellPull> watched_;
+  Micros next_check_ = 0;
+  std::map<std::pair<std::string, TicketId>, Micros> startable_since_;
+};
+
+}  // namespace interlock

@@ -1,0 +1,196 @@
+#include "lease/occupancy.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <unordered_set>
+
+#include "lease/packing.hpp"
+
+namespace interlock {
+namespace {
+
+enum Rank { Preferred, Plain, HeldByOwnRun };
+
+// One run's pool with the slots that are left in each item.
+class BinTable {
+ public:
+  BinTable(const Pool& pool, const Strings& preferred) {
+    bins_.reserve(pool.items.size());
+    for (const Item& item : pool.items) {
+      index_.emplace(item.id, bins_.size());
+      bins_.push_back({&item, item.slots, true, std::ranges::count(preferred, item.id) > 0 ? Preferred : Plain});
+    }
+  }
+
+  void shrink_to(const Pool& other) {
+    for (const Item& item : other.items) {
+      if (Bin* bin = find(item.id)) {
+        bin->free = std::min(bin->free, item.slots);
+      }
+    }
+  }
+
+  /// Returns whether the item is one of ours.
+  bool occupy(const std::string& item, std::int64_t slots) {
+    Bin* bin = find(item);
+    if (bin != nullptr) {
+      bin->free = slots == kWholeItem ? 0 : bin->free - slots;
+      bin->idle = false;
+    }
+    return bin != nullptr;
+  }
+
+  void avoid(const std::string& item) {
+    if (Bin* bin = find(item); bin != nullptr && bin->rank == Plain) {
+      bin->rank = HeldByOwnRun;
+    }
+  }
+
+  std::vector<Bin> take() { return std::move(bins_); }
+
+ private:
+  Bin* find(const std::string& item) {
+    const auto found = index_.find(item);
+    return found == index_.end() ? nullptr : &bins_[found->second];
+  }
+
+  std::vector<Bin> bins_;
+  std::unordered_map<std::string_view, std::size_t> index_;
+};
+
+bool ignores(const std::string& run, const Claim& claim, const Ticket& other, const Claim& other_claim) {
+  return other.run == run &&
+         ((claim.between_runs && other_claim.between_runs) || (other.state == TicketState::Held && !other.firm));
+}
+
+}  // namespace
+
+void Occupancy::add(const Ticket& ticket, const Claim& claim, std::optional<Shares> shares) {
+  auto& uses = uses_[claim.resource];
+  if (shares && shares->empty()) {
+    shares.reset();
+  }
+  (claim.shared ? uses.shared : uses.unshared).push_back({&ticket, &claim, std::move(shares)});
+}
+
+void Occupancy::add_lease(const Ticket& ticket) {
+  for (std::size_t at = 0; at < ticket.claims.size(); ++at) {
+    add(ticket, ticket.claims[at], ticket.shares[at]);
+  }
+}
+
+const Pool* Occupancy::pool_of(const std::string& run, const std::string& resource) const {
+  const Pools& pools = board_.runs.at(run).pools;
+  const auto pool = pools.find(resource);
+  return pool == pools.end() ? nullptr : &pool->second;
+}
+
+std::vector<const Pool*> Occupancy::sizing_pools(const Claim& claim, const Uses& uses,
+                                                 const RunSet* sizers) const {
+  const auto has_lease = [&](const std::string& run) {
+    return std::ranges::any_of(uses.unshared,
+                               [&](const Use& use) { return use.ticket->is_lease() && use.ticket->run == run; });
+  };
+  std::vector<const Pool*> pools;
+  for (const auto& [id, run] : board_.runs) {
+    const auto pool = run.pools.find(claim.resource);
+    if (pool != run.pools.end() && (sizers == nullptr || sizers->contains(id) || has_lease(id))) {
+      pools.push_back(&pool->second);
+    }
+  }
+  return pools;
+}
+
+Occupancy::Fit Occupancy::fit_pool(const std::string& run, const Claim& claim, const Uses& uses,
+                                   const RunSet* sizers) const {
+  const Pool& pool = *pool_of(run, claim.resource);
+  Fit result;
+  std::vector<Item> taken;
+  std::unordered_set<std::string_view> busy;
+  BinTable own_size(pool, claim.preferred);
+  bool only_own_holds = true;
+  for (const Use& use : uses.unshared) {
+    if (ignores(run, claim, *use.ticket, *use.claim)) {
+      for (const Item& share : use.shares.value_or(Shares{})) {
+        own_size.avoid(share.id);
+      }
+      continue;
+    }
+    result.in_the_way.push_back(use.ticket);
+    only_own_holds = only_own_holds && use.ticket->run == run && use.ticket->state == TicketState::Held;
+    const Pool* theirs = pool_of(use.ticket->run, claim.resource);
+    if (use.shares) {
+      for (const Item& share : *use.shares) {
+        taken.push_back(share);
+        busy.insert(share.id);
+      }
+    } else {
+      for (const Item& item : (theirs == nullptr || theirs->size != pool.size ? pool : *theirs).items) {
+        taken.push_back({item.id, kWholeItem});
+      }
+    }
+  }
+  const auto pack_into = [&](BinTable table, std::size_t may_open) {
+    for (const Item& share : taken) {
+      table.occupy(share.id, share.slots);
+    }
+    return pack(claim.slots, table.take(), may_open);
+  };
+  // A claim too large for another run's smaller size must still get its turn: it gets it alone.
+  if (only_own_holds) {
+    result.shares = pack_into(own_size, pool.items.size());
+    return result;
+  }
+  std::size_t may_open = pool.items.size();
+  for (const Pool* other : sizing_pools(claim, uses, sizers)) {
+    own_size.shrink_to(*other);
+    if (other->size != pool.size) {
+      const std::size_t smaller = std::min(other->size, pool.size);
+      may_open = std::min(may_open, smaller - std::min(smaller, busy.size()));
+    }
+  }
+  result.shares = pack_into(std::move(own_size), may_open);
+  return result;
+}
+
+Occupancy::Fit Occupancy::fit(const std::string& run, const Claim& claim, const RunSet* sizers) const {
+  static const Uses kUnused;
+  const auto found = uses_.find(claim.resource);
+  const Uses& uses = found == uses_.end() ? kUnused : found->second;
+  const Pool* pool = claim.shared ? nullptr : pool_of(run, claim.resource);
+  Fit result;
+  // Of the tickets that wait, the nearest stands for all: the others are in its way or beside it.
+  const auto collect = [&](const std::vector<Use>& list, const auto& conflicts) {
+    const auto blocks = [&](const Use& use) { return !ignores(run, claim, *use.ticket, *use.claim) && conflicts(use); };
+    auto use = list.begin();
+    for (; use != list.end() && use->ticket->is_lease(); ++use) {
+      if (blocks(*use)) {
+        result.in_the_way.push_back(use->ticket);
+      }
+    }
+    const auto first_waiter = std::make_reverse_iterator(use);
+    if (const auto nearest = std::find_if(list.rbegin(), first_waiter, blocks); nearest != first_waiter) {
+      result.in_the_way.push_back(nearest->ticket);
+    }
+  };
+  const auto always = [](const Use&) { return true; };
+  if (!claim.shared) {
+    collect(uses.shared, always);
+  }
+  if (pool == nullptr) {
+    collect(uses.unshared, always);
+  } else if (std::ranges::any_of(uses.unshared.rbegin(), uses.unshared.rend(), [&](const Use& use) {
+               const Pool* theirs = use.shares ? nullptr : pool_of(use.ticket->run, claim.resource);
+               return theirs != nullptr && theirs->items == pool->items &&
+                      !ignores(run, claim, *use.ticket, *use.claim);
+             })) {
+    collect(uses.unshared, always);  // A waiter covers this very pool, so there is nothing to pack
+  }
+  if (!result.in_the_way.empty()) {
+    std::ranges::stable_partition(result.in_the_way, &Ticket::is_lease);
+    return result;
+  }
+  return pool == nullptr ? Fit{Shares{}, {}} : fit_pool(run, claim, uses, sizers);
+}
+
+}  // namespace interlock

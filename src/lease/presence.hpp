@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "lease/lock_folder.hpp"
+#include "platform/lock_files.hpp"
+
+namespace interlock {
+
+/// Which run a process stands for, and where.
+struct RunAddress {
+  LockFolder folder;
+  std::string epoch;
+  std::string run;
+
+  fs::path lock_file() const { return folder.runs() / (run + ".lock"); }
+  fs::path doorbell() const { return folder.runs() / (run + ".bell"); }
+
+  /// For another supervisor of the run.
+  Strings to_strings() const { return {folder.path.string(), epoch, run}; }
+  static RunAddress from_strings(const Strings& parts) { return {{parts.at(0)}, parts.at(1), parts.at(2)}; }
+};
+
+/// The kernel locks that show a run to be alive. Each of its supervisors holds them, and its tickets
+/// count until the last of those has ended.
+///
+/// On POSIX a process loses its lock when it closes any descriptor of the file, so a process makes one
+/// Presence and never opens that run's lock file in another way.
+class Presence {
+ public:
+  enum class Role { First, Further };
+
+  /// The first refuses to stand beside another lock protocol, or beside runs whose files were deleted.
+  Presence(const RunAddress& address, Role role);
+  Presence(const Presence&) = delete;
+  Presence& operator=(const Presence&) = delete;
+  ~Presence();
+
+  const Doorbell& doorbell() const { return doorbell_; }
+
+ private:
+  struct Locks;
+  std::unique_ptr<Locks> locks_;
+  Doorbell doorbell_;
+};
+
+/// Asks the kernel whether a supervisor of another run still lives.
+bool is_present(const RunAddress& other);
+
+/// Removes the files of a run that has left the board.
+void remove_run_files(const RunAddress& address);
+
+}  // namespace interlock

@@ -1,0 +1,220 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <random>
+
+#include "platform/errors-posix.hpp"
+#include "platform/lock_files.hpp"
+
+namespace interlock {
+namespace {
+
+using Path = std::filesystem::path;
+
+// NFS, SMB, CIFS, SMB2, AFS, kAFS, Coda, Ceph, 9P, Lustre, GPFS, GFS2, OCFS2, BeeGFS and FUSE.
+constexpr auto kNetworkFileSystems = std::to_array<std::uint32_t>(
+    {0x6969, 0x517b, 0xff534d42, 0xfe534d42, 0x5346414f, 0x6b414653, 0x73757245, 0x00c36400, 0x01021997,
+     0x0bd00bd0, 0x47504653, 0x01161970, 0x7461636f, 0x19830326, 0x65735546});
+
+struct stat stat_of_path(const Path& path) {
+  struct stat file {};
+  if (::stat(path.c_str(), &file) != 0) {
+    throw_errno("cannot use " + path.string());
+  }
+  return file;
+}
+
+// Whether the path exists. Anything there but the wanted kind of file is an error.
+bool exists_as(const Path& path, mode_t kind) {
+  struct stat file {};
+  if (::lstat(path.c_str(), &file) != 0) {
+    return false;
+  }
+  if ((file.st_mode & S_IFMT) != kind) {
+    throw std::system_error(std::make_error_code(std::errc::operation_not_permitted),
+                            path.string() + " is a link or another file that Interlock did not make");
+  }
+  return true;
+}
+
+void share_like_its_folder(const Handle& handle, const Path& path, mode_t wanted) {
+  const auto folder = stat_of_path(path.parent_path());
+  const mode_t writers = S_IRWXU | ((folder.st_mode & S_IWGRP) != 0 ? S_IRWXG : 0) |
+                         ((folder.st_mode & S_IWOTH) != 0 ? S_IRWXO : 0);
+  // Only root can give a file away, and only a member can give it the group; neither is needed otherwise.
+  [[maybe_unused]] const int given =
+      ::fchown(fd(handle), ::geteuid() == 0 ? folder.st_uid : static_cast<uid_t>(-1), folder.st_gid);
+  if (::fchmod(fd(handle), wanted & writers) != 0) {
+    throw_errno("cannot set the permissions of " + path.string());
+  }
+}
+
+Path draft_beside(const Path& path) {
+  return path.parent_path() / (".draft-" + std::to_string(std::random_device()()));
+}
+
+// The draft already has its permissions, so another user never meets a file that is not yet shared.
+void publish_draft(const Path& draft, const Path& path) {
+  if (::renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) != 0) {
+    const int cause = errno;
+    std::remove(draft.c_str());
+    if (cause != EEXIST) {
+      throw std::system_error(cause, std::generic_category(), "cannot create " + path.string());
+    }
+  }
+}
+
+// Returns whether all of it was written. One call, so that appends stay whole.
+bool write_whole(const Handle& file, std::string_view bytes) {
+  const auto count = uninterrupted([&] { return ::write(fd(file), bytes.data(), bytes.size()); });
+  if (count >= 0) {
+    errno = ENOSPC;
+  }
+  return count == static_cast<ssize_t>(bytes.size());
+}
+
+Handle open_bell(const Path& path, int access) {
+  return exists_as(path, S_IFIFO) ? Handle(::open(path.c_str(), access | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC))
+                                  : Handle();
+}
+
+}  // namespace
+
+Path default_lock_folder() {
+  return "/var/tmp/interlock-" + std::to_string(::geteuid());
+}
+
+FolderFacts make_private_folder(const Path& path) {
+  struct stat entry {};
+  if (::lstat(path.c_str(), &entry) != 0 &&
+      ((::mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) || ::lstat(path.c_str(), &entry) != 0)) {
+    throw_errno("cannot create " + path.string());
+  }
+  const auto folder = stat_of_path(path);
+  struct statfs system {};
+  if (!S_ISDIR(folder.st_mode) || ::statfs(path.c_str(), &system) != 0) {
+    throw std::system_error(std::make_error_code(std::errc::not_a_directory), "cannot use " + path.string());
+  }
+  return {.is_link = S_ISLNK(entry.st_mode),
+          .owned_by_user = entry.st_uid == ::geteuid(),
+          .group_writable = (folder.st_mode & S_IWGRP) != 0,
+          .world_writable = (folder.st_mode & S_IWOTH) != 0,
+          .on_network = std::ranges::count(kNetworkFileSystems, static_cast<std::uint32_t>(system.f_type)) > 0};
+}
+
+std::string folder_identity(const Path& path) {
+  const auto folder = stat_of_path(path);
+  return std::to_string(folder.st_dev) + "." + std::to_string(folder.st_ino);
+}
+
+void ensure_shared_folder(const Path& path) {
+  if (!exists_as(path, S_IFDIR)) {
+    const auto draft = draft_beside(path);
+    if (::mkdir(draft.c_str(), S_IRWXU) != 0) {
+      throw_errno("cannot create " + path.string());
+    }
+    const int folder = ::open(draft.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    share_like_its_folder(opened(folder, "cannot create " + path.string()), path, 0777);
+    publish_draft(draft, path);
+  }
+}
+
+void ensure_shared_file(const Path& path, std::string_view content) {
+  if (!exists_as(path, S_IFREG)) {
+    const auto draft = draft_beside(path);
+    {
+      const auto file = opened(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
+                               "cannot create " + path.string());
+      share_like_its_folder(file, path, 0666);
+      if (!content.empty() && !write_whole(file, content)) {
+        const int cause = errno;
+        ::unlink(draft.c_str());
+        throw std::system_error(cause, std::generic_category(), "cannot write " + path.string());
+      }
+    }
+    publish_draft(draft, path);
+  }
+}
+
+AppendFile::AppendFile(Path path)
+    : path_(std::move(path)),
+      handle_(opened(::open(path_.c_str(), O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC),
+                     "cannot open " + path_.string())) {}
+
+void AppendFile::append(std::string_view bytes) const {
+  if (!write_whole(handle_, bytes)) {
+    throw_errno("cannot write " + path_.string());
+  }
+}
+
+std::string AppendFile::read_from(std::int64_t offset) const {
+  std::string content;
+  std::array<char, 16384> block;  // NOLINT(*-member-init): filled by the call below
+  for (auto count = static_cast<ssize_t>(block.size()); count == block.size(); offset += count) {
+    count = uninterrupted([&] { return ::pread(fd(handle_), block.data(), block.size(), offset); });
+    if (count < 0) {
+      throw_errno("cannot read " + path_.string());
+    }
+    content.append(block.data(), static_cast<std::size_t>(count));
+  }
+  return content;
+}
+
+bool AppendFile::still_named() const {
+  struct stat open {};
+  struct stat named {};
+  return ::fstat(fd(handle_), &open) == 0 && ::lstat(path_.c_str(), &named) == 0 &&
+         open.st_ino == named.st_ino && open.st_dev == named.st_dev;
+}
+
+Doorbell::Doorbell(const Path& path, bool create) {
+  if (create && ::mkfifo(path.c_str(), 0600) != 0) {
+    throw_errno("cannot create " + path.string());
+  }
+  handle_ = open_bell(path, O_RDWR);
+  if (!handle_) {
+    throw_errno("cannot open " + path.string());
+  }
+  if (create) {
+    share_like_its_folder(handle_, path, 0666);
+  }
+}
+
+void Doorbell::silence() const {
+  std::array<char, 4096> rings;  // NOLINT(*-member-init): never read
+  [[maybe_unused]] const auto count = ::read(fd(handle_), rings.data(), rings.size());
+}
+
+BellPull::BellPull(const Path& path) : handle_(open_bell(path, O_WRONLY)) {}
+
+void BellPull::ring() const {
+  write_some(handle_, "!");
+}
+
+FolderMark::FolderMark(const Path& folder, std::int64_t number)
+    : handle_(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  // A folder that we may enter but not read cannot be marked.
+  if (!handle_ && errno == EACCES) {
+    return;
+  }
+  struct flock mark {
+    .l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = number, .l_len = 1
+  };
+  if (!handle_ || ::fcntl(fd(handle_), F_OFD_SETLK, &mark) != 0) {
+    throw_errno("cannot lock " + folder.string());
+  }
+}
+
+bool FolderMark::others_between(std::int64_t first, std::int64_t last) const {
+  struct flock probe {
+    .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = first, .l_len = last - first + 1
+  };
+  return first <= last && ::fcntl(fd(handle_), F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+}
+
+}  // namespace interlock

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "platform/handle.hpp"
+
+/// The files of a lock folder. What is created here is open to exactly those who may write its folder,
+/// whatever the umask, and links are never followed.
+namespace interlock {
+
+/// This user's lock folder. No environment variable affects it.
+std::filesystem::path default_lock_folder();
+
+struct FolderFacts {
+  bool is_link = false;
+  bool owned_by_user = false;
+  bool group_writable = false;
+  bool world_writable = false;
+  bool on_network = false;
+};
+
+/// Creates a private folder unless something has that name, and describes what is there.
+FolderFacts make_private_folder(const std::filesystem::path& path);
+
+/// The same text for every path that leads to this folder, in any container.
+std::string folder_identity(const std::filesystem::path& path);
+
+/// These do nothing if the folder or file is there already, and throw if it is anything else.
+void ensure_shared_folder(const std::filesystem::path& path);
+void ensure_shared_file(const std::filesystem::path& path, std::string_view content = {});
+
+/// A file that several processes append to. One append is never interleaved with another.
+class AppendFile {
+ public:
+  explicit AppendFile(std::filesystem::path path);
+
+  void append(std::string_view bytes) const;
+  /// All from the offset to the end.
+  std::string read_from(std::int64_t offset) const;
+  /// False once the file has been deleted or replaced.
+  bool still_named() const;
+
+ private:
+  std::filesystem::path path_;
+  Handle handle_;
+};
+
+/// The owner's side of a doorbell. It stays up as long as any process has it open.
+class Doorbell {
+ public:
+  /// Opens it, after creating it if asked.
+  Doorbell(const std::filesystem::path& path, bool create);
+
+  /// Readable once someone has rung.
+  const Handle& handle() const { return handle_; }
+  void silence() const;
+
+ private:
+  Handle handle_;
+};
+
+/// A visitor's side of a doorbell.
+class BellPull {
+ public:
+  explicit BellPull(const std::filesystem::path& path);
+
+  /// Hangs up when the doorbell's last owner ends. Empty if it already has.
+  const Handle& handle() const { return handle_; }
+  void ring() const;
+
+ private:
+  Handle handle_;
+};
+
+/// A kernel-held number on a folder. Deleting files cannot remove it, so it reveals holders whose lock
+/// files are gone. Where open files cannot be deleted it need do nothing.
+class FolderMark {
+ public:
+  FolderMark(const std::filesystem::path& folder, std::int64_t number);
+
+  /// Whether another holder has a mark in [first, last].
+  bool others_between(std::int64_t first, std::int64_t last) const;
+
+ private:
+  Handle handle_;
+};
+
+}  // namespace interlock

@@ -1,0 +1,157 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <sstream>
+
+#include "platform/errors-posix.hpp"
+#include "platform/process-posix.hpp"
+#include "platform/process_identity.hpp"
+
+namespace interlock {
+namespace {
+
+std::string proc_path(ProcessId process, std::string_view file) {
+  return "/proc/" + std::to_string(process) + "/" + std::string(file);
+}
+
+std::string own_id_space() {
+  struct stat space {};
+  ::stat("/proc/self/ns/pid", &space);
+  return std::to_string(space.st_ino);
+}
+
+// The id within a token, if that very process is still there.
+std::optional<ProcessId> process_named(const ProcessToken& token) {
+  const ProcessId process = std::strtol(token.c_str(), nullptr, 10);
+  return process > 0 && token_of(process) == token ? std::optional(process) : std::nullopt;
+}
+
+bool stopped_now(ProcessId process) {
+  const auto stat = stat_of(process);
+  return stat && (stat->state == 'T' || stat->state == 't');
+}
+
+}  // namespace
+
+std::string read_proc(const std::string& path) {
+  const Handle file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string content;
+  std::array<char, 4096> block{};
+  for (ssize_t count = 0; file && (count = ::read(fd(file), block.data(), block.size())) > 0;) {
+    content.append(block.data(), static_cast<std::size_t>(count));
+  }
+  return content;
+}
+
+std::vector<ProcessId> children_of(ProcessId parent) {
+  std::vector<ProcessId> children;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator thread(proc_path(parent, "task"), gone), end;
+       !gone && thread != end; thread.increment(gone)) {
+    std::istringstream listed(read_proc(thread->path() / "children"));
+    for (ProcessId child = 0; listed >> child;) {
+      children.push_back(child);
+    }
+  }
+  return children;
+}
+
+std::optional<ProcessStat> stat_of(ProcessId process) {
+  const auto line = read_proc(proc_path(process, "stat"));
+  // The name in brackets may hold anything; the fields after it are numbered from 3.
+  std::istringstream fields(line.substr(std::min(line.size(), line.rfind(')') + 1)));
+  ProcessStat stat;
+  fields >> stat.state >> stat.parent;
+  for (int field = 5; field <= 22; ++field) {
+    fields >> stat.started;
+  }
+  return fields ? std::optional(stat) : std::nullopt;
+}
+
+Handle pin_process(ProcessId process) {
+  const long pinned = ::syscall(SYS_pidfd_open, static_cast<pid_t>(process), 0);
+  if (pinned < 0 && (errno == ESRCH || errno == EINVAL || errno == ENOENT)) {
+    return {};
+  }
+  return opened(pinned, "cannot watch a process (Linux 5.3 or later is needed)");
+}
+
+ProcessId own_process() {
+  return ::getpid();
+}
+
+ProcessId parent_process() {
+  return ::getppid();
+}
+
+ProcessToken token_of(ProcessId process) {
+  static const std::string space = own_id_space();
+  const auto stat = stat_of(process);
+  return stat ? std::to_string(process) + ":" + stat->started + ":" + space : "";
+}
+
+Handle watch_process(const ProcessToken& token) {
+  const auto process = process_named(token);
+  auto pinned = process ? pin_process(*process) : Handle();
+  return pinned && process_named(token) ? std::move(pinned) : Handle();
+}
+
+std::optional<bool> is_stopped(const ProcessToken& token) {
+  const auto process = process_named(token);
+  return process ? std::optional(stopped_now(*process)) : std::nullopt;
+}
+
+bool has_stopped_child(const ProcessToken& token) {
+  const auto process = process_named(token);
+  return process && std::ranges::any_of(children_of(*process), stopped_now);
+}
+
+bool runs_beneath(const ProcessToken& token) {
+  const auto wanted = process_named(token);
+  for (ProcessId ancestor = ::getppid(); wanted && ancestor > 0;) {
+    if (ancestor == *wanted) {
+      return true;
+    }
+    ancestor = stat_of(ancestor).value_or(ProcessStat{}).parent;
+  }
+  return false;
+}
+
+std::vector<std::string> command_line_of(ProcessId process) {
+  std::istringstream line(read_proc(proc_path(process, "cmdline")));
+  std::vector<std::string> arguments;
+  for (std::string argument; std::getline(line, argument, '\0');) {
+    arguments.push_back(argument);
+  }
+  return arguments;
+}
+
+std::string program_of(ProcessId process) {
+  return std::filesystem::read_symlink(proc_path(process, "exe"));
+}
+
+std::vector<std::string> open_files_of(ProcessId process) {
+  std::vector<std::string> paths;
+  for (const auto& entry : std::filesystem::directory_iterator(proc_path(process, "fd"))) {
+    std::error_code closed;
+    paths.push_back(std::filesystem::read_symlink(entry.path(), closed));
+  }
+  return paths;
+}
+
+void write_to_console_of(const ProcessToken& token, std::string_view text) {
+  const auto process = process_named(token);
+  const auto path = proc_path(process.value_or(0), "fd/2");
+  struct stat file {};
+  // A file opened again would have an offset of its own, and its owner would write over our lines.
+  if (::stat(path.c_str(), &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode))) {
+    write_some(Handle(::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)), text);
+  }
+}
+
+}  // namespace interlock

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "platform/process.hpp"
+
+/// Looking at processes that are not our children. None of this decides who holds a lease.
+namespace interlock {
+
+/// Names one process on this machine for all time: a reused id or another container's never matches.
+using ProcessToken = std::string;
+
+ProcessId own_process();
+ProcessId parent_process();
+
+/// Empty if the process is gone.
+ProcessToken token_of(ProcessId process);
+
+/// Becomes readable when the process has ended. Empty if it already has, or is out of sight.
+Handle watch_process(const ProcessToken& token);
+
+/// Whether the process is stopped, as by Ctrl-Z. No answer if it is out of sight.
+std::optional<bool> is_stopped(const ProcessToken& token);
+bool has_stopped_child(const ProcessToken& token);
+
+/// Whether this process descends from that one.
+bool runs_beneath(const ProcessToken& token);
+
+/// A process's arguments, its name first.
+std::vector<std::string> command_line_of(ProcessId process);
+
+/// The path of the program that a process runs.
+std::string program_of(ProcessId process);
+
+/// The paths of the files that a process has open.
+std::vector<std::string> open_files_of(ProcessId process);
+
+/// Writes to a process's standard error if that is a terminal or a pipe with room.
+void write_to_console_of(const ProcessToken& token, std::string_view text);
+
+}  // namespace interlock

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "platform/process.hpp"
+
+namespace interlock {
+
+/// Everything that this process starts and all that descends from it, however it detaches itself.
+/// A process has at most one, made before any thread. Nothing outside it is ever signalled.
+class ProcessTree {
+ public:
+  ProcessTree();
+
+  /// Becomes readable when a member may have ended; then call reap().
+  const Handle& handle() const { return changed_; }
+
+  /// Starts the main process. Throws std::system_error if the program cannot be run.
+  void start(const Spawn& request);
+  /// Starts a second process whose status is wanted, such as a readiness check.
+  void start_check(const Spawn& request);
+
+  /// Collects the members that have ended, and says whether any remain.
+  bool reap();
+
+  /// Set by reap(), and cleared by the next start.
+  const std::optional<ExitStatus>& main_status() const { return main_status_; }
+  const std::optional<ExitStatus>& check_status() const { return check_status_; }
+
+  void signal_main(int signal) const;
+  /// Asks every member to end, waking those that are stopped.
+  void ask_all_to_end() const;
+  /// Kills members until none is left.
+  void kill_all();
+
+ private:
+  Handle changed_;
+  ProcessId main_ = 0;
+  ProcessId check_ = 0;
+  std::optional<ExitStatus> main_status_;
+  std::optional<ExitStatus> check_status_;
+};
+
+}  // namespace interlock

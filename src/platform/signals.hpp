@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "platform/handle.hpp"
+
+namespace interlock {
+
+/// Turns requests to stop (Ctrl-C, SIGTERM, SIGHUP, SIGQUIT) into events, unless they are being ignored.
+/// Make it before any thread.
+class StopSignals {
+ public:
+  StopSignals();
+
+  const Handle& handle() const { return handle_; }
+
+  struct Received {
+    int signal = 0;
+    /// The terminal sent it to the whole foreground group, so the job has it too.
+    bool from_terminal = false;
+  };
+  std::optional<Received> take() const;
+
+ private:
+  Handle handle_;
+};
+
+/// Ends this process as the signal would, without a core file.
+[[noreturn]] void die_by_signal(int signal);
+
+/// The signal that marks a run-out clock.
+int timeout_signal();
+
+/// "SIGSEGV"
+std::string signal_name(int signal);
+
+/// The number of a signal that CTest's TIMEOUT_SIGNAL_NAME allows.
+std::optional<int> timeout_signal_named(std::string_view name);
+
+/// Keeps a supervisor alive through a closed pipe, a closed terminal and a file-size limit.
+void ignore_incidental_signals();
+
+}  // namespace interlock
