@@ -23,6 +23,9 @@ struct Item {
 struct Pool {
   std::vector<Item> items;  ///< Those that the run may hand out
   std::size_t size = 0;     ///< How many it declares, before an inherited mask narrows them
+  /// Empty for items that users named. Items named in different ways may be one device, so such pools
+  /// never share the resource.
+  std::string naming;
 };
 
 using Pools = std::map<std::string, Pool>;

@@ -17,10 +17,10 @@ void from_json(const Json& in, Item& item) {
 }
 
 void to_json(Json& out, const Pool& pool) {
-  out = Json::array({pool.items, pool.size});
+  out = Json::array({pool.items, pool.size, pool.naming});
 }
 void from_json(const Json& in, Pool& pool) {
-  pool = {in.at(0), in.at(1)};
+  pool = {in.at(0), in.at(1), in.at(2)};
 }
 
 void to_json(Json& out, const Claim& claim) {

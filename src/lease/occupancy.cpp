@@ -30,14 +30,11 @@ class BinTable {
     }
   }
 
-  /// Returns whether the item is one of ours.
-  bool occupy(const std::string& item, std::int64_t slots) {
-    Bin* bin = find(item);
-    if (bin != nullptr) {
+  void occupy(const std::string& item, std::int64_t slots) {
+    if (Bin* bin = find(item)) {
       bin->free = slots == kWholeItem ? 0 : bin->free - slots;
       bin->idle = false;
     }
-    return bin != nullptr;
   }
 
   void avoid(const std::string& item) {
@@ -119,13 +116,14 @@ Occupancy::Fit Occupancy::fit_pool(const std::string& run, const Claim& claim, c
     result.in_the_way.push_back(use.ticket);
     only_own_holds = only_own_holds && use.ticket->run == run && use.ticket->state == TicketState::Held;
     const Pool* theirs = pool_of(use.ticket->run, claim.resource);
-    if (use.shares) {
+    const bool comparable = theirs != nullptr && theirs->naming == pool.naming;
+    if (use.shares && comparable) {
       for (const Item& share : *use.shares) {
         taken.push_back(share);
         busy.insert(share.id);
       }
     } else {
-      for (const Item& item : (theirs == nullptr || theirs->size != pool.size ? pool : *theirs).items) {
+      for (const Item& item : (comparable && theirs->size == pool.size ? *theirs : pool).items) {
         taken.push_back({item.id, kWholeItem});
       }
     }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "base/text.hpp"
 #include "lease/lock_folder.hpp"
 #include "platform/lock_files.hpp"
 

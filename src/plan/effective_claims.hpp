@@ -1,0 +1,12 @@
+#pragma once
+
+#include "plan/plan.hpp"
+
+namespace interlock {
+
+/// Gives each step its own claims, those that its native properties stand for, and its gates.
+void add_effective_claims(const Graph& graph, const RunFacts& facts, Plan& plan);
+
+std::string origin_name(ClaimOrigin origin);
+
+}  // namespace interlock

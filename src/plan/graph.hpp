@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "plan/cycles.hpp"
+#include "plan/declarations.hpp"
+#include "plan/policy.hpp"
+#include "plan/resources.hpp"
+
+namespace interlock {
+
+struct Job : TestDeclaration {
+  std::string id;
+  bool has_namesake = false;
+  Indexes prerequisites;  ///< From DEPENDS_ON
+  Strings suites;         ///< IDs of the suites that adopt it
+  /// Null for the many tests that have none.
+  std::shared_ptr<const Policy> own_policy;
+
+  const Policy& policy() const;
+  /// It runs only when selected by name or needed.
+  bool is_optional() const;
+  bool is_declared() const { return kind != JobKind::Test || strict; }
+  /// "suite 'api'"
+  std::string subject() const;
+};
+
+/// A program or an adopting suite.
+struct Group {
+  std::string id;
+  std::string name;
+  Place place;
+  std::string owner;
+  Policy policy;
+  Indexes members;
+};
+
+struct Fixture {
+  Indexes setups;
+  Indexes cleanups;
+};
+
+/// Every job of a tree, checked, in the order of their declarations.
+struct Graph {
+  std::vector<Job> jobs;
+  std::vector<Group> groups;
+  std::map<std::string, Fixture> fixtures;
+  Resources resources;
+};
+
+/// Throws UsageError for any bad declaration.
+Graph build_graph(Declarations declarations, const MachineFacts& machine);
+
+std::string kind_name(JobKind kind);
+
+/// Refuses a cycle of these jobs, naming each.
+[[noreturn]] void refuse_cycle(const Graph& graph, const Indexes& cycle);
+
+}  // namespace interlock

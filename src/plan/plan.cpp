@@ -1,0 +1,163 @@
+#include "plan/plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "plan/effective_claims.hpp"
+#include "plan/holds.hpp"
+
+namespace interlock {
+namespace {
+
+constexpr auto kNoStep = static_cast<std::size_t>(-1);
+
+class Linker {
+ public:
+  Linker(const Graph& graph, Plan& plan) : graph_(graph), plan_(plan), step_of_(graph.jobs.size(), kNoStep) {}
+
+  void add_steps(const Indexes& selected) {
+    for (const std::size_t job : selected) {
+      first_named_.emplace(graph_.jobs[job].name, add_step(job));
+    }
+    for (const std::size_t job : selected) {
+      for (const std::size_t prerequisite : graph_.jobs[job].prerequisites) {
+        if (step_of_[prerequisite] == kNoStep && !graph_.jobs[job].native.disabled) {
+          plan_.steps[add_step(prerequisite)].excluded = true;
+        }
+      }
+    }
+  }
+
+  void link(std::size_t at) {
+    Step& step = plan_.steps[at];
+    const NativeFacts& native = step.job->native;
+    for (const auto& name : native.depends) {
+      if (const auto other = first_named_.find(name); other != first_named_.end()) {
+        add_dependent(other->second, at, true);
+      }
+    }
+    if (native.disabled) {
+      return;
+    }
+    for (const std::size_t job : step.job->prerequisites) {
+      step.prerequisites.push_back(step_of_[job]);
+      add_dependent(step_of_[job], at, false);
+    }
+    for (const auto& name : native.fixtures_required) {
+      for (const std::size_t setup : steps_of(name, &Fixture::setups)) {
+        step.setups.push_back(setup);
+        add_dependent(setup, at, true);
+      }
+      for (const std::size_t cleanup : steps_of(name, &Fixture::cleanups)) {
+        plan_.steps[cleanup].after.push_back(at);
+      }
+    }
+    for (const auto& name : native.fixtures_setup) {
+      for (const std::size_t cleanup : steps_of(name, &Fixture::cleanups)) {
+        add_dependent(at, cleanup, true);
+      }
+    }
+  }
+
+ private:
+  std::size_t add_step(std::size_t job) {
+    plan_.steps.push_back({&graph_.jobs[job], job});
+    return step_of_[job] = plan_.steps.size() - 1;
+  }
+
+  void add_dependent(std::size_t first, std::size_t then, bool native) {
+    Step& step = plan_.steps[first];
+    plan_.steps[then].after.push_back(first);
+    step.dependents.push_back(then);
+    step.holds = step.holds || native || step.job->policy().hold_for_dependents.value_or(false);
+  }
+
+  Indexes steps_of(const std::string& fixture, Indexes Fixture::*role) const {
+    Indexes steps;
+    if (const auto found = graph_.fixtures.find(fixture); found != graph_.fixtures.end()) {
+      for (const std::size_t job : found->second.*role) {
+        if (step_of_[job] != kNoStep && !plan_.steps[step_of_[job]].excluded) {
+          steps.push_back(step_of_[job]);
+        }
+      }
+    }
+    return steps;
+  }
+
+  const Graph& graph_;
+  Plan& plan_;
+  Indexes step_of_;
+  std::unordered_map<std::string_view, std::size_t> first_named_;
+};
+
+void refuse_cycles(const Graph& graph, const Plan& plan) {
+  auto cycle = order_by_dependencies(plan.steps.size(), all_indexes(plan.steps.size()),
+                                     [&](std::size_t step) -> auto& { return plan.steps[step].after; })
+                   .cycle;
+  if (!cycle.empty()) {
+    std::ranges::transform(cycle, cycle.begin(), [&](std::size_t step) { return plan.steps[step].index_in_graph; });
+    refuse_cycle(graph, cycle);
+  }
+}
+
+Leftovers leftovers_of(const Step& step) {
+  if (step.job->policy().keep_processes.value_or(false)) {
+    return Leftovers::Leave;
+  }
+  if (step.holds) {
+    return Leftovers::EndWithHold;
+  }
+  const bool has_own_claims = std::ranges::any_of(
+      step.claims, [](const EffectiveClaim& claim) { return claim.origin < ClaimOrigin::SameTest; });
+  return step.job->is_declared() || has_own_claims ? Leftovers::EndNow : Leftovers::EndWithRun;
+}
+
+}  // namespace
+
+bool Step::keeps_claims() const {
+  return std::ranges::any_of(claims, &Claim::kept);
+}
+
+Indexes reachable_from(const Plan& plan, std::size_t step, Indexes Step::*edges) {
+  std::vector<bool> seen(plan.steps.size());
+  Indexes found{step};
+  for (std::size_t at = 0; at < found.size(); ++at) {  // NOLINT(modernize-loop-convert): it grows
+    for (const std::size_t next : plan.steps[found[at]].*edges) {
+      if (!seen[next]) {
+        seen[next] = true;
+        found.push_back(next);
+      }
+    }
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& facts) {
+  if (selected.size() > kMaxJobs) {
+    throw UsageError(fmt::format("the run has {} jobs, more than the limit of {}", selected.size(), kMaxJobs));
+  }
+  Plan plan;
+  Linker linker(graph, plan);
+  linker.add_steps(selected);
+  for (std::size_t at = 0; at < selected.size(); ++at) {
+    linker.link(at);
+  }
+  for (Step& step : plan.steps) {
+    for (Indexes* edges : {&step.setups, &step.after, &step.dependents}) {
+      make_unique(*edges);
+    }
+    step.holds = step.holds || step.is_service();
+  }
+  refuse_cycles(graph, plan);
+  add_effective_claims(graph, facts, plan);
+  for (Step& step : plan.steps) {
+    step.leftovers = leftovers_of(step);
+  }
+  arrange_around_holds(graph, plan);
+  return plan;
+}
+
+}  // namespace interlock

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "plan/graph.hpp"
+
+namespace interlock {
+
+enum class ClaimOrigin { Declared, Kind, ResourceLock, ResourceGroups, SameTest, SameProject, MachineJobs, Gate };
+
+/// A claim that a job really makes. Its resource is a plain name, without a scope.
+struct EffectiveClaim : Claim {
+  ClaimOrigin origin = ClaimOrigin::Declared;
+  /// A service of the run holds the resource for the job, so the claim only keeps other dependents off.
+  bool through_service = false;
+};
+
+enum class RunsAlone { No, Declared, RunSerial, Outputs };
+
+/// What happens to the processes that a finished job leaves.
+enum class Leftovers { EndNow, EndWithHold, EndWithRun, Leave };
+
+/// A job in one run. Steps refer to each other by their index in the plan.
+struct Step {
+  const Job* job = nullptr;
+  std::size_t index_in_graph = 0;
+  /// A prerequisite that the test runner's options took out. It blocks its dependents.
+  bool excluded = false;
+
+  Indexes prerequisites;  ///< Must pass
+  Indexes setups;         ///< Must not fail
+  Indexes after;          ///< Must end first; includes the two above
+  Indexes added_after;    ///< The part of `after` that keeps it clear of a service or of held leases
+  Indexes dependents;     ///< The steps directly downstream, for which a hold or a service lasts
+
+  std::vector<EffectiveClaim> claims;
+  RunsAlone runs_alone = RunsAlone::No;
+  /// Its claims and its processes last until all that is downstream has ended.
+  bool holds = false;
+  Leftovers leftovers = Leftovers::EndNow;
+
+  bool is_service() const { return job->kind == JobKind::Service; }
+  bool is_orchestrator() const { return job->policy().orchestrator.value_or(false); }
+  bool will_run() const { return !excluded && !job->native.disabled; }
+  bool keeps_claims() const;
+};
+
+struct RunFacts {
+  bool parallel = false;
+  bool machine_jobs = false;
+  /// A job will produce the resource spec, so every resource group counts.
+  bool spec_comes_later = false;
+  /// The test runner has a spec and itself refuses groups that do not fit it.
+  bool runner_checks_groups = false;
+  /// Nothing will run, so claims that this machine is too small for are no error.
+  bool listing_only = false;
+};
+
+/// It points into the graph.
+struct Plan {
+  std::vector<Step> steps;
+  Strings notes;
+  /// For each pool that services claim: the slots to count beside any one other claim of the run.
+  std::map<std::string, std::vector<std::int64_t>> service_load;
+};
+
+/// Plans the selected jobs. Throws UsageError if they cannot run together.
+Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& facts);
+
+/// All the steps reached from one along the given edges, without it.
+Indexes reachable_from(const Plan& plan, std::size_t step, Indexes Step::*edges);
+
+}  // namespace interlock

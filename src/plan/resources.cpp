@@ -1,0 +1,166 @@
+#include "plan/resources.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/environment.hpp"
+#include "lease/packing.hpp"
+#include "plan/claim_syntax.hpp"
+
+namespace interlock {
+namespace {
+
+Pool counted_pool(std::int64_t slots) {
+  return {{{"0", slots}}, 1, "counted"};
+}
+
+void add_item_or_range(Strings& ids, const std::string& text) {
+  const auto dots = text.find("..");
+  const auto first = parse_number<std::uint32_t>(text.substr(0, dots));
+  const auto last = dots == std::string::npos ? first : parse_number<std::uint32_t>(text.substr(dots + 2));
+  if (dots != std::string::npos && (!first || !last || *last < *first)) {
+    throw UsageError(fmt::format("'{}' is not a range such as 9000..9099", text));
+  }
+  if (text.find_first_of(", \t\r\n") != std::string::npos) {
+    throw UsageError(fmt::format("the item '{}' holds a comma or a space", text));
+  }
+  const std::size_t count = dots == std::string::npos ? 1 : std::size_t{*last} - *first + 1;
+  if (ids.size() + count > kMaxItems) {
+    throw UsageError(fmt::format("it has more than the limit of {} items", kMaxItems));
+  }
+  for (std::size_t step = 0; step < count; ++step) {
+    ids.push_back(dots == std::string::npos ? text : std::to_string(*first + step));
+  }
+}
+
+Pool listed_pool(const Strings& items, std::int64_t slots) {
+  Strings ids;
+  for (const auto& item : items) {
+    add_item_or_range(ids, trim(item));
+  }
+  Pool pool{.size = ids.size()};
+  std::set<std::string_view> seen;
+  for (const auto& id : ids) {
+    if (!seen.insert(id).second) {
+      throw UsageError(fmt::format("the item '{}' is listed twice", id));
+    }
+    pool.items.push_back({id, slots});
+  }
+  return pool;
+}
+
+// An inherited mask may name a device by its index, its UUID or the start of that.
+void apply_mask(Resource& resource, const Strings& environment, const std::vector<Device>& devices) {
+  const auto mask = resource.variable.empty() ? std::nullopt : find_variable(environment, resource.variable);
+  if (!mask || resource.pool.naming == "counted") {
+    return;
+  }
+  std::set<std::string> allowed;
+  for (const auto& entry : split(*mask, ", ")) {
+    allowed.insert(entry);
+    for (const auto& device : devices) {
+      if (entry == device.index || (entry.starts_with("GPU-") && device.uuid.starts_with(entry))) {
+        allowed.insert(device.uuid);
+      }
+    }
+  }
+  std::erase_if(resource.pool.items, [&](const Item& item) { return !allowed.contains(item.id); });
+  resource.sized_by += fmt::format("{}the inherited {}", resource.sized_by.empty() ? "" : " and ", resource.variable);
+}
+
+Resource size_declared(const std::string& name, const Keywords& keywords, const MachineFacts& machine,
+                       const Resource* built_in) {
+  Resource resource;
+  Strings items;
+  std::optional<std::int64_t> slots;
+  for (const auto& [keyword, values] : keywords.values) {
+    if (keyword == "ITEMS") {
+      items = values;
+    } else if (keyword == "SLOTS") {
+      slots = parse_slots(join(values, ";"), name);
+    } else {
+      resource.variable = join(values, ";");
+    }
+  }
+  if (resource.variable.find_first_of("=; \t\r\n") != std::string::npos) {
+    throw UsageError(fmt::format("ENVIRONMENT takes a variable's name, not '{}'", resource.variable));
+  }
+  const bool automatic = items == Strings{"AUTO"};
+  if (automatic && name != "host:gpu" && name != "host:gpus") {
+    throw UsageError("ITEMS AUTO finds NVIDIA devices, so only host:gpu and host:gpus take it");
+  }
+  if (automatic && resource.variable.empty()) {
+    resource.variable = "CUDA_VISIBLE_DEVICES";
+  }
+  resource.pool = items.empty() ? counted_pool(slots.value_or(1)) : listed_pool(items, slots.value_or(1));
+  std::vector<Device> devices;
+  if (built_in != nullptr && (machine.spec.contains(name) || (items.empty() && !slots) ||
+                              (name == kProcessors && machine.job_slots))) {
+    resource.pool = built_in->pool;
+    resource.sized_by = built_in->sized_by;
+  } else if (automatic) {
+    devices = machine.find_gpus();
+    resource.pool = {.size = devices.size(), .naming = "uuid"};
+    for (const auto& device : devices) {
+      resource.pool.items.push_back({device.uuid, slots.value_or(1)});
+    }
+    resource.sized_by = devices.empty() ? "nvidia-smi, which is missing or found no NVIDIA device" : "nvidia-smi";
+  }
+  apply_mask(resource, machine.environment, devices);
+  return resource;
+}
+
+}  // namespace
+
+Resources size_resources(const std::vector<NamedDeclaration>& declared, const MachineFacts& machine) {
+  Resources resources;
+  resources[std::string(kProcessors)] = {counted_pool(machine.processors), "", "this machine"};
+  resources[std::string(kMemory)] = {counted_pool(machine.memory_mebibytes), "", "this machine"};
+  for (const auto& [name, pool] : machine.spec) {
+    resources[name] = {pool, "", "the resource spec file"};
+  }
+  if (machine.job_slots) {
+    resources[std::string(kProcessors)] = {counted_pool(*machine.job_slots), "", "INTERLOCK_MACHINE_JOBS"};
+  }
+  std::map<std::string, Place> places;
+  for (const auto& [spelled, keywords] : declared) {
+    try {
+      const auto name = parse_resource_name(spelled);
+      if (const auto [first, fresh] = places.emplace(name, keywords.place); !fresh) {
+        throw UsageError("it is already declared at " + first->second.text());
+      }
+      const auto known = resources.find(name);
+      auto resource = size_declared(name, keywords, machine, known == resources.end() ? nullptr : &known->second);
+      resources[name] = std::move(resource);
+    } catch (const UsageError& error) {
+      refuse(keywords.place, fmt::format("resource '{}'", spelled.substr(0, 2 * kMaxResourceName)), error.what());
+    }
+  }
+  return resources;
+}
+
+std::string why_too_large(const Claim& claim, const Resources& resources) {
+  static const Resource kUndeclared{counted_pool(1)};
+  const auto found = resources.find(claim.resource);
+  const Resource& resource = found == resources.end() ? kUndeclared : found->second;
+  const auto& items = resource.pool.items;
+  const bool whole_items_fit = !is_counted(claim) && claim.slots.size() <= items.size();
+  if (whole_items_fit || (is_counted(claim) && fits_idle_pool(claim.slots, resource.pool))) {
+    return {};
+  }
+  const auto slots = items.empty() ? 0 : std::ranges::max(items, {}, &Item::slots).slots;
+  auto reason = fmt::format("the claim {} is larger than its resource, which has {}", claim_text(claim),
+                            items.empty() ? "no items" : counted(items.size(), "item"));
+  if (!items.empty()) {
+    reason += " of " + (claim.resource == kMemory ? fmt::format("{}M", slots)
+                                                  : counted(static_cast<std::size_t>(slots), "slot"));
+  }
+  if (found == resources.end()) {
+    return reason + ". Size it with interlock_add_resource()";
+  }
+  return resource.sized_by.empty() ? reason : reason + " according to " + resource.sized_by;
+}
+
+}  // namespace interlock

@@ -1,0 +1,103 @@
+#include "plan/selection.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace interlock {
+namespace {
+
+// Only * and ? are special: test names are full of brackets and slashes.
+bool glob_matches(std::string_view glob, std::string_view text) {
+  std::size_t at = 0;
+  std::size_t star = std::string_view::npos;
+  std::size_t resume = 0;
+  for (std::size_t letter = 0; letter < text.size();) {
+    if (at < glob.size() && glob[at] == '*') {
+      star = at++;
+      resume = letter;
+    } else if (at < glob.size() && (glob[at] == '?' || glob[at] == text[letter])) {
+      ++at;
+      ++letter;
+    } else if (star != std::string_view::npos) {
+      at = star + 1;
+      letter = ++resume;
+    } else {
+      return false;
+    }
+  }
+  return glob.find_first_not_of('*', at) == std::string_view::npos;
+}
+
+Indexes jobs_matching(const Graph& graph, const std::string& glob) {
+  const auto matches = [&](const auto& named) { return glob_matches(glob, named.id) || glob_matches(glob, named.name); };
+  Indexes found;
+  Strings spellings;
+  for (std::size_t at = 0; at < graph.jobs.size(); ++at) {
+    const Job& job = graph.jobs[at];
+    if (matches(job)) {
+      found.push_back(at);
+    }
+    spellings.push_back(glob.find(':') == std::string::npos ? job.name : job.id);
+  }
+  for (const Group& group : graph.groups) {
+    if (matches(group)) {
+      found.insert(found.end(), group.members.begin(), group.members.end());
+    }
+  }
+  if (found.empty()) {
+    throw UsageError(printable(fmt::format("--id '{}' matches no job.{}", glob, did_you_mean(glob, spellings))));
+  }
+  return found;
+}
+
+}  // namespace
+
+Indexes with_all_needed(const Graph& graph, const Indexes& roots, const std::function<bool(std::size_t)>& allowed) {
+  Indexes found = roots;
+  std::vector<bool> seen(graph.jobs.size());
+  for (const std::size_t root : roots) {
+    seen[root] = true;
+  }
+  const auto add = [&](const Indexes& jobs, bool also_outside) {
+    for (const std::size_t job : jobs) {
+      if (!seen[job] && (also_outside || !graph.jobs[job].outside) && (!allowed || allowed(job))) {
+        seen[job] = true;
+        found.push_back(job);
+      }
+    }
+  };
+  for (std::size_t at = 0; at < found.size(); ++at) {  // NOLINT(modernize-loop-convert): it grows
+    const Job& job = graph.jobs[found[at]];
+    if (job.native.disabled) {
+      continue;
+    }
+    add(job.prerequisites, true);
+    for (const auto& name : job.native.fixtures_required) {
+      // As in CTest, a test in the starting folder does not pull in fixtures from outside it.
+      if (const auto fixture = graph.fixtures.find(name); fixture != graph.fixtures.end()) {
+        add(fixture->second.setups, job.outside);
+        add(fixture->second.cleanups, job.outside);
+      }
+    }
+  }
+  make_unique(found);
+  return found;
+}
+
+Indexes select_by_globs(const Graph& graph, const Strings& globs) {
+  Indexes selected;
+  std::set<std::string> seen;
+  for (const auto& glob : globs) {
+    if (!seen.insert(glob).second) {
+      throw UsageError(printable(fmt::format("--id '{}' is given twice", glob)));
+    }
+    const auto found = jobs_matching(graph, glob);
+    selected.insert(selected.end(), found.begin(), found.end());
+  }
+  make_unique(selected);
+  return selected;
+}
+
+}  // namespace interlock

@@ -1,0 +1,97 @@
+#include "plan/spec_file.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/json.hpp"
+#include "plan/claim_syntax.hpp"
+#include "plan/declarations.hpp"
+
+namespace interlock {
+namespace {
+
+std::string scalar_text(const Json& value) {
+  return value.is_string() ? trim(value.get<std::string>()) : dump_json(value);
+}
+
+Item read_spec_item(const Json& entry, const std::string& resource) {
+  if (!entry.is_object() || !entry.contains("id") || !(entry["id"].is_string() || entry["id"].is_number_unsigned())) {
+    throw UsageError(R"(expected an object with an "id", such as {"id": "0", "slots": 1})");
+  }
+  Item item{scalar_text(entry["id"])};
+  if (item.id.empty() || item.id.find_first_of(",; \t\r\n") != std::string::npos) {
+    throw UsageError(fmt::format("the id '{}' is empty or holds a comma, a semicolon or a space", item.id));
+  }
+  for (const auto& [key, value] : entry.items()) {
+    if (lower_case(key) == "slots") {
+      item.slots = value == 0 ? 0 : parse_slots(scalar_text(value), resource);
+    }
+  }
+  return item;
+}
+
+Pool read_spec_pool(const Json& entries, const std::string& resource, std::string& place) {
+  if (!entries.is_array() || entries.size() > kMaxItems) {
+    throw UsageError(fmt::format("expected an array of at most {} items", kMaxItems));
+  }
+  Pool pool;
+  std::set<std::string> seen;
+  const auto prefix = place;
+  for (const Json& entry : entries) {
+    place = fmt::format("{}[{}]", prefix, seen.size());
+    const Item item = read_spec_item(entry, resource);
+    if (!seen.insert(item.id).second) {
+      throw UsageError(fmt::format("the id '{}' is listed twice", item.id));
+    }
+    if (item.slots > 0) {
+      pool.items.push_back(item);
+    }
+  }
+  pool.size = pool.items.size();
+  if (pool.size == 1 && (resource == kProcessors || resource == kMemory)) {
+    pool = {{{"0", pool.items[0].slots}}, 1, "counted"};
+  }
+  return pool;
+}
+
+Pools read_spec(const Json& spec, std::string& place) {
+  const Json::json_pointer major("/version/major");
+  place = "version";
+  if (!spec.is_object() || !spec.contains(major) || spec[major] != 1) {
+    throw UsageError(R"(expected "version": {"major": 1, "minor": 0})");
+  }
+  place = "local";
+  const Json local = spec.value("local", Json());
+  if (!local.is_array() || local.size() > 1 || (local.size() == 1 && !local[0].is_object())) {
+    throw UsageError("expected an array that holds one object");
+  }
+  Pools pools;
+  const Json types = local.empty() ? Json::object() : local[0];
+  for (const auto& [type, entries] : types.items()) {
+    place = "local[0]." + type;
+    // Other keys, such as "$comment", are notes.
+    if (as_resource_name("host:" + trim(type)) || entries.is_array()) {
+      const auto resource = parse_resource_name("host:" + trim(type));
+      if (pools.contains(resource)) {
+        throw UsageError("the type is listed twice, in different cases");
+      }
+      pools[resource] = read_spec_pool(entries, resource, place);
+    }
+  }
+  return pools;
+}
+
+}  // namespace
+
+Pools read_spec_file(const std::filesystem::path& path) {
+  std::string place;
+  try {
+    return read_spec(read_json(path), place);
+  } catch (const Error& error) {
+    throw UsageError(place.empty() ? fmt::format("resource spec file: {}", error.what())
+                                   : fmt::format("resource spec file {}: {}: {}", path.string(), place, error.what()));
+  }
+}
+
+}  // namespace interlock
