@@ -33,6 +33,7 @@ struct Place {
 struct Keywords {
   Place place;
   std::vector<std::pair<std::string, Strings>> values;
+  std::string folder;  ///< What OUTPUTS are relative to
   std::string prefix;  ///< What the user wrote before each keyword
 };
 

@@ -13,7 +13,7 @@
 namespace interlock {
 namespace {
 
-using Reader = std::function<void(Policy&, const Strings&, const Place&)>;
+using Reader = std::function<void(Policy&, const Strings&, const Keywords&)>;
 
 struct Keyword {
   Reader read;
@@ -43,7 +43,7 @@ std::string parse_kind(std::string_view text) {
 
 template <class Value, class Parse>
 Reader single(std::optional<Value> Policy::*field, Parse parse) {
-  return [=](Policy& policy, const Strings& values, const Place&) {
+  return [=](Policy& policy, const Strings& values, const Keywords&) {
     const auto text = join(values, ";");
     const Value value = parse(text);
     if (policy.*field && *(policy.*field) != value) {
@@ -54,7 +54,7 @@ Reader single(std::optional<Value> Policy::*field, Parse parse) {
 }
 
 Reader list(Strings Policy::*field) {
-  return [=](Policy& policy, const Strings& values, const Place&) {
+  return [=](Policy& policy, const Strings& values, const Keywords&) {
     (policy.*field).insert((policy.*field).end(), values.begin(), values.end());
   };
 }
@@ -73,37 +73,37 @@ void add_claims(Policy& policy, std::string_view text, bool shared) {
 }
 
 Reader claims(bool shared) {
-  return [=](Policy& policy, const Strings& values, const Place&) { add_claims(policy, join(values, ";"), shared); };
+  return [=](Policy& policy, const Strings& values, const Keywords&) { add_claims(policy, join(values, ";"), shared); };
 }
 
-void read_kind(Policy& policy, const Strings& values, const Place& place) {
-  single(&Policy::kind, parse_kind)(policy, values, place);
+void read_kind(Policy& policy, const Strings& values, const Keywords& source) {
+  single(&Policy::kind, parse_kind)(policy, values, source);
   add_claims(policy, "host:browser host:gpu", false);
 }
 
-void read_dependencies(Policy& policy, const Strings& values, const Place& place) {
-  policy.depends_on.push_back({place, values});
+void read_dependencies(Policy& policy, const Strings& values, const Keywords& source) {
+  policy.depends_on.push_back({source.place, values});
 }
 
-void read_outputs(Policy& policy, const Strings& values, const Place& place) {
+void read_outputs(Policy& policy, const Strings& values, const Keywords& source) {
   for (const auto& output : values) {
-    policy.outputs.push_back((std::filesystem::path(place.file).parent_path() / output).string());
+    policy.outputs.push_back((std::filesystem::path(source.folder) / output).string());
   }
 }
 
-void read_environment(Policy& policy, const Strings& values, const Place& place) {
+void read_environment(Policy& policy, const Strings& values, const Keywords& source) {
   if (std::ranges::any_of(values, [](const auto& entry) { return entry.find('=', 1) == std::string::npos; })) {
     throw UsageError("each entry must be NAME=value");
   }
-  list(&Policy::environment)(policy, values, place);
+  list(&Policy::environment)(policy, values, source);
 }
 
-void read_ready_port(Policy& policy, const Strings& values, const Place& place) {
+void read_ready_port(Policy& policy, const Strings& values, const Keywords& source) {
   const auto text = join(values, ";");
   if (!text.empty() && (std::isalpha(static_cast<unsigned char>(text[0])) != 0 || text[0] == '_')) {
-    single(&Policy::ready_port_variable, as_text)(policy, values, place);
+    single(&Policy::ready_port_variable, as_text)(policy, values, source);
   } else {
-    single(&Policy::ready_port, [](auto port) { return whole_number(port, 1, 65535); })(policy, values, place);
+    single(&Policy::ready_port, [](auto port) { return whole_number(port, 1, 65535); })(policy, values, source);
   }
 }
 
@@ -197,7 +197,7 @@ void add_keywords(Policy& policy, const Keywords& keywords, const std::string& s
                          name, did_you_mean(keywords.prefix + upper_case(name), spellings)));
     }
     try {
-      keyword->second.read(policy, values, keywords.place);
+      keyword->second.read(policy, values, keywords);
     } catch (const UsageError& error) {
       refuse(keywords.place, subject, fmt::format("{}{}: {}", keywords.prefix, name, error.what()));
     }

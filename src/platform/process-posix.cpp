@@ -161,6 +161,10 @@ void send_signal(ProcessId child, int signal) {
   }
 }
 
+void kill_child(ProcessId child) {
+  send_signal(child, SIGKILL);
+}
+
 Helper start_helper(const std::string& role) {
   auto [ours, theirs] = Channel::pair();
   // Through /proc this is the running build even if the file has since been replaced.

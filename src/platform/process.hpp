@@ -42,6 +42,7 @@ ProcessId spawn(const Spawn& request);
 ExitStatus wait_for_child(ProcessId child);
 
 void send_signal(ProcessId child, int signal);
+void kill_child(ProcessId child);
 
 /// A copy of this program that outlives the caller's process group, with no standard streams.
 struct Helper {

@@ -86,7 +86,7 @@ void ProcessTree::kill_all() {
   while (reap()) {
     const auto children = children_of(::getpid());
     for (auto newest = children.rbegin(); newest != children.rend(); ++newest) {
-      send_signal(*newest, SIGKILL);
+      kill_child(*newest);
     }
     wait_readable(changed_, 50000);
   }

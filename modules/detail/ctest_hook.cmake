@@ -1,0 +1,126 @@
+# Runs inside ctest as it reads its test files. It records each statement, and after the last file lets
+# the driver say what to add. _interlock_program names the driver.
+#
+# A record is its command, its number of arguments and at least eight arguments. The separator
+# between these fields is random, so arguments may hold any text.
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.25)
+
+# Runs the driver and evaluates the code that it prints.
+macro(_interlock_drive)
+  execute_process(
+    COMMAND "${_interlock_program}" ${ARGV}
+    OUTPUT_VARIABLE _interlock_code
+    RESULT_VARIABLE _interlock_status)
+  if(NOT _interlock_status MATCHES "^[0-9]+$")
+    message(FATAL_ERROR "Interlock cannot run ${_interlock_program}: ${_interlock_status}. Is it built?")
+  elseif(NOT _interlock_status EQUAL 0)
+    message(FATAL_ERROR "Interlock started no test, for the reason above.")
+  endif()
+  cmake_language(EVAL CODE "${_interlock_code}")
+endmacro()
+
+# Sets the separator _il, _interlock_recording_file, and _interlock_native if CTest gets the tests as they are.
+_interlock_drive(__begin "${CMAKE_VERSION}")
+
+# The two below read their caller's ARGV<n>, which they inherit by taking no arguments.
+
+# Records the arguments after the eighth.
+function(_interlock_record_rest)
+  math(EXPR last "${_interlock_count} - 1")
+  foreach(index RANGE 8 ${last})
+    set_property(GLOBAL APPEND_STRING PROPERTY _INTERLOCK_RECORDING "${ARGV${index}}${_il}")
+  endforeach()
+endfunction()
+
+# Calls CTest's own command, without the jobs that may not be wanted and without private properties.
+function(_interlock_forward)
+  string(MD5 key "${ARGV0}")
+  get_property(held_back GLOBAL PROPERTY _INTERLOCK_HELD_BACK_${key})
+  if(held_back)
+    return()
+  endif()
+  set(code "")
+  set(index 0)
+  while(index LESS _interlock_count)
+    if(_interlock_command STREQUAL "set_tests_properties" AND ARGV${index} MATCHES "^_INTERLOCK_")
+      math(EXPR index "${index} + 2")
+    else()
+      string(APPEND code " \"\${ARGV${index}}\"")
+      math(EXPR index "${index} + 1")
+    endif()
+  endwhile()
+  cmake_language(EVAL CODE "_${_interlock_command}(${code})")
+endfunction()
+
+# Overrides a command with one that records its arguments. It runs for every test, so it is kept short.
+function(_interlock_record_command command)
+  set(forward "")
+  if(_interlock_native AND NOT command MATCHES "^_|discover_tests")
+    set(forward "set(_interlock_command ${command})\nset(_interlock_count \${ARGC})\n_interlock_forward()")
+  endif()
+  set(fields "${command}${_il}\${ARGC}${_il}")
+  foreach(index RANGE 7)
+    string(APPEND fields "\${ARGV${index}}${_il}")
+  endforeach()
+  cmake_language(
+    EVAL CODE "
+    function(${command})
+      set_property(GLOBAL APPEND_STRING PROPERTY _INTERLOCK_RECORDING \"${fields}\")
+      if(ARGC GREATER 8)
+        set(_interlock_count \${ARGC})
+        _interlock_record_rest()
+      endif()
+      ${forward}
+    endfunction()")
+endfunction()
+
+foreach(_interlock_name IN ITEMS add_test set_tests_properties set_directory_properties _interlock_note)
+  _interlock_record_command(${_interlock_name})
+endforeach()
+
+if(COMMAND discover_tests)
+  # CTest's own would add tests behind the hook's back, so the driver runs the discovery.
+  function(discover_tests)
+    set(words "")
+    math(EXPR last "${ARGC} - 1")
+    foreach(index RANGE ${last})
+      string(HEX "${ARGV${index}}" word)
+      list(APPEND words "x${word}")
+    endforeach()
+    _interlock_drive(__discover ${words})
+  endfunction()
+endif()
+
+# Notes an enabled build tree. A superbuild has several.
+function(_interlock_add_tree build source project strict declarations held_back)
+  _interlock_note(tree "${build}" "${source}" "${project}" "${strict}" "${declarations}")
+  foreach(key IN LISTS held_back)
+    set_property(GLOBAL PROPERTY _INTERLOCK_HELD_BACK_${key} TRUE)
+  endforeach()
+endfunction()
+
+# CMake sets CMAKE_CURRENT_LIST_DIR on entering and leaving each file, and no file is current at the end.
+function(_interlock_on_file variable access value)
+  if(NOT access MATCHES "MODIFIED|REMOVED")
+    return()
+  endif()
+  if(CMAKE_CURRENT_LIST_FILE MATCHES "(^|/)(CTestTestfile\\.cmake|DartTestfile\\.txt)$")
+    _interlock_note(folder "${value}")
+  elseif("${CMAKE_CURRENT_LIST_FILE}" STREQUAL "" AND NOT _interlock_ended)
+    set(_interlock_ended TRUE)
+    set(_interlock_ended TRUE PARENT_SCOPE)
+    _interlock_note(end "${CMAKE_VERSION}" "${CTEST_CONFIGURATION_TYPE}" "${CTEST_RESOURCE_SPEC_FILE}")
+    get_property(recording GLOBAL PROPERTY _INTERLOCK_RECORDING)
+    set_property(GLOBAL PROPERTY _INTERLOCK_RECORDING "")
+    file(WRITE "${_interlock_recording_file}" "${_il}\n${recording}")
+    _interlock_drive(__load "${_interlock_recording_file}")
+    get_property(recording GLOBAL PROPERTY _INTERLOCK_RECORDING)
+    if(recording MATCHES "add_test")
+      message(FATAL_ERROR "A test file overrides add_test(), so Interlock cannot hand the tests to CTest.")
+    endif()
+  endif()
+endfunction()
+
+variable_watch(CMAKE_CURRENT_LIST_DIR _interlock_on_file)
+cmake_policy(POP)

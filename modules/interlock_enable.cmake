@@ -1,0 +1,25 @@
+# interlock_enable([STRICT] [PROJECT_ID <id>])
+#
+# Turns Interlock on for the whole build tree, and testing for this directory and those below it.
+#
+# STRICT      Treats ordinary tests as declared: each runs alone unless it is PARALLEL_SAFE.
+# PROJECT_ID  The name by which checkouts know that they are one project. Default: the top project() name.
+#
+# It is a macro because enable_testing() does nothing inside a function.
+macro(interlock_enable)
+  enable_testing()
+  _interlock_read_enable_options(${ARGV})
+endmacro()
+
+# Checks the options of interlock_enable() and applies them.
+function(_interlock_read_enable_options)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "STRICT" "PROJECT_ID" "")
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    list(GET arg_UNPARSED_ARGUMENTS 0 unknown)
+    message(FATAL_ERROR "interlock_enable: unknown keyword '${unknown}'. It takes STRICT and PROJECT_ID <id>.")
+  endif()
+  if(DEFINED arg_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "interlock_enable: PROJECT_ID needs a value.")
+  endif()
+  _interlock_turn_on("${arg_STRICT}" "${arg_PROJECT_ID}")
+endfunction()

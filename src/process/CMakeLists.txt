@@ -1,0 +1,4 @@
+_interlock_library(
+  process
+  SOURCES attempt.cpp capture.cpp expression.cpp readiness.cpp transcript.cpp
+  USES interlock_evidence interlock_re2)

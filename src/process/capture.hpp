@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "base/text.hpp"
+#include "platform/process.hpp"
+
+namespace interlock {
+
+struct Captured {
+  ExitStatus status;
+  std::string output;
+  std::string errors;
+
+  bool succeeded() const { return status.code == 0 && status.signal == 0; }
+};
+
+/// Runs a short helper program, in the caller's process group, and collects what it prints. It is killed
+/// after `patience` microseconds, if that is not zero. Throws std::system_error if it cannot be run.
+Captured capture(const Strings& command, const Strings& environment, const std::string& directory = {},
+                 std::int64_t patience = 0);
+
+/// Runs a program on this process's own descriptors, and waits for it.
+ExitStatus run_in_foreground(const Strings& command);
+
+}  // namespace interlock
