@@ -11,6 +11,7 @@ include(cmake/Targets.cmake)
 add_subdirectory(viewer)
 add_subdirectory(src)
 add_subdirectory(ctest-driver)
+add_subdirectory(modules)
 
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build Interlock's tests" ON)

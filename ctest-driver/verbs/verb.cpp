@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/error.hpp"
+
 namespace interlock {
 namespace {
 
@@ -25,6 +27,10 @@ CLI::Option* bind_option(CLI::App& command, const Option& option, Strings* value
 }
 
 }  // namespace
+
+int exit_status_for(const std::exception& error) {
+  return dynamic_cast<const UsageError*>(&error) != nullptr ? kExitUsage : kExitFailed;
+}
 
 int run_command_line(const std::vector<Verb>& verbs, const Strings& arguments) {
   CLI::App app("Share one machine between CTest runs, and see what ran, what waited and why.", "interlock");

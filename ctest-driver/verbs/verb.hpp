@@ -15,6 +15,9 @@ constexpr int kExitUsage = 2;
 constexpr int kExitQueueTimeout = 75;
 constexpr int kExitCancelled = 130;
 
+/// 2 for a UsageError, otherwise 1.
+int exit_status_for(const std::exception& error);
+
 /// One option or positional argument. Verbs describe theirs as data, which feeds both the parser and
 /// shell completion, and keeps CLI11 in one translation unit.
 struct Option {

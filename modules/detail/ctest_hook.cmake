@@ -20,7 +20,8 @@ macro(_interlock_drive)
   cmake_language(EVAL CODE "${_interlock_code}")
 endmacro()
 
-# Sets the separator _il, _interlock_recording_file, and _interlock_native if CTest gets the tests as they are.
+# Sets the separator _il, _interlock_mode, _interlock_recording_file, and _interlock_native, which says that
+# CTest gets the tests as they are.
 _interlock_drive(__begin "${CMAKE_VERSION}")
 
 # The two below read their caller's ARGV<n>, which they inherit by taking no arguments.
@@ -114,7 +115,7 @@ function(_interlock_on_file variable access value)
     get_property(recording GLOBAL PROPERTY _INTERLOCK_RECORDING)
     set_property(GLOBAL PROPERTY _INTERLOCK_RECORDING "")
     file(WRITE "${_interlock_recording_file}" "${_il}\n${recording}")
-    _interlock_drive(__load "${_interlock_recording_file}")
+    _interlock_drive(__load ${_interlock_mode} "${_interlock_recording_file}")
     get_property(recording GLOBAL PROPERTY _INTERLOCK_RECORDING)
     if(recording MATCHES "add_test")
       message(FATAL_ERROR "A test file overrides add_test(), so Interlock cannot hand the tests to CTest.")

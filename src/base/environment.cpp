@@ -18,6 +18,10 @@ std::optional<std::string> environment_value(std::string_view name) {
   return value && !value->empty() ? value : std::nullopt;
 }
 
+std::filesystem::path path_from_shell(const std::string& path) {
+  return std::filesystem::absolute(std::filesystem::path(environment_value("PWD").value_or("")) / path);
+}
+
 std::optional<std::string> find_variable(const Strings& environment, std::string_view name) {
   const auto entry = std::ranges::find_if(environment, defines(name));
   return entry == environment.end() ? std::nullopt : std::optional(entry->substr(name.size() + 1));

@@ -9,7 +9,6 @@
 #include <numeric>
 
 namespace interlock {
-namespace {
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -24,8 +23,6 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   }
   return row.back();
 }
-
-}  // namespace
 
 std::string valid_utf8(std::string_view bytes) {
   return boost::nowide::utf::convert_string<char>(bytes.data(), bytes.data() + bytes.size());

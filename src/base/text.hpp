@@ -23,6 +23,9 @@ std::string trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string upper_case(std::string_view text);
 
+/// How many letters must be added, dropped or changed.
+std::size_t edit_distance(std::string_view from, std::string_view to);
+
 /// " Did you mean 'x'?" for the candidate closest to a misspelt word; empty if there are none.
 std::string did_you_mean(std::string_view word, const Strings& candidates);
 

@@ -76,6 +76,13 @@ void Lessee::declare_pools(const Pools& pools) {
   }
 }
 
+void Lessee::publish() {
+  const auto is_own_hold = [&](const Ticket& ticket) { return ticket.run == address_.run && ticket.keeps(); };
+  if (!unpublished_.needs.empty() && std::ranges::any_of(ledger_.board().tickets, is_own_hold)) {
+    commit(change_to(0, Change::Kind::Update));
+  }
+}
+
 Change Lessee::change_to(TicketId id, Change::Kind kind) const {
   return {kind, {.run = address_.run, .id = id}};
 }
@@ -198,7 +205,7 @@ std::vector<const Ticket*> Lessee::all_in_the_way(const Decision& decision) {
   return found;
 }
 
-std::optional<Wait> Lessee::wait_of(TicketId id) {
+std::optional<Blockage> Lessee::blockage_of(TicketId id) {
   const Decision& decision = decision_on(id);
   if (decision.shares) {
     return std::nullopt;
@@ -208,7 +215,7 @@ std::optional<Wait> Lessee::wait_of(TicketId id) {
   }
   const auto& runs = ledger_.board().runs;
   const Ticket& first = *decision.in_the_way.front();
-  Wait wait{resource_name(decision.resource), first.run,   first.job, runs.at(first.run).workspace,
+  Blockage wait{resource_name(decision.resource), first.run,   first.job, runs.at(first.run).workspace,
             first.state,                      first.alone_by_default, true};
   for (const Ticket* other : all_in_the_way(decision)) {
     wait.only_own_run = wait.only_own_run && other->run == address_.run;

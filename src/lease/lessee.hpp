@@ -13,7 +13,7 @@
 namespace interlock {
 
 /// Why a ticket cannot start.
-struct Wait {
+struct Blockage {
   std::string resource;
   /// The ticket in the way, and its run's checkout.
   std::string run;
@@ -42,13 +42,15 @@ class Lessee {
   /// These replace the run's earlier values for the same resources, and go out with its next change.
   void declare_needs(const Needs& needs);
   void declare_pools(const Pools& pools);
+  /// Sends the needs out now if the run is holding, since others may be waiting for them to shrink.
+  void publish();
 
   TicketId request(Ticket ticket);
   /// Takes the lease if the ticket may start, and returns the shares of each claim.
   std::optional<std::vector<Shares>> take(TicketId id, const std::string& guardian, Micros deadline);
   /// What is in the way of a ticket; none if it may start.
-  std::optional<Wait> wait_of(TicketId id);
-  /// Lets others pass until the next take() or wait_of().
+  std::optional<Blockage> blockage_of(TicketId id);
+  /// Lets others pass until the next take() or blockage_of().
   void park(TicketId id);
   /// Gives up the claims that are not kept.
   void hold(TicketId id);
@@ -61,6 +63,8 @@ class Lessee {
   Micros watch(Poller& poller);
   /// After a wait: reads the news, and clears dead runs and stopped waiters out of the way.
   void sync(const Poller& poller);
+  /// Does that clearing now, as before giving up.
+  void clear_the_way();
 
  private:
   using Standings = std::map<std::pair<std::string, TicketId>, std::uint64_t>;
@@ -72,7 +76,6 @@ class Lessee {
   bool commit(Change change, bool only_if_unchanged = false);
   Change change_to(TicketId id, Change::Kind kind) const;
   void clear_if_dead(const std::string& run);
-  void clear_the_way();
   void refuse_nesting() const;
 
   Ledger ledger_;

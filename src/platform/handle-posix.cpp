@@ -48,12 +48,20 @@ Handle duplicate(const Handle& handle) {
   return opened(::fcntl(fd(handle), F_DUPFD_CLOEXEC, 3), "cannot copy a descriptor");
 }
 
+Handle standard_output() {
+  return opened(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), "cannot copy standard output");
+}
+
 std::vector<Numbered> inherited_handles() {
   DIR* listing = ::opendir("/proc/self/fd");
   if (listing == nullptr) {
     throw_errno("cannot list /proc/self/fd");
   }
-  std::vector<Numbered> inherited;
+  Handle standard_output() {
+  return opened(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), "cannot copy standard output");
+}
+
+std::vector<Numbered> inherited;
   while (const dirent* entry = ::readdir(listing)) {
     const auto number = static_cast<int>(std::strtol(entry->d_name, nullptr, 10));
     if (entry->d_name[0] != '.' && ::fcntl(number, F_GETFD) == 0) {

@@ -53,9 +53,12 @@ struct Numbered {
   Handle handle;
 };
 
-/// Copies of the descriptors that this process inherited. Call it before opening any.
+/// Copies of the descriptors that this process inherited, and that a child of it would inherit.
 std::vector<Numbered> inherited_handles();
 
 Handle duplicate(const Handle& handle);
+
+/// A copy of it.
+Handle standard_output();
 
 }  // namespace interlock

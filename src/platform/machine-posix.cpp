@@ -60,6 +60,10 @@ std::string host_name() {
   return system.nodename;
 }
 
+std::string system_name() {
+  return "Linux";
+}
+
 std::int64_t usable_processors() {
   cpu_set_t allowed{};
   std::int64_t usable =

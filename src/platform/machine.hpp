@@ -7,6 +7,9 @@ namespace interlock {
 
 std::string host_name();
 
+/// As CMake spells it: "Linux" or "Windows".
+std::string system_name();
+
 /// The processors and memory that this process may use, within its container's limits.
 std::int64_t usable_processors();
 std::int64_t usable_memory_bytes();

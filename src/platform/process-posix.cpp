@@ -24,6 +24,7 @@ struct Traits {
   pid_t group = 0;
   std::uint32_t ignored_signals = 0;
   cpu_set_t processors{};
+  rlimit descriptors{};
 };
 
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {
@@ -93,6 +94,9 @@ void adopt_traits(const Traits& traits) {
     ::_exit(127);
   }
   if (place_descriptors(prepared) && (request.directory.empty() || ::chdir(request.directory.c_str()) == 0)) {
+    if (prepared.traits.descriptors.rlim_max != 0) {
+      ::setrlimit(RLIMIT_NOFILE, &prepared.traits.descriptors);
+    }
     // Like CTest, this runs a script without a #! line through the shell.
     ::execvpe(prepared.arguments[0], prepared.arguments.data(), prepared.environment.data());
   }
@@ -114,12 +118,20 @@ void adopt_traits(const Traits& traits) {
 std::string process_traits() {
   Traits traits{.group = ::getpgrp()};
   ::sched_getaffinity(0, sizeof traits.processors, &traits.processors);
+  ::getrlimit(RLIMIT_NOFILE, &traits.descriptors);
   for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXFSZ}) {
     struct sigaction current {};
     ::sigaction(signal, nullptr, &current);
     traits.ignored_signals |= current.sa_handler == SIG_IGN ? 1U << signal : 0;
   }
   return {reinterpret_cast<const char*>(&traits), sizeof traits};
+}
+
+void raise_descriptor_limit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 ProcessId spawn(const Spawn& request) {

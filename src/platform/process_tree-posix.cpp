@@ -29,6 +29,11 @@ void ProcessTree::start(const Spawn& request) {
   main_ = spawn(request);
 }
 
+void ProcessTree::follow(ProcessId helper) {
+  main_status_.reset();
+  main_ = helper;
+}
+
 void ProcessTree::start_check(const Spawn& request) {
   check_status_.reset();
   check_ = spawn(request);

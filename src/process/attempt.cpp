@@ -192,7 +192,9 @@ void AttemptRunner::end_leftovers() {
 }
 
 void AttemptRunner::keep_leftovers() {
-  order_ = control_.read_order();
+  if (order_ == AttemptControl::Order::Continue) {
+    order_ = control_.read_order();
+  }
   while (processes_remain_ && order_ == AttemptControl::Order::Continue) {
     pump(kNever);
   }

@@ -1,6 +1,6 @@
 find_package(Catch2 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(interlock-unit-tests ${sources})
-target_link_libraries(interlock-unit-tests PRIVATE interlock_catalog interlock_report Catch2::Catch2WithMain)
+target_link_libraries(interlock-unit-tests PRIVATE interlock_driver Catch2::Catch2WithMain)
 _interlock_own_target(interlock-unit-tests)
 add_test(NAME unit COMMAND interlock-unit-tests)

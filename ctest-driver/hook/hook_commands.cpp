@@ -1,0 +1,135 @@
+#include "hook/hook_commands.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/algorithm/hex.hpp>
+#include <functional>
+#include <map>
+
+#include "base/digest.hpp"
+#include "base/environment.hpp"
+#include "hook/discovery.hpp"
+#include "hook/native_form.hpp"
+#include "run/coordinator.hpp"
+#include "run/guardian.hpp"
+#include "run/run_token.hpp"
+#include "run/settings.hpp"
+#include "run/warden.hpp"
+#include "run/whole_run.hpp"
+#include "tree/build_tree.hpp"
+#include "tree/cmake_text.hpp"
+
+namespace interlock {
+namespace {
+
+// The hook passes it back, so that both of its calls agree.
+constexpr const char* kModeRecord = "record";
+constexpr const char* kModeList = "list";
+constexpr const char* kModeDisabled = "disabled";
+constexpr const char* kModeMemcheck = "memcheck";
+constexpr const char* kModeLaunch = "launch";
+
+std::string choose_mode(CmakeVersion version) {
+  if (environment_value(kRecordOnlyVariable)) {
+    return kModeRecord;
+  }
+  const auto arguments = command_line_of(parent_process());
+  if (read_ctest_options({arguments.begin() + 1, arguments.end()}, fs::current_path(), version).listing) {
+    return kModeList;
+  }
+  if (interlock_is_disabled()) {
+    return kModeDisabled;
+  }
+  // A script can start a memory check too, and in every case ctest has opened its log by now.
+  const bool memcheck = std::ranges::any_of(open_files_of(parent_process()), [](const std::string& path) {
+    return fs::path(path).filename().string().starts_with("LastDynamicAnalysis");
+  });
+  return memcheck ? kModeMemcheck : kModeLaunch;
+}
+
+int begin_hook(const Strings& arguments) {
+  // A script may read the tests several times in one ctest process.
+  if (const auto earlier = RunToken::of_parent(); earlier && !Channel::connect(earlier->address).closed()) {
+    finish_run(*earlier, stderr);
+  }
+  const auto mode = choose_mode(CmakeVersion::parse(arguments.at(0)));
+  const auto file = environment_value(kRecordOnlyVariable)
+                        .value_or((fs::current_path() / "Testing/Temporary" / ("Interlock-" + random_hex(16))).generic_string());
+  const bool native = mode != kModeRecord && mode != kModeLaunch;
+  fmt::print("{}{}{}{}{}", cmake_call("set", {"_il", "<" + random_hex(10) + ">"}),
+             cmake_call("set", {"_interlock_recording_file", file}), cmake_call("set", {"_interlock_mode", mode}),
+             cmake_call("set", {"_interlock_native", native ? "TRUE" : "FALSE"}),
+             RunToken{token_of(parent_process())}.cmake_code());
+  return 0;
+}
+
+std::string start_run(const std::string& role, const std::string& recording) {
+  Helper helper = start_helper(role);
+  helper.channel.send({{std::to_string(parent_process()), recording}});
+  auto reply = helper.channel.receive();
+  if (!reply) {
+    throw Error("the run's coordinator died before the first test");
+  }
+  if (reply->parts.at(kStartStatus) != "0") {
+    throw Error(reply->parts.at(kStartText));
+  }
+  return std::move(reply->parts.at(kStartText));
+}
+
+int load_tests(const Strings& arguments) {
+  const auto& mode = arguments.at(0);
+  const auto& recording = arguments.at(1);
+  std::string code = RunToken{}.cmake_code();
+  if (mode == kModeLaunch || mode == kModeMemcheck) {
+    code = start_run(mode == kModeLaunch ? "__warden" : "__whole-run", recording);
+  } else if (mode != kModeRecord) {
+    const bool disabled = mode == kModeDisabled;
+    code += native_form(*plan_for_ctest(parent_process(), recording), NativeExclusion::Backing::None,
+                        disabled ? "a service cannot run while INTERLOCK_DISABLE is set" : "");
+    if (disabled) {
+      code += cmake_call("message", {"interlock: INTERLOCK_DISABLE is set, so the tests run without leases"});
+    }
+  }
+  fmt::print("{}", code);
+  return 0;
+}
+
+int finish_tests(const Strings& /*arguments*/) {
+  const auto token = RunToken::of_parent();
+  if (token && token->address.empty()) {
+    throw Error("this version of ctest never told the hook that it had read the last test file, so no test ran");
+  }
+  return token ? finish_run(*token, stdout) : 0;
+}
+
+// The words come in hex, since a CMake list cannot carry every text.
+int discover(const Strings& arguments) {
+  Strings words;
+  for (const auto& word : arguments) {
+    words.push_back(boost::algorithm::unhex(word.substr(1)));
+  }
+  const auto cmake = fs::path(program_of(parent_process())).replace_filename("cmake" + program_suffix());
+  fmt::print("{}", discover_tests(words, cmake.string()));
+  return 0;
+}
+
+}  // namespace
+
+std::optional<int> run_internal_command(const Strings& arguments) {
+  const std::map<std::string_view, std::function<int(const Strings&)>> commands{
+      {"__begin", begin_hook},
+      {"__discover", discover},
+      {"__load", load_tests},
+      {"__finish", finish_tests},
+      {"__refuse", [](const Strings& reason) -> int { throw Error(reason.at(0)); }},
+      {"__warden", [](const Strings&) { return warden_main(); }},
+      {"__coordinator", [](const Strings&) { return coordinator_main(); }},
+      {"__guardian", [](const Strings&) { return guardian_main(); }},
+      {"__whole-run", [](const Strings&) { return whole_run_main(); }}};
+  const auto command = arguments.empty() ? commands.end() : commands.find(arguments[0]);
+  return command == commands.end() ? std::nullopt
+                                   : std::optional(command->second({arguments.begin() + 1, arguments.end()}));
+}
+
+}  // namespace interlock

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/clock.hpp"
+#include "base/file.hpp"
+#include "evidence/run_plan.hpp"
+
+namespace interlock {
+
+/// Names the file in which `interlock run` leaves its request for the hook.
+constexpr const char* kRunRequestVariable = "INTERLOCK_RUN_REQUEST";
+
+/// What `interlock run` asks for beyond ctest's own options.
+struct RunRequest {
+  std::string address;  ///< Where it listens for wait lines and the result
+  std::string start;    ///< The build folder, since ctest may be running in a wrapper
+  int slots = 1;
+  bool keep_order = false;      ///< ctest has spare slots, yet ordinary tests must start in serial order
+  std::optional<Strings> jobs;  ///< The IDs to run, if not all
+  std::optional<Micros> queue_timeout;
+  std::optional<int> retries;
+  bool fail_on_flaky = false;
+  std::string evidence_dir;
+  std::optional<Shard> shard;
+};
+
+void write_run_request(const RunRequest& request, const fs::path& file);
+
+/// None under plain ctest.
+std::optional<RunRequest> read_run_request();
+
+}  // namespace interlock

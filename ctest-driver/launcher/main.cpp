@@ -1,0 +1,102 @@
+// The command that CTest runs for each test: interlock-launch <address> <step> <real command>...
+// It hands everything that it inherited to the run's coordinator, and ends as the job did. It is a program
+// of its own, and a small one, because it starts once for every test.
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+
+#include "launcher/protocol.hpp"
+#include "platform/poller.hpp"
+#include "platform/process.hpp"
+#include "platform/signals.hpp"
+
+namespace interlock {
+namespace {
+
+constexpr std::int64_t kForever = std::int64_t{1} << 50;
+constexpr std::int64_t kPatienceWithTimer = 10000000;
+
+void print(const Handle& output, std::string_view text) {
+  while (!text.empty()) {
+    Poller poller;
+    poller.add(output, Poller::Interest::Writable);
+    poller.wait(kForever);
+    text.remove_prefix(write_some(output, text));
+  }
+}
+
+void print_file(const Handle& output, const std::string& path) {
+  if (std::FILE* file = std::fopen(path.c_str(), "rb")) {
+    std::vector<char> block(std::size_t{1} << 16);
+    while (const auto count = std::fread(block.data(), 1, block.size(), file)) {
+      print(output, {block.data(), count});
+    }
+    static_cast<void>(std::fclose(file));
+  }
+}
+
+int fail(const std::string& problem) {
+  static_cast<void>(std::fputs(("interlock: " + problem + "\n").c_str(), stderr));
+  return 1;
+}
+
+void request_launch(const Channel& coordinator, const std::vector<std::string>& arguments) {
+  Message request{{std::string(launch::kRequest), arguments[1], process_traits(), std::to_string(arguments.size() - 2)},
+                  inherited_handles()};
+  const auto environment = own_environment();
+  request.parts.insert(request.parts.end(), arguments.begin() + 2, arguments.end());
+  request.parts.insert(request.parts.end(), environment.begin(), environment.end());
+  coordinator.send(request);
+}
+
+int end_as_told(const std::vector<std::string>& reply) {
+  const Handle output = standard_output();
+  print(output, reply.at(launch::kMarker));
+  for (std::size_t file = launch::kFiles; file < reply.size(); ++file) {
+    print_file(output, reply[file]);
+  }
+  print(output, reply.at(launch::kText));
+  if (!reply[launch::kAwaitTimeout].empty()) {
+    Poller().wait(kPatienceWithTimer);  // CTest's timer kills us, and so reports a timeout
+  }
+  if (const int signal = std::stoi(reply[launch::kSignal]); signal != 0) {
+    die_by_signal(signal);
+  }
+  return std::stoi(reply[launch::kExitCode]);
+}
+
+int launch_job(const std::vector<std::string>& arguments) {
+  if (arguments.size() < 3) {
+    return fail("ctest started a test that Interlock did not expect it to select, so the test has no leases");
+  }
+  const StopSignals signals;
+  Channel coordinator = Channel::connect(arguments[0]);
+  request_launch(coordinator, arguments);
+  while (!coordinator.closed()) {
+    Poller poller;
+    poller.add(coordinator.handle());
+    poller.add(signals.handle());
+    poller.wait(kForever);
+    if (const auto received = poller.ready(signals.handle()) ? signals.take() : std::nullopt) {
+      coordinator.send({{std::string(launch::kSignalled), std::to_string(received->signal)}});
+      die_by_signal(received->signal);
+    }
+    if (const auto reply = coordinator.poll()) {
+      return end_as_told(reply->parts);
+    }
+  }
+  return fail("the run's coordinator is gone, so this test has no result");
+}
+
+}  // namespace
+}  // namespace interlock
+
+int main(int count, char** values) {
+  try {
+    return interlock::launch_job(interlock::own_arguments(count, values));
+  } catch (const std::exception& error) {
+    return interlock::fail(error.what());
+  }
+}

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+/// The messages between a launcher and its coordinator. Each enum gives the places of a message's parts.
+namespace interlock::launch {
+
+/// The launcher's request. The command and then the environment follow, and its descriptors go with it.
+constexpr std::string_view kRequest = "launch";
+enum RequestPart : std::size_t { kVerb, kStep, kTraits, kCommandSize, kCommand };
+
+/// The launcher got the signal whose number follows, and is about to die of it.
+constexpr std::string_view kSignalled = "signalled";
+
+/// The coordinator's only reply. The launcher prints the marker, the files that follow, and the text.
+enum ReplyPart : std::size_t { kExitCode, kSignal, kAwaitTimeout, kMarker, kText, kFiles };
+
+}  // namespace interlock::launch

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+namespace interlock {
+
+/// The coordinator's first and only message to its warden, and the warden's to the hook: an exit status,
+/// and the CMake code for ctest or else an error. The evidence folder and the run's address follow.
+enum StartReply : std::size_t { kStartStatus, kStartText, kStartEvidence, kStartAddress };
+
+/// What the coordinator tells `interlock run`.
+constexpr std::string_view kConsoleLine = "line";
+constexpr std::string_view kRunResult = "result";  ///< The exit status and the summary follow
+
+/// One coordinator serves a run: it plans, takes the leases, writes the evidence and owns the ending. Its
+/// warden sends it ctest's process id and the recording's path.
+int coordinator_main();
+
+}  // namespace interlock

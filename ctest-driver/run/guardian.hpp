@@ -1,0 +1,15 @@
+#pragma once
+
+#include "lease/presence.hpp"
+#include "platform/process.hpp"
+
+namespace interlock {
+
+/// Starts a guardian for the run.
+Helper start_guardian(const RunAddress& address);
+
+/// A guardian runs one job at a time as the root of its process tree. It lies outside the tree that CTest
+/// kills, and shares the run's presence, so the run's leases last until it has ended what it started.
+int guardian_main();
+
+}  // namespace interlock

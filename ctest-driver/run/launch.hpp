@@ -1,0 +1,76 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "hook/test_rules.hpp"
+#include "lease/wait_clock.hpp"
+#include "run/guardian_protocol.hpp"
+
+namespace interlock {
+
+/// What CTest's timer and repeat count remember of a test from one launch to the next.
+struct Rounds {
+  int done = 0;
+  bool marker_spent = false;
+  bool clock_restarted = false;
+};
+
+/// One call of a launcher, from its request to its reply. It may span several attempts.
+class Launch {
+ public:
+  Launch(std::size_t step_index, Channel launcher, Message request, TestRules test_rules, Rounds& rounds);
+
+  /// A job's start, before its environment is tidied. Each call copies the descriptors.
+  Spawn spawn_request() const;
+  AttemptRules attempt_rules() const;
+
+  /// Tell CTest's timer that the job has to wait, and that it starts.
+  void mark_wait();
+  void mark_start();
+
+  /// Reads what the launcher has said, and returns whether it has gone.
+  bool poll_launcher();
+  const Handle& handle() const { return launcher_.handle(); }
+  /// The signal that the launcher died of, if it could tell.
+  int signal_received() const { return signal_received_; }
+  /// The launcher was killed, most likely by a timer that only CTest knew the length of.
+  bool killed_by_hidden_timer() const;
+
+  /// Whether a timeout now could still reach CTest as one.
+  bool can_report_timeout() const;
+
+  void note_attempt(const fs::path& log, const AttemptResult& result);
+  /// Adds a line to what the launcher prints.
+  void say(const std::string& line);
+
+  /// Ends the launch. `spend_marker` is false if a later round would need it more.
+  void reply(JobState state, const ExitStatus& status, bool spend_marker);
+
+  const std::size_t step;
+  const TestRules rules;
+
+  enum class Phase { Queued, Waiting, Running, Done } phase = Phase::Queued;
+  TicketId ticket = 0;
+  std::optional<WaitClock> clock;
+  std::string last_wait;  ///< The reason last recorded
+  int retries_used = 0;
+
+ private:
+  void write_marker();
+
+  Channel launcher_;
+  Message request_;
+  Rounds& rounds_;
+  Micros arrived_ = steady_now();
+  bool timer_runs_ = false;  ///< CTest's timer trails the job's clock
+  int signal_received_ = 0;
+  Strings held_back_logs_;
+  bool output_ends_line_ = true;
+  std::string text_;
+};
+
+/// Fails a launcher's request with a line of explanation.
+void refuse_launch(const Channel& launcher, const std::string& reason);
+
+}  // namespace interlock

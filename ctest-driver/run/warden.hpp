@@ -1,0 +1,9 @@
+#pragma once
+
+namespace interlock {
+
+/// The warden is the coordinator's parent and shares the run's presence. If the coordinator dies, it ends
+/// every process of the run before the leases go, and finishes the evidence from the journal.
+int warden_main();
+
+}  // namespace interlock
