@@ -2,20 +2,29 @@
 
 #include <exception>
 
-#include "base/error.hpp"
+#include "hook/hook_commands.hpp"
+#include "platform/process.hpp"
+#include "verbs/catalog.hpp"
+#include "verbs/exec.hpp"
 #include "verbs/explain.hpp"
 #include "verbs/export.hpp"
 #include "verbs/merge.hpp"
-#include "verbs/verb.hpp"
+#include "verbs/plan.hpp"
+#include "verbs/run.hpp"
 #include "verbs/view.hpp"
 
 int main(int count, char** values) {
   using namespace interlock;
   try {
-    return run_command_line({explain_verb(), view_verb(), export_verb(), merge_verb()},
-                            Strings(values + 1, values + count));
+    const Strings arguments = own_arguments(count, values);
+    if (const auto status = run_internal_command(arguments)) {
+      return *status;
+    }
+    return run_command_line({plan_verb(), run_verb(), exec_verb(), explain_verb(), catalog_verb(), view_verb(),
+                             export_verb(), merge_verb()},
+                            arguments);
   } catch (const std::exception& error) {
     fmt::print(stderr, "interlock: {}\n", printable(error.what(), true));
-    return dynamic_cast<const UsageError*>(&error) != nullptr ? kExitUsage : kExitFailed;
+    return exit_status_for(error);
   }
 }

@@ -14,6 +14,7 @@
 #include "run/durations.hpp"
 #include "run/run_token.hpp"
 #include "run/sweep.hpp"
+#include "tree/cmake_text.hpp"
 #include "verbs/verb.hpp"
 
 namespace interlock {

@@ -43,7 +43,7 @@ std::pair<GuardianOrder, Spawn> decode_order(Message message) {
   const auto command = std::make_move_iterator(parts.begin() + kOrderCommand);
   const auto environment = command + std::stol(parts.at(kOrderSize));
   return {Json::from_cbor(parts[kOrderRules]).get<GuardianOrder>(),
-          {Strings(command, environment), Strings(environment, std::make_move_iterator(parts.end())),
+          Spawn{Strings(command, environment), Strings(environment, std::make_move_iterator(parts.end())),
            parts[kOrderDirectory], parts[kOrderTraits], std::move(message.handles)}};
 }
 

@@ -26,6 +26,31 @@ CLI::Option* bind_option(CLI::App& command, const Option& option, Strings* value
   return option.names.starts_with('-') ? bound : bound->expected(1, -1)->allow_extra_args();
 }
 
+bool takes_the_rest(const Option& option) {
+  return !option.names.starts_with('-') && std::holds_alternative<Strings*>(option.value);
+}
+
+void hand_over_the_rest(const Verb& verb, const Strings& rest) {
+  for (const Option& option : verb.options) {
+    if (takes_the_rest(option)) {
+      Strings& values = *std::get<Strings*>(option.value);
+      values.insert(values.end(), rest.begin(), rest.end());
+      if (option.required && values.empty()) {
+        throw UsageError(verb.name + " needs its " + option.names + "; see 'interlock " + verb.name + " --help'");
+      }
+      return;
+    }
+    if (auto* const* value = std::get_if<std::string*>(&option.value);
+        value != nullptr && !option.names.starts_with('-') && rest.size() == 1) {
+      **value = rest[0];
+      return;
+    }
+  }
+  if (!rest.empty()) {
+    throw UsageError(verb.name + " takes nothing after '--'");
+  }
+}
+
 }  // namespace
 
 int exit_status_for(const std::exception& error) {
@@ -40,19 +65,23 @@ int run_command_line(const std::vector<Verb>& verbs, const Strings& arguments) {
     auto* command = app.add_subcommand(verb.name, verb.summary)->footer(verb.details);
     for (const auto& option : verb.options) {
       auto* bound = std::visit([&](auto* value) { return bind_option(*command, option, value); }, option.value);
-      bound->required(option.required);
+      bound->required(option.required && !takes_the_rest(option));
       if (!option.choices.empty()) {
         bound->check(CLI::IsMember(option.choices));
       }
     }
   }
+  // CLI11 would go on looking for verbs and lists after "--", so what follows it is handed over here.
+  const auto dashes = std::ranges::find(arguments, "--");
   try {
-    app.parse(Strings(arguments.rbegin(), arguments.rend()));
+    app.parse(Strings(std::make_reverse_iterator(dashes), arguments.rend()));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitUsage;
   }
   const auto& chosen = app.get_subcommands().front()->get_name();
-  return std::ranges::find(verbs, chosen, &Verb::name)->run();
+  const Verb& verb = *std::ranges::find(verbs, chosen, &Verb::name);
+  hand_over_the_rest(verb, Strings(dashes == arguments.end() ? dashes : dashes + 1, arguments.end()));
+  return verb.run();
 }
 
 }  // namespace interlock

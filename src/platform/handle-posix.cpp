@@ -57,11 +57,7 @@ std::vector<Numbered> inherited_handles() {
   if (listing == nullptr) {
     throw_errno("cannot list /proc/self/fd");
   }
-  Handle standard_output() {
-  return opened(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3), "cannot copy standard output");
-}
-
-std::vector<Numbered> inherited;
+  std::vector<Numbered> inherited;
   while (const dirent* entry = ::readdir(listing)) {
     const auto number = static_cast<int>(std::strtol(entry->d_name, nullptr, 10));
     if (entry->d_name[0] != '.' && ::fcntl(number, F_GETFD) == 0) {

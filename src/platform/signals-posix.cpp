@@ -46,7 +46,7 @@ std::optional<StopSignals::Received> StopSignals::take() const {
   if (::read(fd(handle_), &info, sizeof info) != sizeof info) {
     return std::nullopt;
   }
-  return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
+  return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP};
 }
 
 void die_by_signal(int signal) {

@@ -18,8 +18,8 @@ class StopSignals {
 
   struct Received {
     int signal = 0;
-    /// The terminal sent it to the whole foreground group, so the job has it too.
-    bool from_terminal = false;
+    /// It was typed, and so reached the terminal's whole foreground group.
+    bool from_keyboard = false;
   };
   std::optional<Received> take() const;
 
@@ -39,7 +39,8 @@ std::string signal_name(int signal);
 /// The number of a signal that CTest's TIMEOUT_SIGNAL_NAME allows.
 std::optional<int> timeout_signal_named(std::string_view name);
 
-/// Keeps a supervisor alive through a closed pipe, a closed terminal and a file-size limit.
+/// Keeps a supervisor alive through a closed pipe, a closed terminal and a file-size limit. A StopSignals
+/// made earlier still hears of the terminal.
 void ignore_incidental_signals();
 
 }  // namespace interlock

@@ -1,0 +1,108 @@
+#include "verbs/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <iostream>
+
+#include "evidence/folder.hpp"
+#include "evidence/summary.hpp"
+#include "plan/claim_syntax.hpp"
+#include "plan/effective_claims.hpp"
+#include "verbs/evidence_choice.hpp"
+#include "verbs/tree_choice.hpp"
+
+namespace interlock {
+namespace {
+
+struct PlanOptions {
+  TreeChoice choice;
+  bool json = false;
+};
+
+void print_fact(std::string_view name, const Strings& values, std::string_view separator = ", ") {
+  if (!values.empty()) {
+    std::cout << fmt::format("    {:<9}{}\n", name, printable(join(values, separator)));
+  }
+}
+
+Strings ids_of(const Plan& plan, const Indexes& steps) {
+  Strings ids;
+  for (const std::size_t step : steps) {
+    ids.push_back(plan.steps[step].job->id);
+  }
+  return ids;
+}
+
+std::string gates_text(const Step& step) {
+  if (step.is_orchestrator()) {
+    return "none: it is an ORCHESTRATOR";
+  }
+  return std::array{"shared", "exclusive: it runs alone on the machine. PARALLEL_SAFE lifts this",
+                    "exclusive: it runs alone on the machine, as it is RUN_SERIAL",
+                    "exclusive: it runs alone on the machine, as it has OUTPUTS"}
+      .at(static_cast<std::size_t>(step.runs_alone));
+}
+
+void print_step(const PlannedRun& run, const Step& step) {
+  const char* remark = step.excluded ? "  (excluded by CTest's options)" : "";
+  std::cout << printable(step.job->id) << (step.job->native.disabled ? "  (disabled)" : remark) << '\n';
+  Strings claims;
+  for (const auto& claim : step.claims) {
+    if (claim.origin != ClaimOrigin::Gate) {
+      claims.push_back(fmt::format("{} ({}{}{})", claim_text(claim),
+                                   claim.shared ? "shared" : (is_counted(claim) ? "counted" : "exclusive"),
+                                   claim.origin == ClaimOrigin::Declared ? "" : ", " + origin_name(claim.origin),
+                                   claim.through_service ? ", through its service" : ""));
+    }
+  }
+  Indexes needs = step.prerequisites;
+  needs.insert(needs.end(), step.setups.begin(), step.setups.end());
+  make_unique(needs);
+  Indexes after;
+  std::ranges::set_difference(step.after, needs, std::back_inserter(after));
+  print_fact("command", run.test_of(step).command, " ");
+  print_fact("needs", ids_of(run.plan, needs));
+  print_fact("after", ids_of(run.plan, after));
+  print_fact("claims", claims);
+  print_fact("gates", {gates_text(step)});
+  if (step.keeps_claims()) {
+    print_fact("holds", {"its claims, until all that is downstream has ended"});
+  }
+}
+
+}  // namespace
+
+void print_plan(const PlannedRun& run, bool as_json) {
+  const auto& steps = run.plan.steps;
+  if (as_json) {
+    std::cout << plan_json(describe_run(run, new_run_id()));
+  } else {
+    std::cout << printable(fmt::format("{} of {} in {}", counted(steps.size(), "job"), run.tree.top.project,
+                                       run.tree.workspace.string()))
+              << "\n\n";
+    const auto ordering = order_by_dependencies(steps.size(), all_indexes(steps.size()),
+                                                [&](std::size_t step) -> auto& { return steps[step].after; });
+    for (const std::size_t step : ordering.order) {
+      print_step(run, steps[step]);
+    }
+    for (const auto& note : run.plan.notes) {
+      std::cout << "Note: " << printable(note) << '\n';
+    }
+  }
+  flush_standard_output();
+}
+
+Verb plan_verb() {
+  auto options = std::make_shared<PlanOptions>();
+  return {"plan", "Print the jobs that a run would start, with their effective claims",
+          "Examples:\n"
+          "  interlock plan --test-dir build\n"
+          "  interlock plan --test-dir build --id 'suite:*' --json\n"
+          "It starts nothing and takes no lease. Exit status: 0, or 2 for a bad plan.",
+          options->choice.selecting_options({{"--json", &options->json, "", "Print tool-plan.json"}}), [options] {
+            print_plan(*options->choice.plan(open_build_tree(options->choice.test_dir)), options->json);
+            return 0;
+          }};
+}
+
+}  // namespace interlock

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "verbs/verb.hpp"
+
+namespace interlock {
+
+Verb run_verb();
+
+}  // namespace interlock
