@@ -18,14 +18,18 @@ const std::map<std::string, std::string, std::less<>>& valued_options() {
   static const auto options = [] {
     std::map<std::string, std::string, std::less<>> by_spelling;
     for (const auto& spellings : split(
-             "-R,--tests-regex -E,--exclude-regex -L,--label-regex -LE,--label-exclude -FA,--fixture-exclude-any "
+             "-R,--tests-regex -E,--exclude-regex -L,--label-regex -LE,--label-exclude "
+             "-FA,--fixture-exclude-any "
              "-FS,--fixture-exclude-setup -FC,--fixture-exclude-cleanup -I,--tests-information -U,--union "
              "--tests-from-file --exclude-from-file -S,--script,-SP,--script-new-process,-SR,--script-run "
-             "--preset --presets-file --repeat --repeat-until-fail --timeout --resource-spec-file --overwrite "
-             "-C,--build-config -D,--dashboard -T,--test-action -M,--test-model -O,--output-log -W,--max-width "
+             "--preset --presets-file --repeat --repeat-until-fail --timeout --resource-spec-file "
+             "--overwrite "
+             "-C,--build-config -D,--dashboard -T,--test-action -M,--test-model -O,--output-log "
+             "-W,--max-width "
              "-A,--add-notes --group,--track --test-dir --source-dir --build-dir --output-junit --test-load "
              "--stop-time --submit-index --extra-submit --http-header --interactive-debug-mode "
-             "--schedule-random-seed --test-output-size-passed --test-output-size-failed --test-output-truncation",
+             "--schedule-random-seed --test-output-size-passed --test-output-size-failed "
+             "--test-output-truncation",
              " ")) {
       const auto names = split(spellings, ",");
       for (const auto& name : names) {
@@ -144,9 +148,11 @@ class OptionReader {
       options.rerun_failed = options.names_tests = true;
     } else if (is_any(option, {"-R", "-E", "-L", "-LE", "-FA", "-FS", "-FC", "-U", "-I", "--tests-from-file",
                                "--exclude-from-file"})) {
-      const bool is_file = option.ends_with("-file") || (option == "-I" && fs::is_regular_file(typed_file(value)));
+      const bool is_file =
+          option.ends_with("-file") || (option == "-I" && fs::is_regular_file(typed_file(value)));
       options.filters.insert(options.filters.end(), {option, is_file ? typed_file(value) : value});
-      options.names_tests = options.names_tests || (is_any(option, {"-R", "-L", "--tests-from-file"}) && !value.empty());
+      options.names_tests =
+          options.names_tests || (is_any(option, {"-R", "-L", "--tests-from-file"}) && !value.empty());
       options.filters_by_label = options.filters_by_label || option.starts_with("-L");
     }
   }

@@ -19,7 +19,7 @@ struct CtestOptions {
   bool hidden = false;
   bool quiet = false;
 
-  int slots = 1;  ///< Zero if unbounded
+  int slots = 1;                            ///< Zero if unbounded
   std::optional<Micros> timeout;            ///< --timeout
   std::optional<Micros> dashboard_timeout;  ///< From the dashboard's settings
   Repeat repeat = Repeat::Never;
@@ -27,8 +27,8 @@ struct CtestOptions {
   bool stop_on_failure = false;
   std::string spec_file;
 
-  Strings filters;               ///< The options that select tests, with their values
-  bool names_tests = false;      ///< One of them picks tests, rather than only leaving some out
+  Strings filters;           ///< The options that select tests, with their values
+  bool names_tests = false;  ///< One of them picks tests, rather than only leaving some out
   bool filters_by_label = false;
   bool rerun_failed = false;
   bool selection_hidden = false;

@@ -17,7 +17,8 @@ std::vector<PlannedClaim> describe_claims(const Step& step) {
   std::vector<PlannedClaim> described;
   for (const auto& claim : step.claims) {
     const bool counted = is_counted(claim);
-    described.push_back({resource_name(claim.resource), claim.shared ? "shared" : (counted ? "counted" : "exclusive"),
+    described.push_back({resource_name(claim.resource),
+                         claim.shared ? "shared" : (counted ? "counted" : "exclusive"),
                          static_cast<std::int64_t>(claim.slots.size()), counted ? claim.slots.front() : 0,
                          origin_name(claim.origin)});
     // The two gates always share a mode, so one lease serves both.
@@ -55,8 +56,9 @@ std::string digest_of_job(const RecordedTest& test, const Job& job) {
 }
 
 std::string owner_of(const Graph& graph, const Policy& policy) {
-  const auto program = policy.program ? std::ranges::find(graph.groups, "program:" + *policy.program, &Group::id)
-                                      : graph.groups.end();
+  const auto program = policy.program
+                           ? std::ranges::find(graph.groups, "program:" + *policy.program, &Group::id)
+                           : graph.groups.end();
   return program == graph.groups.end() ? "" : program->owner;
 }
 
@@ -98,8 +100,8 @@ std::string commit_of(const fs::path& workspace) {
   if (!git) {
     return {};
   }
-  const auto head = capture({*git, "rev-parse", "--verify", "-q", "HEAD"}, own_environment(), workspace.string(),
-                            5 * kSecond);
+  const auto head = capture({*git, "rev-parse", "--verify", "-q", "HEAD"}, own_environment(),
+                            workspace.string(), 5 * kSecond);
   return head.succeeded() ? trim(head.output) : "";
 }
 
@@ -109,8 +111,8 @@ void join_trace(RunPlan& plan) {
     return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string::npos &&
            text.find_first_not_of('0') != std::string::npos;
   };
-  const bool valid = fields.size() == 4 && fields[0] == "00" && is_id(fields[1], 32) && is_id(fields[2], 16) &&
-                     (fields[3] == "00" || is_id(fields[3], 2));
+  const bool valid = fields.size() == 4 && fields[0] == "00" && is_id(fields[1], 32) &&
+                     is_id(fields[2], 16) && (fields[3] == "00" || is_id(fields[3], 2));
   plan.trace_id = valid ? fields[1] : random_hex(32);
   plan.parent_span_id = valid ? fields[2] : "";
 }
@@ -119,11 +121,13 @@ Strings limitations_of(const PlannedRun& run) {
   Strings limitations = run.plan.notes;
   if (run.options.hidden) {
     limitations.emplace_back(
-        "ctest's options were out of sight, as under a -S script: the run counts as serial, and a test without a "
+        "ctest's options were out of sight, as under a -S script: the run counts as serial, and a test "
+        "without a "
         "TIMEOUT of its own that had to wait has the dashboard's timeout instead of the script's.");
   }
   if (run.options.selection_hidden) {
-    limitations.emplace_back("ctest's selection was out of sight: a test that it never started is not listed.");
+    limitations.emplace_back(
+        "ctest's selection was out of sight: a test that it never started is not listed.");
   }
   if (run.tree.started_above) {
     limitations.emplace_back(
@@ -159,9 +163,10 @@ RunPlan describe_run(const PlannedRun& run, const std::string& run_id) {
   }
   for (const Group& group : tree.graph.groups) {
     const Policy& policy = group.policy;
-    plan.groups.push_back({group.id, group.name, group.owner.empty() ? owner_of(tree.graph, policy) : group.owner,
-                           policy.program.value_or(""), policy.version.value_or(""), policy.description.value_or(""),
-                           policy.uses, group.place.file, group.place.line});
+    plan.groups.push_back({group.id, group.name,
+                           group.owner.empty() ? owner_of(tree.graph, policy) : group.owner,
+                           policy.program.value_or(""), policy.version.value_or(""),
+                           policy.description.value_or(""), policy.uses, group.place.file, group.place.line});
   }
   return plan;
 }

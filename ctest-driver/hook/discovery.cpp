@@ -19,8 +19,9 @@ namespace {
 using Sections = std::map<std::string, Strings>;
 
 Sections discovery_sections(const Strings& arguments) {
-  Sections sections{{"COMMAND", {}},   {"DISCOVERY_ARGS", {}}, {"DISCOVERY_MATCH", {}}, {"DISCOVERY_PROPERTIES", {}},
-                    {"TEST_NAME", {}}, {"TEST_ARGS", {}},      {"TEST_PROPERTIES", {}}, {"TEST_LIST", {}}};
+  Sections sections{
+      {"COMMAND", {}},   {"DISCOVERY_ARGS", {}}, {"DISCOVERY_MATCH", {}}, {"DISCOVERY_PROPERTIES", {}},
+      {"TEST_NAME", {}}, {"TEST_ARGS", {}},      {"TEST_PROPERTIES", {}}, {"TEST_LIST", {}}};
   Strings* values = nullptr;
   for (const auto& word : arguments) {
     if (const auto section = sections.find(word); section != sections.end()) {
@@ -29,9 +30,11 @@ Sections discovery_sections(const Strings& arguments) {
       values->push_back(word);
     }
   }
-  if (sections["COMMAND"].empty() || sections["DISCOVERY_MATCH"].size() != 1 || sections["TEST_NAME"].size() != 1 ||
-      sections["DISCOVERY_PROPERTIES"].size() % 2 != 0 || sections["TEST_PROPERTIES"].size() % 2 != 0) {
-    throw UsageError("discover_tests() needs a COMMAND, one DISCOVERY_MATCH, one TEST_NAME, and properties in pairs");
+  if (sections["COMMAND"].empty() || sections["DISCOVERY_MATCH"].size() != 1 ||
+      sections["TEST_NAME"].size() != 1 || sections["DISCOVERY_PROPERTIES"].size() % 2 != 0 ||
+      sections["TEST_PROPERTIES"].size() % 2 != 0) {
+    throw UsageError(
+        "discover_tests() needs a COMMAND, one DISCOVERY_MATCH, one TEST_NAME, and properties in pairs");
   }
   return sections;
 }
@@ -57,12 +60,14 @@ std::string run_discovery(Sections& sections, const std::string& cmake) {
     }
   }
   Strings command{cmake, "-E", "env"};
-  for (const Strings& part : {settings, modifications, Strings{"--"}, sections["COMMAND"], sections["DISCOVERY_ARGS"]}) {
+  for (const Strings& part :
+       {settings, modifications, Strings{"--"}, sections["COMMAND"], sections["DISCOVERY_ARGS"]}) {
     command.insert(command.end(), part.begin(), part.end());
   }
   const auto listing = capture(command, own_environment(), directory, patience);
   if (!listing.succeeded()) {
-    throw UsageError(fmt::format("discover_tests() failed to run {}:\n{}", sections["COMMAND"][0], listing.errors));
+    throw UsageError(
+        fmt::format("discover_tests() failed to run {}:\n{}", sections["COMMAND"][0], listing.errors));
   }
   return listing.output;
 }
@@ -79,9 +84,11 @@ std::string with_groups(std::string text, const Strings& groups) {
 std::string discover_tests(const Strings& arguments, const std::string& cmake) {
   auto sections = discovery_sections(arguments);
   const auto& pattern = sections["DISCOVERY_MATCH"][0];
-  const Expression expression((pattern.starts_with('^') ? "" : "^") + pattern + (pattern.ends_with('$') ? "" : "$"));
+  const Expression expression((pattern.starts_with('^') ? "" : "^") + pattern +
+                              (pattern.ends_with('$') ? "" : "$"));
   if (!expression.valid()) {
-    throw UsageError(fmt::format("discover_tests(): DISCOVERY_MATCH '{}' is not a regular expression", pattern));
+    throw UsageError(
+        fmt::format("discover_tests(): DISCOVERY_MATCH '{}' is not a regular expression", pattern));
   }
   std::string code;
   Strings names;

@@ -54,11 +54,14 @@ int begin_hook(const Strings& arguments) {
     finish_run(*earlier, stderr);
   }
   const auto mode = choose_mode(CmakeVersion::parse(arguments.at(0)));
-  const auto file = environment_value(kRecordOnlyVariable)
-                        .value_or((fs::current_path() / "Testing/Temporary" / ("Interlock-" + random_hex(16))).generic_string());
+  const auto file =
+      environment_value(kRecordOnlyVariable)
+          .value_or(
+              (fs::current_path() / "Testing/Temporary" / ("Interlock-" + random_hex(16))).generic_string());
   const bool native = mode != kModeRecord && mode != kModeLaunch;
   fmt::print("{}{}{}{}{}", cmake_call("set", {"_il", "<" + random_hex(10) + ">"}),
-             cmake_call("set", {"_interlock_recording_file", file}), cmake_call("set", {"_interlock_mode", mode}),
+             cmake_call("set", {"_interlock_recording_file", file}),
+             cmake_call("set", {"_interlock_mode", mode}),
              cmake_call("set", {"_interlock_native", native ? "TRUE" : "FALSE"}),
              RunToken{token_of(parent_process())}.cmake_code());
   return 0;
@@ -98,7 +101,8 @@ int load_tests(const Strings& arguments) {
 int finish_tests(const Strings& /*arguments*/) {
   const auto token = RunToken::of_parent();
   if (token && token->address.empty()) {
-    throw Error("this version of ctest never told the hook that it had read the last test file, so no test ran");
+    throw Error(
+        "this version of ctest never told the hook that it had read the last test file, so no test ran");
   }
   return token ? finish_run(*token, stdout) : 0;
 }

@@ -31,7 +31,8 @@ std::string renumbered_failures(const fs::path& log, const TestTree& tree, const
     const auto colon = line.find(':');
     const auto name = line.substr(colon + 1);
     const auto number = parse_number<std::size_t>(line.substr(0, colon)).value_or(0);
-    const bool right = number >= 1 && number <= offered.size() && tree.tests[offered[number - 1]].name == name;
+    const bool right =
+        number >= 1 && number <= offered.size() && tree.tests[offered[number - 1]].name == name;
     const auto known = numbers.find(name);
     text += (right || known == numbers.end() ? line : fmt::format("{}:{}", known->second, name)) + "\n";
   }
@@ -64,8 +65,10 @@ std::string stand_ins(const TestTree& tree, const CtestOptions& options, const I
     const RecordedTest& test = tree.tests[job];
     code += cmake_call("add_test", {test.name, "CTestTestfile.cmake", tag + std::to_string(job)});
     Strings properties{test.name, "PROPERTIES"};
-    for (const auto& [key, value] : std::span(test.properties).first(std::min(test.own_properties, test.properties.size()))) {
-      if (key.starts_with("FIXTURES_") || key == "DISABLED" || (key == "LABELS" && options.filters_by_label)) {
+    for (const auto& [key, value] :
+         std::span(test.properties).first(std::min(test.own_properties, test.properties.size()))) {
+      if (key.starts_with("FIXTURES_") || key == "DISABLED" ||
+          (key == "LABELS" && options.filters_by_label)) {
         properties.insert(properties.end(), {key, value});
       }
     }
@@ -107,7 +110,8 @@ std::vector<bool> ask_ctest(const TestTree& tree, const CtestOptions& options, c
 
 }  // namespace
 
-PrerequisiteFixtures::PrerequisiteFixtures(const Graph& graph) : graph_(graph), is_prerequisite_(graph.jobs.size()) {
+PrerequisiteFixtures::PrerequisiteFixtures(const Graph& graph)
+    : graph_(graph), is_prerequisite_(graph.jobs.size()) {
   for (const Job& job : graph.jobs) {
     for (const std::size_t prerequisite : job.prerequisites) {
       is_prerequisite_[prerequisite] = true;
@@ -128,24 +132,28 @@ void PrerequisiteFixtures::add_to(Strings& properties, std::size_t job) const {
   }
 }
 
-JobSelection select_jobs(const TestTree& tree, const CtestOptions& options, const std::optional<Indexes>& wanted,
-                         const std::string& ctest) {
+JobSelection select_jobs(const TestTree& tree, const CtestOptions& options,
+                         const std::optional<Indexes>& wanted, const std::string& ctest) {
   const auto& jobs = tree.graph.jobs;
-  const auto ignored = [&](std::size_t job) { return std::ranges::count(options.ignored_tests, jobs[job].name) > 0; };
+  const auto ignored = [&](std::size_t job) {
+    return std::ranges::count(options.ignored_tests, jobs[job].name) > 0;
+  };
   Indexes inside = wanted.value_or(all_indexes(jobs.size()));
   std::erase_if(inside, [&](std::size_t job) { return ignored(job) || (jobs[job].outside && !wanted); });
   JobSelection selection{wanted ? inside : with_all_needed(tree.graph, inside, std::not_fn(ignored))};
 
   const bool filtered = !options.filters.empty();
-  const auto listed = filtered ? ask_ctest(tree, options, selection.offered, ctest) : std::vector(jobs.size(), true);
+  const auto listed =
+      filtered ? ask_ctest(tree, options, selection.offered, ctest) : std::vector(jobs.size(), true);
   const auto is_listed = [&](std::size_t job) { return listed[job] && !ignored(job); };
   std::erase_if(inside, [&](std::size_t job) {
     return !listed[job] || (jobs[job].is_optional() && !options.names_tests && !wanted);
   });
   selection.selected = wanted ? inside : with_all_needed(tree.graph, inside, is_listed);
   // CTest would run whatever it lists, so a tool that nothing needs is not offered.
-  std::erase_if(selection.offered,
-                [&](std::size_t job) { return listed[job] && !std::ranges::binary_search(selection.selected, job); });
+  std::erase_if(selection.offered, [&](std::size_t job) {
+    return listed[job] && !std::ranges::binary_search(selection.selected, job);
+  });
   return selection;
 }
 

@@ -15,8 +15,8 @@ struct JobSelection {
 
 /// Works out what ctest will run, asking the program `ctest` itself if there are filters. `wanted` narrows
 /// the tree to those jobs, which must include all that they need.
-JobSelection select_jobs(const TestTree& tree, const CtestOptions& options, const std::optional<Indexes>& wanted,
-                         const std::string& ctest);
+JobSelection select_jobs(const TestTree& tree, const CtestOptions& options,
+                         const std::optional<Indexes>& wanted, const std::string& ctest);
 
 /// Name and value pairs that make CTest pull in and wait for a job's prerequisites.
 class PrerequisiteFixtures {

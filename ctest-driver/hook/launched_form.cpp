@@ -61,10 +61,13 @@ std::vector<const Job*> serial_predecessors(const PlannedRun& run) {
     return predecessors;
   }
   Indexes by_cost = all_indexes(steps.size());
-  std::ranges::stable_sort(by_cost, std::greater(), [&](std::size_t at) { return own_cost(run.test_of(steps[at])); });
+  std::ranges::stable_sort(by_cost, std::greater(),
+                           [&](std::size_t at) { return own_cost(run.test_of(steps[at])); });
   const Job* previous = nullptr;
   for (const std::size_t at :
-       order_by_dependencies(steps.size(), by_cost, [&](std::size_t step) -> auto& { return steps[step].after; }).order) {
+       order_by_dependencies(
+           steps.size(), by_cost, [&](std::size_t step) -> auto& { return steps[step].after; })
+           .order) {
     const Job& job = *steps[at].job;
     if (!job.is_declared() && !job.policy().governs && !steps[at].excluded) {
       predecessors[at] = std::exchange(previous, &job);
@@ -75,7 +78,8 @@ std::vector<const Job*> serial_predecessors(const PlannedRun& run) {
 
 class LaunchedForm {
  public:
-  LaunchedForm(const PlannedRun& run, const std::string& address, const Durations& durations, MissingPrograms& missing)
+  LaunchedForm(const PlannedRun& run, const std::string& address, const Durations& durations,
+               MissingPrograms& missing)
       : run_(run),
         address_(address),
         missing_(missing),
@@ -98,7 +102,8 @@ class LaunchedForm {
         command.insert(command.end(), test.command.begin(), test.command.end());
         add_running_properties(properties, next++);
       }
-      code += cmake_call("_add_test", test.command[0] == kNotAvailable ? Strings{test.name, test.command[0]} : command);
+      code += cmake_call("_add_test",
+                         test.command[0] == kNotAvailable ? Strings{test.name, test.command[0]} : command);
       if (properties.size() > 2) {
         code += cmake_call("_set_tests_properties", properties);
       }
@@ -117,7 +122,8 @@ class LaunchedForm {
 
   void add_selecting_properties(Strings& properties, std::size_t job, bool selected) const {
     const RecordedTest& test = run_.tree.tests[job];
-    const bool labels_matter = selected || run_.options.filters_by_label || run_.tree.graph.jobs[job].has_namesake;
+    const bool labels_matter =
+        selected || run_.options.filters_by_label || run_.tree.graph.jobs[job].has_namesake;
     for (const auto& [key, value] : own_properties(test)) {
       if (selects(key) && (key != "LABELS" || labels_matter)) {
         properties.insert(properties.end(), {key, value});
@@ -160,7 +166,8 @@ class LaunchedForm {
     add_clock_properties(properties, rules, run_.options);
     add_policy_properties(properties, run_, step);
     exclusion_.add_to(properties, step);
-    if (const auto sign = step.job->has_namesake ? std::nullopt : missing_.sign_for(test.command[0], directory)) {
+    if (const auto sign =
+            step.job->has_namesake ? std::nullopt : missing_.sign_for(test.command[0], directory)) {
       properties.insert(properties.end(), {"REQUIRED_FILES", make_list({*sign})});
     }
     if (costs_[at] > 0) {

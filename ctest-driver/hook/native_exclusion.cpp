@@ -15,7 +15,8 @@ namespace {
 
 std::string spec_type(const std::string& resource, std::set<std::string>& taken) {
   auto type = resource;
-  std::ranges::replace_if(type, [](char letter) { return letter == ':' || letter == '.' || letter == '-'; }, '_');
+  std::ranges::replace_if(
+      type, [](char letter) { return letter == ':' || letter == '.' || letter == '-'; }, '_');
   while (!taken.insert(type).second) {
     type += '_';
   }
@@ -48,7 +49,8 @@ NativeExclusion::NativeExclusion(const PlannedRun& run, Backing backing) : run_(
   for (auto& [name, use] : uses_) {
     const auto resource = run.tree.graph.resources.find(name);
     use.type = spec_type(name, taken);
-    use.items = resource == run.tree.graph.resources.end() ? std::vector<Item>(1) : resource->second.pool.items;
+    use.items =
+        resource == run.tree.graph.resources.end() ? std::vector<Item>(1) : resource->second.pool.items;
     // CTest's allocator slows with the size of a pool, and more items than are wanted change nothing.
     std::ranges::stable_sort(use.items, std::greater(), &Item::slots);
     use.items.resize(std::min(use.items.size(), std::max<std::size_t>(1, use.items_wanted)));
@@ -112,15 +114,18 @@ std::string NativeExclusion::spec_code() const {
   }
   Json types = Json::object();
   for (const auto& [name, use] : uses_) {
-    const auto items = use.shared > 0 ? std::vector<Item>{{"", static_cast<std::int64_t>(use.shared)}} : use.items;
+    const auto items =
+        use.shared > 0 ? std::vector<Item>{{"", static_cast<std::int64_t>(use.shared)}} : use.items;
     for (const Item& item : items) {
       Json& listed = types[use.type];
       listed.push_back({{"id", std::to_string(listed.size())}, {"slots", item.slots}});
     }
   }
-  const auto text = dump_json({{"version", {{"major", 1}, {"minor", 0}}}, {"local", Json::array({types})}}, 2);
+  const auto text =
+      dump_json({{"version", {{"major", 1}, {"minor", 0}}}, {"local", Json::array({types})}}, 2);
   // Named by its content, so that two runs in one tree never change each other's.
-  const auto file = run_.tree.start / "Testing/Temporary" / ("InterlockResources-" + digest_of(text).substr(0, 16) + ".json");
+  const auto file = run_.tree.start / "Testing/Temporary" /
+                    ("InterlockResources-" + digest_of(text).substr(0, 16) + ".json");
   if (!fs::exists(file)) {
     write_file(file, text);
   }

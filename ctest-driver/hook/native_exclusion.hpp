@@ -35,7 +35,9 @@ class NativeExclusion {
 
   static bool counts(const EffectiveClaim& claim);
   std::string group_of(const Use& use, const EffectiveClaim& claim) const;
-  bool is_exact(const Use& use) const { return use.shared == 0 || (use.items.size() == 1 && use.items[0].slots == 1); }
+  bool is_exact(const Use& use) const {
+    return use.shared == 0 || (use.items.size() == 1 && use.items[0].slots == 1);
+  }
 
   const PlannedRun& run_;
   Backing backing_;

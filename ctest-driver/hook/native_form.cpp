@@ -14,7 +14,8 @@ std::string add_held_back(const TestTree& tree, std::size_t job, const std::stri
   command.insert(command.begin(), test.name);
   Strings properties{test.name, "PROPERTIES", "WORKING_DIRECTORY", test.folder};
   for (const auto& [key, value] : test.properties) {
-    if (!key.starts_with("_INTERLOCK_") && !(refused && (key == "WILL_FAIL" || key.ends_with("_EXPRESSION")))) {
+    if (!key.starts_with("_INTERLOCK_") &&
+        !(refused && (key == "WILL_FAIL" || key.ends_with("_EXPRESSION")))) {
       properties.insert(properties.end(), {key, value});
     }
   }
@@ -36,7 +37,8 @@ void add_policy_properties(Strings& properties, const PlannedRun& run, const Ste
   }
 }
 
-std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing, const std::string& why_no_services) {
+std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
+                        const std::string& why_no_services) {
   const TestTree& tree = run.tree;
   const PrerequisiteFixtures fixtures(tree.graph);
   const NativeExclusion exclusion(run, backing);
@@ -54,7 +56,8 @@ std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
       properties.insert(properties.end(), {"LABELS", make_list(policy.labels)});
     }
     if (policy.timeout) {
-      properties.insert(properties.end(), {"TIMEOUT", fmt::format("{}", static_cast<double>(*policy.timeout) / kSecond)});
+      properties.insert(properties.end(),
+                        {"TIMEOUT", fmt::format("{}", static_cast<double>(*policy.timeout) / kSecond)});
     }
     if (policy.working_directory) {
       properties.insert(properties.end(), {"WORKING_DIRECTORY", tree.directory_of(index)});

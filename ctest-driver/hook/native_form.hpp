@@ -12,6 +12,7 @@ void add_policy_properties(Strings& properties, const PlannedRun& run, const Ste
 /// The code that completes a tree whose tests CTest already has, with their real commands: it adds the
 /// tools and services that are wanted, and the generated properties. `why_no_services`, if not empty,
 /// makes each service a test that fails with that reason.
-std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing, const std::string& why_no_services);
+std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
+                        const std::string& why_no_services);
 
 }  // namespace interlock

@@ -44,7 +44,8 @@ std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& reco
   arguments.erase(arguments.begin(), arguments.begin() + (arguments.empty() ? 0 : 1));
   auto options = read_ctest_options(arguments, start, recording.version);
   auto tree = understand_recording(std::move(recording), start, options.spec_file);
-  return std::make_unique<PlannedRun>(std::move(tree), std::move(options), std::move(request), program_of(ctest));
+  return std::make_unique<PlannedRun>(std::move(tree), std::move(options), std::move(request),
+                                      program_of(ctest));
 }
 
 }  // namespace interlock

@@ -57,7 +57,8 @@ class PresetFiles {
       arguments.insert(arguments.end(), {"-I", join(fields, ",")});
     }
     if (const Json repeat = at("/execution/repeat"); repeat.is_object()) {
-      arguments.insert(arguments.end(), {"--repeat", text_of(repeat.at("mode")) + ":" + text_of(repeat.at("count"))});
+      arguments.insert(arguments.end(),
+                       {"--repeat", text_of(repeat.at("mode")) + ":" + text_of(repeat.at("count"))});
     }
     return arguments;
   }
@@ -86,7 +87,8 @@ class PresetFiles {
     for (const auto& [key, value] : parent.items()) {
       if (!child.contains(key)) {
         child[key] = value;
-      } else if (value.is_object() && child[key].is_object() && key != "index" && key != "fixtures" && key != "repeat") {
+      } else if (value.is_object() && child[key].is_object() && key != "index" && key != "fixtures" &&
+                 key != "repeat") {
         inherit(child[key], value);
       }
     }
@@ -103,13 +105,14 @@ class PresetFiles {
 
   // ctest has already put the preset's environment into ours.
   std::string expand(std::string text, const std::string& file_folder) const {
-    const std::map<std::string, std::string> macros{{"sourceDir", source_.generic_string()},
-                                                    {"sourceParentDir", source_.parent_path().generic_string()},
-                                                    {"sourceDirName", source_.filename().string()},
-                                                    {"presetName", name_},
-                                                    {"fileDir", file_folder},
-                                                    {"hostSystemName", system_name()},
-                                                    {"dollar", "$"}};
+    const std::map<std::string, std::string> macros{
+        {"sourceDir", source_.generic_string()},
+        {"sourceParentDir", source_.parent_path().generic_string()},
+        {"sourceDirName", source_.filename().string()},
+        {"presetName", name_},
+        {"fileDir", file_folder},
+        {"hostSystemName", system_name()},
+        {"dollar", "$"}};
     for (auto at = text.find('$'); at != std::string::npos; at = text.find('$', at)) {
       const auto open = text.find('{', at);
       const auto close = text.find('}', open);
@@ -134,7 +137,8 @@ class PresetFiles {
 
 }  // namespace
 
-std::optional<Strings> preset_arguments(const std::string& name, const std::string& file, const fs::path& start) try {
+std::optional<Strings> preset_arguments(const std::string& name, const std::string& file,
+                                        const fs::path& start) try {
   // PWD is stale when ctest was not started from a shell, so the tree's own sources are tried first.
   for (const auto& source : {open_build_tree(start).top.source, path_from_shell("").parent_path()}) {
     PresetFiles files(source, name);

@@ -108,7 +108,8 @@ TestRules rules_of(const PlannedRun& run, const Step& step) {
   AttemptRules& attempt = rules.attempt;
   const bool can_time_out = attempt.timeout > 0 || !attempt.restart_clock_on.empty();
   attempt.relay_output = !step.is_service() && (rules.marker != Marker::AtExpiry || !can_time_out);
-  attempt.keep_transcript = !step.is_service() && !(verdict.pass.empty() && verdict.fail.empty() && verdict.skip.empty());
+  attempt.keep_transcript =
+      !step.is_service() && !(verdict.pass.empty() && verdict.fail.empty() && verdict.skip.empty());
   attempt.wait_for_output = !job.is_declared() && policy.claims.empty() && step.leftovers != Leftovers::Leave;
   attempt.most_groups = run.tree.version < CmakeVersion{3, 28} ? 9 : Expression::kMostGroups;
   if (step.is_service()) {
@@ -130,7 +131,8 @@ void add_clock_properties(Strings& properties, const TestRules& rules, const Cte
   } else if (options.timeout || options.dashboard_timeout || options.hidden) {
     properties.insert(properties.end(), {"TIMEOUT", kLongTime});
   }
-  properties.insert(properties.end(), {"TIMEOUT_AFTER_MATCH", fmt::format("{};^{}", after_marker, kMarkerLine)});
+  properties.insert(properties.end(),
+                    {"TIMEOUT_AFTER_MATCH", fmt::format("{};^{}", after_marker, kMarkerLine)});
   if (rules.skip_exit != 0) {
     properties.insert(properties.end(), {"SKIP_RETURN_CODE", std::to_string(rules.skip_exit)});
   }

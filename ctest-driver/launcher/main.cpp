@@ -43,8 +43,9 @@ int fail(const std::string& problem) {
 }
 
 void request_launch(const Channel& coordinator, const std::vector<std::string>& arguments) {
-  Message request{{std::string(launch::kRequest), arguments[1], process_traits(), std::to_string(arguments.size() - 2)},
-                  inherited_handles()};
+  Message request{
+      {std::string(launch::kRequest), arguments[1], process_traits(), std::to_string(arguments.size() - 2)},
+      inherited_handles()};
   const auto environment = own_environment();
   request.parts.insert(request.parts.end(), arguments.begin() + 2, arguments.end());
   request.parts.insert(request.parts.end(), environment.begin(), environment.end());

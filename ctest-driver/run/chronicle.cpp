@@ -7,7 +7,8 @@
 
 namespace interlock {
 
-Chronicle::Chronicle(fs::path folder, RunPlan plan) : recorder_(std::move(folder), std::move(plan), build_catalog) {}
+Chronicle::Chronicle(fs::path folder, RunPlan plan)
+    : recorder_(std::move(folder), std::move(plan), build_catalog) {}
 
 void Chronicle::note_failure(const std::string& what) {
   if (failure_.empty()) {
@@ -62,7 +63,8 @@ Micros Chronicle::keep_current() {
 
 void Chronicle::finish(event::Ending ending, const std::string& reason) try {
   collect_digests(true);
-  recorder_.finish(wall_now(), failure_.empty() ? ending : event::Ending::Broken, failure_.empty() ? reason : failure_);
+  recorder_.finish(wall_now(), failure_.empty() ? ending : event::Ending::Broken,
+                   failure_.empty() ? reason : failure_);
 } catch (const std::exception& error) {
   note_failure(error.what());
 }

@@ -51,9 +51,10 @@ class Coordinator {
     chronicle_.emplace(std::move(folder), std::move(plan));
     dispatcher_.emplace(Dispatcher::Context{*run_, *chronicle_, lessee_, terms_, missing_, limits_, ctest_,
                                             [this](const std::string& line) { announce(line); }});
-    const auto warning = run_->tree.started_above
-                             ? cmake_call("message", {"interlock: " + chronicle_->run().plan.limitations.back()})
-                             : "";
+    const auto warning =
+        run_->tree.started_above
+            ? cmake_call("message", {"interlock: " + chronicle_->run().plan.limitations.back()})
+            : "";
     Message reply{{"0", code + warning, chronicle_->folder().string()}};
     std::ranges::move(lessee_.address().to_strings(), std::back_inserter(reply.parts));
     warden_.send(reply);
@@ -140,7 +141,9 @@ class Coordinator {
       return;
     }
     if (!deaf_) {
-      take_calls(poller, [&](Channel launcher, Message request) { dispatcher_->accept(std::move(launcher), std::move(request)); });
+      take_calls(poller, [&](Channel launcher, Message request) {
+        dispatcher_->accept(std::move(launcher), std::move(request));
+      });
     }
     dispatcher_->service(poller);
   }
@@ -148,9 +151,11 @@ class Coordinator {
   void look_at_neighbours(const Poller& poller) {
     if (!ctest_ended_ || poller.ready(ctest_ended_)) {
       // Under a script, or in a superbuild, ctest ends without asking the run to finish.
-      const bool done = !dispatcher_->has_launches() && (run_->options.selection_hidden || run_->tree.started_above ||
-                                                         dispatcher_->progress().all_over());
-      end_with(done ? event::Ending::Completed : event::Ending::Cancelled, done ? "" : "ctest was interrupted");
+      const bool done =
+          !dispatcher_->has_launches() &&
+          (run_->options.selection_hidden || run_->tree.started_above || dispatcher_->progress().all_over());
+      end_with(done ? event::Ending::Completed : event::Ending::Cancelled,
+               done ? "" : "ctest was interrupted");
     } else if (const auto received = poller.ready(signals_.handle()) ? signals_.take() : std::nullopt) {
       end_with(event::Ending::Cancelled, "the run's coordinator got " + signal_name(received->signal));
     } else if (poller.ready(warden_.handle())) {
@@ -224,7 +229,9 @@ class Coordinator {
       watch_callers(poller);
       poller.add(ctest_ended_);
       poller.wait(kNever);
-      take_calls(poller, [&](const Channel& launcher, const Message&) { refuse_launch(launcher, "not run: " + reason_); });
+      take_calls(poller, [&](const Channel& launcher, const Message&) {
+        refuse_launch(launcher, "not run: " + reason_);
+      });
     }
     const bool silent = run_->request || (run_->options.quiet && !ctest_must_fail_);
     finisher_.send({{ctest_must_fail_ ? "1" : "0", silent ? "" : summary_}});

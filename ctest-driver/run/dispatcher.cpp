@@ -32,8 +32,9 @@ void Dispatcher::release(TicketId& ticket) {
 }
 
 Launch* Dispatcher::running_launch(std::size_t step) {
-  const auto found = std::ranges::find_if(
-      launches_, [&](const Launch& launch) { return launch.step == step && launch.phase == Launch::Phase::Running; });
+  const auto found = std::ranges::find_if(launches_, [&](const Launch& launch) {
+    return launch.step == step && launch.phase == Launch::Phase::Running;
+  });
   return found == launches_.end() ? nullptr : &*found;
 }
 
@@ -44,7 +45,7 @@ void Dispatcher::accept(Channel launcher, Message request) {
     return;
   }
   launches_.emplace_back(*step, std::move(launcher), std::move(request),
-                                          rules_of(run_, run_.plan.steps[*step]), steps_[*step].rounds);
+                         rules_of(run_, run_.plan.steps[*step]), steps_[*step].rounds);
   progress_.launched(*step);
 }
 
@@ -70,7 +71,8 @@ void Dispatcher::turn_away(Launch& launch, JobState state, const std::string& re
 
 void Dispatcher::abandon(Launch& launch) {
   const int signal = launch.signal_received();
-  const auto reason = signal == 0 ? "its launcher was killed" : "it was interrupted by " + signal_name(signal);
+  const auto reason =
+      signal == 0 ? "its launcher was killed" : "it was interrupted by " + signal_name(signal);
   if (launch.phase != Launch::Phase::Running) {
     turn_away(launch, JobState::Cancelled, reason);
     return;

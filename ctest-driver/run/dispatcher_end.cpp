@@ -37,7 +37,8 @@ event::Ended end_event(std::size_t step, const Verdict& outcome, const AttemptRe
 std::string Dispatcher::log_ending(std::size_t step) const {
   constexpr std::size_t kShown = 2000;
   const auto& attempts = chronicle_.job(step).attempts;
-  const auto tail = attempts.empty() ? "" : trim(log_tail(chronicle_.folder() / attempts.back().start.log, kShown));
+  const auto tail =
+      attempts.empty() ? "" : trim(log_tail(chronicle_.folder() / attempts.back().start.log, kShown));
   const auto& name = run_.plan.steps[step].job->name;
   return tail.empty() ? fmt::format("the service '{}' printed nothing", name)
                       : fmt::format("the log of the service '{}' ends:\n{}", name, tail);
@@ -72,7 +73,8 @@ bool Dispatcher::should_retry(const Launch& launch, JobState state) const {
 
 void Dispatcher::settle_lease(Guardian& guardian, bool leftovers, bool holds) {
   const Leftovers policy = run_.plan.steps[guardian.step].leftovers;
-  const bool clears_now = leftovers && (policy == Leftovers::EndNow || (policy == Leftovers::EndWithHold && !holds));
+  const bool clears_now =
+      leftovers && (policy == Leftovers::EndNow || (policy == Leftovers::EndWithHold && !holds));
   guardian.duty = leftovers ? Guardian::Duty::Keeping : Guardian::Duty::Idle;
   guardian.retiring = leftovers && policy == Leftovers::Leave;
   if (clears_now) {
@@ -96,17 +98,21 @@ void Dispatcher::on_report(Guardian& guardian, const GuardianReport& report) {
     guardian.cancelled_because = chronicle_.failure();
   }
   if (launch != nullptr && !guardian.told_to_stop && result.end == AttemptEnd::Exited &&
-      looks_interrupted(result.status) && wait_readable(launch->handle(), kLauncherPatience) && launch->poll_launcher()) {
+      looks_interrupted(result.status) && wait_readable(launch->handle(), kLauncherPatience) &&
+      launch->poll_launcher()) {
     abandon(*launch);
   }
-  const Verdict outcome = outcome_of(report, launch != nullptr ? launch->attempt_rules() : rules_of(run_, step).attempt,
-                                     {guardian.cancelled_because, launch != nullptr && !stopping_ && launch->killed_by_hidden_timer(),
-                                      served, served && progress_.awaited(at)});
-  const bool leaked = result.leftovers && (step.leftovers == Leftovers::EndNow || step.leftovers == Leftovers::EndWithRun);
+  const Verdict outcome = outcome_of(
+      report, launch != nullptr ? launch->attempt_rules() : rules_of(run_, step).attempt,
+      {guardian.cancelled_because, launch != nullptr && !stopping_ && launch->killed_by_hidden_timer(),
+       served, served && progress_.awaited(at)});
+  const bool leaked =
+      result.leftovers && (step.leftovers == Leftovers::EndNow || step.leftovers == Leftovers::EndWithRun);
   chronicle_.record(end_event(at, outcome, result, leaked));
   last_job_end_ = steady_now();
 
-  // A timeout that cannot reach CTest as one would end --repeat after-timeout early, so its rounds go on here.
+  // A timeout that cannot reach CTest as one would end --repeat after-timeout early, so its rounds go on
+  // here.
   int& rounds = steps_[at].rounds.done;
   const bool own_round = launch != nullptr && launch->handle() && outcome.state == JobState::TimedOut &&
                          run_.options.repeat == Repeat::AfterTimeout && !launch->can_report_timeout() &&
@@ -128,7 +134,8 @@ void Dispatcher::on_report(Guardian& guardian, const GuardianReport& report) {
       launch->phase = Launch::Phase::Queued;
       return;
     }
-    if (!outcome.detail.empty() || (!is_green(outcome.state) && (result.end != AttemptEnd::Exited || step.is_service()))) {
+    if (!outcome.detail.empty() ||
+        (!is_green(outcome.state) && (result.end != AttemptEnd::Exited || step.is_service()))) {
       launch->say(outcome.detail.empty() ? outcome.reason : outcome.detail);
     }
     if (step.is_service()) {
@@ -156,17 +163,21 @@ void Dispatcher::on_clear(Guardian& guardian) {
 
 void Dispatcher::conclude(Launch& launch, JobState state, const ExitStatus& status) {
   const CtestOptions& options = run_.options;
-  const bool repeats = ++steps_[launch.step].rounds.done < options.rounds && repeats_after(options.repeat, state);
+  const bool repeats =
+      ++steps_[launch.step].rounds.done < options.rounds && repeats_after(options.repeat, state);
   // CTest looks for both as soon as the launcher has ended.
   context_.missing.look_again();
-  const auto* spec = run_.tree.spec_is_generated ? run_.test_of(step_of(launch)).last("GENERATED_RESOURCE_SPEC_FILE") : nullptr;
+  const auto* spec = run_.tree.spec_is_generated
+                         ? run_.test_of(step_of(launch)).last("GENERATED_RESOURCE_SPEC_FILE")
+                         : nullptr;
   if (spec != nullptr && state == JobState::Passed) {
     try {
       context_.lessee.declare_pools(context_.terms.adopt_spec(read_spec_file(*spec)));
     } catch (const UsageError& error) {
       state = JobState::Failed;
       launch.say(error.what());
-      chronicle_.record(event::Settled{launch.step, state, "the resource spec that it generates is missing or invalid"});
+      chronicle_.record(
+          event::Settled{launch.step, state, "the resource spec that it generates is missing or invalid"});
     }
   }
   launch.reply(state, status, !repeats || options.repeat == Repeat::AfterTimeout);

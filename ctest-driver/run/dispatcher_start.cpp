@@ -26,7 +26,8 @@ LeftoverOrder leftover_order(Leftovers leftovers) {
   return leftovers == Leftovers::Leave ? LeftoverOrder::Leave : LeftoverOrder::KeepUntilStop;
 }
 
-event::Started start_event(std::size_t step, const Strings& command, const Grants& grants, const Resources& resources) {
+event::Started start_event(std::size_t step, const Strings& command, const Grants& grants,
+                           const Resources& resources) {
   event::Started started{.job = step, .span_id = random_hex(16), .argument_count = command.size() - 1};
   for (std::size_t at = 1; at < command.size(); ++at) {
     started.argument_bytes += command[at].size();
@@ -43,7 +44,8 @@ event::Started start_event(std::size_t step, const Strings& command, const Grant
 }  // namespace
 
 std::int64_t Dispatcher::slots_for(const Launch& launch) const {
-  return run_.request ? std::min<std::int64_t>(step_of(launch).job->native.processors, run_.request->slots) : 0;
+  return run_.request ? std::min<std::int64_t>(step_of(launch).job->native.processors, run_.request->slots)
+                      : 0;
 }
 
 // Only `interlock run` counts slots here; it gives CTest spare ones for the jobs that wait.
@@ -95,8 +97,11 @@ void Dispatcher::request_leases(Launch& launch) {
   chronicle_.record(event::Requested{launch.step});
   Ticket ticket = context_.terms.ticket_for(step);
   // What an earlier job left on an item is there for its dependents.
-  const auto has_pool = [&](const EffectiveClaim& claim) { return context_.terms.resources().contains(claim.resource); };
-  const Grants upstream = std::ranges::any_of(step.claims, has_pool) ? inherited_grants(launch.step, false) : Grants();
+  const auto has_pool = [&](const EffectiveClaim& claim) {
+    return context_.terms.resources().contains(claim.resource);
+  };
+  const Grants upstream =
+      std::ranges::any_of(step.claims, has_pool) ? inherited_grants(launch.step, false) : Grants();
   for (std::size_t at = 0; at < step.claims.size() && !step.is_service(); ++at) {
     if (const auto shares = upstream.find(step.claims[at].resource); shares != upstream.end()) {
       std::ranges::transform(shares->second, std::back_inserter(ticket.claims[at].preferred), &Item::id);
@@ -104,7 +109,8 @@ void Dispatcher::request_leases(Launch& launch) {
   }
   // Time in which CTest had no slot for the job, because others were running, is not time in the queue.
   const auto bound = context_.limits.bound ? context_.limits.bound : step.job->policy().queue_timeout;
-  launch.clock.emplace(steady_now(), bound ? std::optional(last_job_end_ + *bound) : std::nullopt, context_.limits.stall);
+  launch.clock.emplace(steady_now(), bound ? std::optional(last_job_end_ + *bound) : std::nullopt,
+                       context_.limits.stall);
   launch.last_wait.clear();
   launch.phase = Launch::Phase::Waiting;
   if (!step.is_orchestrator()) {
@@ -115,8 +121,11 @@ void Dispatcher::request_leases(Launch& launch) {
 void Dispatcher::note_blockage(Launch& launch, const Blockage& blockage) {
   const auto text = blockage_text(blockage);
   if (std::exchange(launch.last_wait, text) != text) {
-    chronicle_.record(event::Waiting{launch.step, wait_kind(blockage.state), blockage.resource,
-                                     {blockage.run, blockage.job, blockage.workspace}, "waiting for " + text,
+    chronicle_.record(event::Waiting{launch.step,
+                                     wait_kind(blockage.state),
+                                     blockage.resource,
+                                     {blockage.run, blockage.job, blockage.workspace},
+                                     "waiting for " + text,
                                      blockage.alone_by_default});
   }
   launch.clock->observe(blockage, steady_now());
@@ -168,8 +177,10 @@ bool Dispatcher::try_start(Launch& launch, bool slot_is_free) {
     turn_away(launch, JobState::QueueTimeout, launch.clock->expiry_text(*blockage));
   } else if (!blockage) {
     launch.clock->pause_until(kNever);
-    if (const std::string text = "a free slot"; !slot_is_free && std::exchange(launch.last_wait, text) != text) {
-      chronicle_.record(event::Waiting{.job = launch.step, .kind = WaitKind::Slot, .reason = "waiting for " + text});
+    if (const std::string text = "a free slot";
+        !slot_is_free && std::exchange(launch.last_wait, text) != text) {
+      chronicle_.record(
+          event::Waiting{.job = launch.step, .kind = WaitKind::Slot, .reason = "waiting for " + text});
     }
   }
   return false;
@@ -225,9 +236,11 @@ void Dispatcher::start(Launch& launch, Guardian& guardian, const std::vector<Sha
 
   GuardianOrder order{launch.attempt_rules(), launch.rules.verdict, leftover_order(step.leftovers)};
   if (const auto& variable = step.job->policy().ready_port_variable) {
-    order.attempt.readiness->port = parse_number<std::uint16_t>(find_variable(request.environment, *variable).value_or("")).value_or(0);
+    order.attempt.readiness->port =
+        parse_number<std::uint16_t>(find_variable(request.environment, *variable).value_or("")).value_or(0);
     if (order.attempt.readiness->port == 0) {
-      turn_away(launch, JobState::Errored, fmt::format("its READY_PORT variable {} does not hold one port", *variable));
+      turn_away(launch, JobState::Errored,
+                fmt::format("its READY_PORT variable {} does not hold one port", *variable));
       return;
     }
   }
@@ -236,7 +249,8 @@ void Dispatcher::start(Launch& launch, Guardian& guardian, const std::vector<Sha
   started.executable = chronicle_.note_executable(*program);
   set_variable(request.environment, "TRACEPARENT",
                fmt::format("00-{}-{}-01", chronicle_.run().plan.trace_id, started.span_id));
-  guardian = {std::move(guardian.process), guardian.token, Guardian::Duty::Running, launch.step,
+  guardian = {std::move(guardian.process),       guardian.token,
+              Guardian::Duty::Running,           launch.step,
               chronicle_.folder() / started.log, std::exchange(launch.ticket, 0)};
   order.attempt.log = guardian.log.string();
   launch.phase = Launch::Phase::Running;

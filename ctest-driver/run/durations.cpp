@@ -21,7 +21,8 @@ Durations recall_durations(const LockFolder& folder, const std::string& project)
     return {};
   }
   auto durations = read_json(file).at("microseconds").get<Durations>();
-  std::erase_if(durations, [](const auto& entry) { return entry.second < 0 || entry.second > 1000000 * kSecond; });
+  std::erase_if(durations,
+                [](const auto& entry) { return entry.second < 0 || entry.second > 1000000 * kSecond; });
   return durations;
 } catch (const std::exception&) {
   return {};
@@ -48,7 +49,8 @@ void remember_durations(const LockFolder& folder, const RunRecord& run) try {
   const auto file = durations_file(folder, project);
   const auto draft = file.parent_path() / ("next-" + random_hex(16));
   ensure_shared_folder(file.parent_path());
-  ensure_shared_file(draft, dump_json({{"schema", kDurationsSchema}, {"project", project}, {"microseconds", durations}}));
+  ensure_shared_file(
+      draft, dump_json({{"schema", kDurationsSchema}, {"project", project}, {"microseconds", durations}}));
   replace_path(draft, file);
 } catch (const std::exception&) {
   return;

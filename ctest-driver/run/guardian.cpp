@@ -22,7 +22,8 @@ bool guard_job(ProcessTree& tree, Channel& channel, Message message) {
   AttemptRunner runner(tree, order.attempt, control);
   GuardianReport report{runner.run(std::move(request))};
   if (report.result.end == AttemptEnd::Exited) {
-    report.verdict = judge(order.verdict, report.result.status, runner.take_transcript(), order.attempt.most_groups);
+    report.verdict =
+        judge(order.verdict, report.result.status, runner.take_transcript(), order.attempt.most_groups);
   }
   channel.send(encode_report(report));
   if (!report.result.leftovers) {

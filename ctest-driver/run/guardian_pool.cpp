@@ -14,7 +14,9 @@ void Guardian::stop(bool interrupted) {
 }
 
 Guardian& GuardianPool::idle_guardian() {
-  const auto idle = std::ranges::find_if(guardians_, [](const Guardian& guardian) { return guardian.duty == Guardian::Duty::Idle && !guardian.retiring; });
+  const auto idle = std::ranges::find_if(guardians_, [](const Guardian& guardian) {
+    return guardian.duty == Guardian::Duty::Idle && !guardian.retiring;
+  });
   if (idle != guardians_.end()) {
     return *idle;
   }
@@ -24,7 +26,8 @@ Guardian& GuardianPool::idle_guardian() {
 }
 
 bool GuardianPool::any_busy() const {
-  return std::ranges::any_of(guardians_, [](const Guardian& guardian) { return guardian.duty != Guardian::Duty::Idle; });
+  return std::ranges::any_of(guardians_,
+                             [](const Guardian& guardian) { return guardian.duty != Guardian::Duty::Idle; });
 }
 
 }  // namespace interlock

@@ -5,9 +5,9 @@
 namespace interlock {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReadinessCheck, port, output, command, timeout)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttemptRules, log, relay_output, keep_transcript, wait_for_output, most_groups,
-                                   timeout, restart_clock_on, timeout_after_match, timeout_signal, timeout_grace,
-                                   readiness)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttemptRules, log, relay_output, keep_transcript, wait_for_output,
+                                   most_groups, timeout, restart_clock_on, timeout_after_match,
+                                   timeout_signal, timeout_grace, readiness)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VerdictRules, will_fail, pass, fail, skip, skip_code, outputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardianOrder, attempt, verdict, leftovers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExitStatus, code, signal, cpu_microseconds, peak_memory_bytes)
@@ -18,7 +18,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardianReport, result, verdict)
 
 namespace {
 
-enum OrderPart : std::size_t { kOrderVerb, kOrderRules, kOrderDirectory, kOrderTraits, kOrderSize, kOrderCommand };
+enum OrderPart : std::size_t {
+  kOrderVerb,
+  kOrderRules,
+  kOrderDirectory,
+  kOrderTraits,
+  kOrderSize,
+  kOrderCommand
+};
 
 // CBOR, because paths and expressions need not be UTF-8.
 std::string cbor_of(const Json& value) {
@@ -44,7 +51,7 @@ std::pair<GuardianOrder, Spawn> decode_order(Message message) {
   const auto environment = command + std::stol(parts.at(kOrderSize));
   return {Json::from_cbor(parts[kOrderRules]).get<GuardianOrder>(),
           Spawn{Strings(command, environment), Strings(environment, std::make_move_iterator(parts.end())),
-           parts[kOrderDirectory], parts[kOrderTraits], std::move(message.handles)}};
+                parts[kOrderDirectory], parts[kOrderTraits], std::move(message.handles)}};
 }
 
 Message encode_report(const GuardianReport& report) {

@@ -15,7 +15,8 @@ constexpr std::string_view kGroupPrefix = "CTEST_RESOURCE_GROUP_";
 
 std::string default_variable(const std::string& resource) {
   auto name = "INTERLOCK_ITEMS_" + upper_case(resource);
-  std::ranges::replace_if(name, [](char letter) { return letter == ':' || letter == '.' || letter == '-'; }, '_');
+  std::ranges::replace_if(
+      name, [](char letter) { return letter == ':' || letter == '.' || letter == '-'; }, '_');
   return name;
 }
 
@@ -23,7 +24,8 @@ void pass_groups(Strings& environment, const ResourceGroups& groups, const Grant
   std::vector<std::map<std::string, Strings>> given(groups.count);
   std::map<std::string, std::size_t> taken;
   for (const auto& demand : groups.demands) {
-    if (const auto shares = grants.find("host:" + demand.type); shares != grants.end() && !shares->second.empty()) {
+    if (const auto shares = grants.find("host:" + demand.type);
+        shares != grants.end() && !shares->second.empty()) {
       const std::size_t place = demand.slots > 0 ? taken[demand.type]++ : 0;
       given[demand.group][demand.type].push_back(
           fmt::format("id:{},slots:{}", shares->second[place % shares->second.size()].id, demand.slots));
@@ -37,7 +39,8 @@ void pass_groups(Strings& environment, const ResourceGroups& groups, const Grant
     Strings types;
     for (const auto& [type, shares] : given[group]) {
       types.push_back(type);
-      set_variable(environment, fmt::format("{}{}_{}", kGroupPrefix, group, upper_case(type)), join(shares, ";"));
+      set_variable(environment, fmt::format("{}{}_{}", kGroupPrefix, group, upper_case(type)),
+                   join(shares, ";"));
     }
     if (const auto name = fmt::format("{}{}", kGroupPrefix, group); !find_variable(environment, name)) {
       set_variable(environment, name, join(types, ","));
@@ -57,13 +60,15 @@ void pass_items(Strings& environment, const Grants& grants, const Resources& res
       }
     }
     if (!resource.variable.empty() || resource.pool.naming != "counted") {
-      set_variable(environment, resource.variable.empty() ? default_variable(name) : resource.variable, join(ids, ","));
+      set_variable(environment, resource.variable.empty() ? default_variable(name) : resource.variable,
+                   join(ids, ","));
     }
   }
 }
 
 void tidy_for_test(Strings& environment, const PlannedRun& run, const Step& step, const Grants& grants) {
-  for (const char* name : {kRunVariable, kRunRequestVariable, "INTERLOCK_EVIDENCE_DIR", "INTERLOCK_IGNORED_TESTS"}) {
+  for (const char* name :
+       {kRunVariable, kRunRequestVariable, "INTERLOCK_EVIDENCE_DIR", "INTERLOCK_IGNORED_TESTS"}) {
     unset_variable(environment, name);
   }
   if (!run.tree.project_has_spec() && !run.options.hidden) {

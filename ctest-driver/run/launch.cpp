@@ -21,7 +21,8 @@ Message failing_reply() {
 
 }  // namespace
 
-Launch::Launch(std::size_t step_index, Channel launcher, Message request, TestRules test_rules, Rounds& rounds)
+Launch::Launch(std::size_t step_index, Channel launcher, Message request, TestRules test_rules,
+               Rounds& rounds)
     : step(step_index),
       rules(std::move(test_rules)),
       launcher_(std::move(launcher)),
@@ -32,7 +33,8 @@ Launch::Launch(std::size_t step_index, Channel launcher, Message request, TestRu
 Spawn Launch::spawn_request() const {
   const auto command = request_.parts.begin() + launch::kCommand;
   const auto environment = command + std::stol(request_.parts.at(launch::kCommandSize));
-  Spawn spawn{{command, environment}, {environment, request_.parts.end()}, "", request_.parts[launch::kTraits]};
+  Spawn spawn{
+      {command, environment}, {environment, request_.parts.end()}, "", request_.parts[launch::kTraits]};
   for (const auto& [number, handle] : request_.handles) {
     spawn.handles.push_back({number, duplicate(handle)});
   }
@@ -51,7 +53,8 @@ AttemptRules Launch::attempt_rules() const {
 }
 
 void Launch::write_marker() {
-  if (const auto output = std::ranges::find(request_.handles, 1, &Numbered::number); output != request_.handles.end()) {
+  if (const auto output = std::ranges::find(request_.handles, 1, &Numbered::number);
+      output != request_.handles.end()) {
     write_some(output->handle, kMarkerLine);
   }
   rounds_.marker_spent = true;
@@ -115,7 +118,8 @@ void Launch::reply(JobState state, const ExitStatus& status, bool spend_marker) 
     }
   } else if (state == JobState::Failed) {
     parts[launch::kSignal] = std::to_string(status.signal);
-    parts[launch::kExitCode] = std::to_string(status.code == 0 || status.code == rules.skip_exit ? 1 : status.code);
+    parts[launch::kExitCode] =
+        std::to_string(status.code == 0 || status.code == rules.skip_exit ? 1 : status.code);
   }
   parts[launch::kText] = (output_ends_line_ || text_.empty() ? "" : "\n") + text_;
   parts.insert(parts.end(), held_back_logs_.begin(), held_back_logs_.end());

@@ -44,7 +44,8 @@ LeaseTerms::LeaseTerms(const PlannedRun& run, std::string run_id)
 }
 
 std::string LeaseTerms::name_on_board(const EffectiveClaim& claim) const {
-  return claim.through_service ? run_id_ + "|" + resource_name(claim.resource) : board_name(claim.resource, workspace_);
+  return claim.through_service ? run_id_ + "|" + resource_name(claim.resource)
+                               : board_name(claim.resource, workspace_);
 }
 
 Claim LeaseTerms::need_on_board(const Step& step, const EffectiveClaim& claim) const {
@@ -74,7 +75,9 @@ RunEntry LeaseTerms::entry(const std::string& process) const {
 }
 
 Ticket LeaseTerms::ticket_for(const Step& step) const {
-  Ticket ticket{.job = step.job->name, .firm = step.is_service(), .alone_by_default = step.runs_alone == RunsAlone::Declared};
+  Ticket ticket{.job = step.job->name,
+                .firm = step.is_service(),
+                .alone_by_default = step.runs_alone == RunsAlone::Declared};
   for (const auto& claim : step.claims) {
     ticket.claims.push_back(static_cast<const Claim&>(claim));
     ticket.claims.back().resource = name_on_board(claim);

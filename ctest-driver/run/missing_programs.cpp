@@ -4,7 +4,8 @@
 
 namespace interlock {
 
-std::optional<std::string> MissingPrograms::sign_for(const std::string& program, const std::string& directory) {
+std::optional<std::string> MissingPrograms::sign_for(const std::string& program,
+                                                     const std::string& directory) {
   Key key{program, directory};
   if (program == kNotAvailable || key == last_found_) {
     return std::nullopt;

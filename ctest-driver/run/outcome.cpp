@@ -30,7 +30,8 @@ bool looks_interrupted(const ExitStatus& status) {
   return signal == SIGINT || signal == SIGTERM;
 }
 
-Verdict outcome_of(const GuardianReport& report, const AttemptRules& rules, const Circumstances& circumstances) {
+Verdict outcome_of(const GuardianReport& report, const AttemptRules& rules,
+                   const Circumstances& circumstances) {
   const AttemptResult& result = report.result;
   const bool cancelled = !circumstances.cancelled_because.empty();
   switch (result.end) {
@@ -40,11 +41,13 @@ Verdict outcome_of(const GuardianReport& report, const AttemptRules& rules, cons
       return {JobState::Errored, "something else already listens on its READY_PORT"};
     case AttemptEnd::NeverReady:
       return result.start_error.empty()
-                 ? Verdict{JobState::TimedOut, "the service was not ready within " + duration_text(rules.readiness->timeout)}
+                 ? Verdict{JobState::TimedOut,
+                           "the service was not ready within " + duration_text(rules.readiness->timeout)}
                  : Verdict{JobState::Failed, "its READY_COMMAND could not be run: " + result.start_error};
     case AttemptEnd::TimedOut:
-      return {JobState::TimedOut, "it ran past its timeout of " +
-                                      duration_text(result.clock_restarted ? rules.timeout_after_match : rules.timeout)};
+      return {JobState::TimedOut,
+              "it ran past its timeout of " +
+                  duration_text(result.clock_restarted ? rules.timeout_after_match : rules.timeout)};
     case AttemptEnd::Stopped:
       if (circumstances.hidden_timer) {
         return {JobState::TimedOut, "it ran past CTest's timeout"};

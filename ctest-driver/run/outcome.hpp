@@ -15,7 +15,8 @@ struct Circumstances {
 };
 
 /// The state in which an attempt ends, and why.
-Verdict outcome_of(const GuardianReport& report, const AttemptRules& rules, const Circumstances& circumstances);
+Verdict outcome_of(const GuardianReport& report, const AttemptRules& rules,
+                   const Circumstances& circumstances);
 
 /// Whether the status looks like the work of a signal that was sent to the whole run.
 bool looks_interrupted(const ExitStatus& status);

@@ -18,8 +18,8 @@ std::string outcome_text(const JobRecord& job) {
                                                       {JobState::QueueTimeout, "never got its leases"},
                                                       {JobState::Cancelled, "was cancelled"}};
   const auto words = kWords.find(job.state);
-  return fmt::format("{}{}{}", words == kWords.end() ? "did not run" : words->second, job.reason.empty() ? "" : ": ",
-                     job.reason);
+  return fmt::format("{}{}{}", words == kWords.end() ? "did not run" : words->second,
+                     job.reason.empty() ? "" : ": ", job.reason);
 }
 
 bool contains(const Indexes& steps, std::size_t step) {
@@ -59,10 +59,11 @@ void Progress::block(std::size_t step, std::size_t by) {
   const std::size_t root = chronicle_.job(by).root_cause.value_or(by);
   const auto name_of = [&](std::size_t at) { return run_.plan.steps[at].job->name; };
   const auto through = root == by ? "" : fmt::format("'{}', which is blocked because ", name_of(by));
-  chronicle_.record(event::Settled{
-      step, JobState::Blocked,
-      fmt::format("it needs {}'{}'{} {}", through, name_of(root), root == by ? ", which" : "", outcome_text(chronicle_.job(root))),
-      root});
+  chronicle_.record(
+      event::Settled{step, JobState::Blocked,
+                     fmt::format("it needs {}'{}'{} {}", through, name_of(root), root == by ? ", which" : "",
+                                 outcome_text(chronicle_.job(root))),
+                     root});
 }
 
 void Progress::drain(std::size_t step) {
@@ -154,8 +155,9 @@ std::optional<std::string> Progress::why_never_launched(const Step& step) const 
 // The step's turn has passed.
 void Progress::give_up_on(std::size_t step) {
   if (chronicle_.job(step).state == JobState::Pending && !run_.options.selection_hidden) {
-    chronicle_.record(event::Settled{step, JobState::Errored,
-                                     why_never_launched(run_.plan.steps[step]).value_or("CTest could not start it")});
+    chronicle_.record(
+        event::Settled{step, JobState::Errored,
+                       why_never_launched(run_.plan.steps[step]).value_or("CTest could not start it")});
   }
   over(step);
 }
@@ -168,9 +170,11 @@ void Progress::launched(std::size_t step) {
     return;
   }
   static const Indexes kNone;
-  const auto earlier = order_by_dependencies(states_.size(), run_.plan.steps[step].after, [&](std::size_t at) -> auto& {
-                         return is_open(at) ? run_.plan.steps[at].after : kNone;
-                       }).order;
+  const auto earlier =
+      order_by_dependencies(
+          states_.size(), run_.plan.steps[step].after,
+          [&](std::size_t at) -> auto& { return is_open(at) ? run_.plan.steps[at].after : kNone; })
+          .order;
   for (const std::size_t at : earlier) {
     // CTest waits for only the first test of a name.
     const JobState state = chronicle_.job(at).state;
@@ -222,9 +226,11 @@ void Progress::service_lost(std::size_t step) {
 
 void Progress::explain_the_rest() {
   const auto& steps = run_.plan.steps;
-  for (const std::size_t at : order_by_dependencies(steps.size(), all_indexes(steps.size()), [&](std::size_t step) -> auto& {
-                                return steps[step].after;
-                              }).order) {
+  for (const std::size_t at :
+       order_by_dependencies(
+           steps.size(),
+           all_indexes(steps.size()), [&](std::size_t step) -> auto& { return steps[step].after; })
+           .order) {
     const bool pending = chronicle_.job(at).state == JobState::Pending;
     if (pending && run_.options.selection_hidden) {
       continue;

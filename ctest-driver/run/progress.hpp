@@ -38,7 +38,9 @@ class Progress {
 
   bool is_over(std::size_t step) const { return states_[step].over; }
   /// It and everything downstream of it are over.
-  bool is_drained(std::size_t step) const { return states_[step].over && states_[step].undrained_dependents == 0; }
+  bool is_drained(std::size_t step) const {
+    return states_[step].over && states_[step].undrained_dependents == 0;
+  }
   bool all_over() const { return over_count_ == states_.size(); }
   /// A step that is over has failed in CTest's eyes.
   bool any_failed() const { return any_failed_; }

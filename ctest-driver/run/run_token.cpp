@@ -28,7 +28,8 @@ int finish_run(const RunToken& token, std::FILE* console) {
   if (keeper) {
     wait_readable(keeper, kNever);
   }
-  fmt::print(console, "{}", reply ? reply->parts.at(1) : "interlock: the run's coordinator died, so the run has failed\n");
+  fmt::print(console, "{}",
+             reply ? reply->parts.at(1) : "interlock: the run's coordinator died, so the run has failed\n");
   return reply ? std::stoi(reply->parts[0]) : 1;
 }
 

@@ -4,11 +4,13 @@
 
 namespace interlock {
 
-SoleLease wait_for_sole_lease(Lessee& lessee, Ticket ticket, const QueueLimits& limits, const Handle& interrupt,
+SoleLease wait_for_sole_lease(Lessee& lessee, Ticket ticket, const QueueLimits& limits,
+                              const Handle& interrupt,
                               const std::function<void(const std::string&)>& announce) {
   const std::string guardian = ticket.guardian;
   SoleLease lease{lessee.request(std::move(ticket))};
-  WaitClock clock(steady_now(), limits.bound ? std::optional(steady_now() + *limits.bound) : std::nullopt, limits.stall);
+  WaitClock clock(steady_now(), limits.bound ? std::optional(steady_now() + *limits.bound) : std::nullopt,
+                  limits.stall);
   for (bool looked_twice = false; !(lease.shares = lessee.take(lease.ticket, guardian, 0));) {
     const auto blockage = lessee.blockage_of(lease.ticket);
     if (!blockage) {

@@ -16,7 +16,8 @@ struct SoleLease {
 };
 
 /// Waits for a run's only ticket, until it is granted, the wait expires or `interrupt` becomes readable.
-SoleLease wait_for_sole_lease(Lessee& lessee, Ticket ticket, const QueueLimits& limits, const Handle& interrupt,
+SoleLease wait_for_sole_lease(Lessee& lessee, Ticket ticket, const QueueLimits& limits,
+                              const Handle& interrupt,
                               const std::function<void(const std::string&)>& announce);
 
 }  // namespace interlock

@@ -22,13 +22,15 @@ Verdict judge_outputs(const Strings& outputs) {
 
 }  // namespace
 
-Verdict judge(const VerdictRules& rules, const ExitStatus& status, std::string_view transcript, int most_groups) {
+Verdict judge(const VerdictRules& rules, const ExitStatus& status, std::string_view transcript,
+              int most_groups) {
   if (status.signal != 0) {
     return {JobState::Failed, "it died of " + signal_name(status.signal)};
   }
   const auto first_found = [&](const Strings& patterns) {
-    const auto found = std::ranges::find_if(
-        patterns, [&](const std::string& pattern) { return Expression(pattern, most_groups).found_in(transcript); });
+    const auto found = std::ranges::find_if(patterns, [&](const std::string& pattern) {
+      return Expression(pattern, most_groups).found_in(transcript);
+    });
     return found == patterns.end() ? nullptr : &*found;
   };
   if (first_found(rules.skip) != nullptr) {

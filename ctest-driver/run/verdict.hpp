@@ -24,6 +24,7 @@ struct Verdict {
 };
 
 /// CTest's verdict on a program that ended by itself.
-Verdict judge(const VerdictRules& rules, const ExitStatus& status, std::string_view transcript, int most_groups);
+Verdict judge(const VerdictRules& rules, const ExitStatus& status, std::string_view transcript,
+              int most_groups);
 
 }  // namespace interlock

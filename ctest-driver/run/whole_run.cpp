@@ -43,7 +43,8 @@ void hold_until_finished(Lessee& lessee, const Listener& listener, const Handle&
     finisher = listener.accept();
   }
   lessee.leave();
-  finisher.send({{"0", "interlock: the memory check held all of its tests' claims at once, and leaves no evidence\n"}});
+  finisher.send(
+      {{"0", "interlock: the memory check held all of its tests' claims at once, and leaves no evidence\n"}});
 }
 
 void hold_whole_run(Channel& hook, ProcessId ctest, const fs::path& recording) {
@@ -52,13 +53,15 @@ void hold_whole_run(Channel& hook, ProcessId ctest, const fs::path& recording) {
   const auto run = plan_for_ctest(ctest, recording);
   const auto run_id = new_run_id();
   const Listener listener;
-  const auto code = native_form(*run, NativeExclusion::Backing::OneAtATime, "services do not run under a memory check") +
-                    RunToken{token, listener.address(), token_of(own_process())}.cmake_code();
+  const auto code =
+      native_form(*run, NativeExclusion::Backing::OneAtATime, "services do not run under a memory check") +
+      RunToken{token, listener.address(), token_of(own_process())}.cmake_code();
   Ticket ticket = all_claims(*run, LeaseTerms(*run, run_id));
   ticket.guardian = token;
   Lessee lessee(open_lock_folder(), run_id, {run->tree.workspace.string(), token});
-  const auto lease = wait_for_sole_lease(lessee, std::move(ticket), read_queue_limits(std::nullopt), ctest_ended,
-                                         [&](const std::string& line) { write_to_console_of(token, line); });
+  const auto lease =
+      wait_for_sole_lease(lessee, std::move(ticket), read_queue_limits(std::nullopt), ctest_ended,
+                          [&](const std::string& line) { write_to_console_of(token, line); });
   if (!lease.shares) {
     lessee.leave();
     throw Error("the memory check did not start: " + lease.expired_because);

@@ -16,8 +16,10 @@ using Picks = std::function<bool(const RecordedTest&)>;
 // The value is "<target>|<its file>". Discovery adds a placeholder test while the target is not built.
 Picks runs_target(const std::string& value) {
   const auto bar = value.find('|');
-  return [placeholder = value.substr(0, bar) + "_NOT_BUILT", file = value.substr(bar + 1)](const RecordedTest& test) {
-    return test.name.starts_with(placeholder) || std::ranges::any_of(test.command, [&](const std::string& word) {
+  return [placeholder = value.substr(0, bar) + "_NOT_BUILT",
+          file = value.substr(bar + 1)](const RecordedTest& test) {
+    return test.name.starts_with(placeholder) ||
+           std::ranges::any_of(test.command, [&](const std::string& word) {
              return word == file || word.ends_with("=" + file) || word == fs::path(file).filename() ||
                     (word.starts_with("./") && fs::path(test.folder) / word.substr(2) == file);
            });
@@ -67,7 +69,8 @@ void add_picked(Indexes& members, const std::string& keyword, const std::string&
 AdoptingSuite adopt_tests(NamedDeclaration suite, const std::vector<RecordedTest>& tests) {
   AdoptingSuite adopting{std::move(suite)};
   const auto is_selector = [](const auto& entry) {
-    return entry.first == "TESTS" || entry.first == "MATCHING" || entry.first == "LABELED" || entry.first == "TARGETS";
+    return entry.first == "TESTS" || entry.first == "MATCHING" || entry.first == "LABELED" ||
+           entry.first == "TARGETS";
   };
   try {
     for (const auto& entry : adopting.keywords.values) {

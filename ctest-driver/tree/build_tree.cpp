@@ -59,7 +59,8 @@ void share_settings(const BuildTree& tree, const fs::path& folder) {
       write_file(folder / name, join(lines, "\n") + "\n");
     }
   }
-  const auto custom = tree.start / (fs::exists(tree.start / "CTestCustom.cmake") ? "CTestCustom.cmake" : "CTestCustom.ctest");
+  const auto custom =
+      tree.start / (fs::exists(tree.start / "CTestCustom.cmake") ? "CTestCustom.cmake" : "CTestCustom.ctest");
   write_file(folder / "CTestCustom.cmake",
              cmake_call("include", {custom.generic_string(), "OPTIONAL"}) +
                  cmake_call("set", {"_interlock_program", own_program()}) +
@@ -82,17 +83,19 @@ BuildTree open_build_tree(const fs::path& folder) {
               cache_value(cache, "CMAKE_PROJECT_NAME", "Project")};
   tree.ctest = tool_for(cache, "CMAKE_CTEST_COMMAND", "ctest");
   tree.cmake = tool_for(cache, "CMAKE_COMMAND", "cmake");
-  tree.enabled = read_file(tree.start / kTestFile).find("/CMakeFiles/Interlock/tree.cmake") != std::string::npos;
+  tree.enabled =
+      read_file(tree.start / kTestFile).find("/CMakeFiles/Interlock/tree.cmake") != std::string::npos;
   return tree;
 }
 
 void write_wrapper(const BuildTree& tree, const fs::path& folder, bool to_run) {
   const EnabledTree& top = tree.top;
   write_file(folder / kTestFile,
-             "cmake_policy(PUSH)\ncmake_policy(VERSION 3.25)\n" + cmake_call("set", {"_interlock_program", own_program()}) +
+             "cmake_policy(PUSH)\ncmake_policy(VERSION 3.25)\n" +
+                 cmake_call("set", {"_interlock_program", own_program()}) +
                  cmake_call("include", {(modules_folder() / "detail/ctest_hook.cmake").generic_string()}) +
-                 cmake_call("_interlock_add_tree",
-                            {top.build.generic_string(), top.source.generic_string(), top.project, "", "", ""}) +
+                 cmake_call("_interlock_add_tree", {top.build.generic_string(), top.source.generic_string(),
+                                                    top.project, "", "", ""}) +
                  cmake_call("set", {"_interlock_start", tree.start.generic_string()}) +
                  "cmake_policy(POP)\nsubdirs(\"${_interlock_start}\")\n");
   if (to_run) {
@@ -112,7 +115,8 @@ Recording record_tests(const BuildTree& tree, const std::string& configuration) 
   }
   const auto listing = capture(command, environment, scratch.path().string());
   if (!listing.succeeded() || !fs::exists(file)) {
-    throw UsageError(fmt::format("ctest cannot read the tests of {}:\n{}", tree.start.string(), listing.errors));
+    throw UsageError(
+        fmt::format("ctest cannot read the tests of {}:\n{}", tree.start.string(), listing.errors));
   }
   return parse_recording(read_file(file), tree.start);
 }

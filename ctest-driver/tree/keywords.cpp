@@ -15,18 +15,30 @@ using Grammar = std::map<std::string, Takes>;
 
 const Grammar& policy_grammar() {
   using enum Takes;
-  static const Grammar grammar{{"ALL", Nothing},          {"DEPENDS_ON", List},
-                               {"DESCRIPTION", Text},     {"ENVIRONMENT", List},
-                               {"HOLD_FOR_DEPENDENTS", Nothing}, {"KEEP_PROCESSES", Nothing},
-                               {"KIND", Text},            {"LABELS", List},
-                               {"ORCHESTRATOR", Nothing}, {"OUTPUTS", List},
-                               {"PARALLEL_SAFE", Nothing}, {"PROGRAM", Text},
-                               {"QUEUE_TIMEOUT", Text},   {"READY_COMMAND", Arguments},
-                               {"READY_OUTPUT", Text},    {"READY_PORT", Text},
-                               {"READY_TIMEOUT", Text},   {"RESOURCES", List},
-                               {"RETRIES", Text},         {"SHARED_RESOURCES", List},
-                               {"TIMEOUT", Text},         {"USES", List},
-                               {"VERSION", Text},         {"WORKING_DIRECTORY", Text}};
+  static const Grammar grammar{{"ALL", Nothing},
+                               {"DEPENDS_ON", List},
+                               {"DESCRIPTION", Text},
+                               {"ENVIRONMENT", List},
+                               {"HOLD_FOR_DEPENDENTS", Nothing},
+                               {"KEEP_PROCESSES", Nothing},
+                               {"KIND", Text},
+                               {"LABELS", List},
+                               {"ORCHESTRATOR", Nothing},
+                               {"OUTPUTS", List},
+                               {"PARALLEL_SAFE", Nothing},
+                               {"PROGRAM", Text},
+                               {"QUEUE_TIMEOUT", Text},
+                               {"READY_COMMAND", Arguments},
+                               {"READY_OUTPUT", Text},
+                               {"READY_PORT", Text},
+                               {"READY_TIMEOUT", Text},
+                               {"RESOURCES", List},
+                               {"RETRIES", Text},
+                               {"SHARED_RESOURCES", List},
+                               {"TIMEOUT", Text},
+                               {"USES", List},
+                               {"VERSION", Text},
+                               {"WORKING_DIRECTORY", Text}};
   return grammar;
 }
 
@@ -82,7 +94,8 @@ class WordReader {
       keywords_.values.emplace_back(word, takes_ == Takes::Nothing ? Strings{"ON"} : Strings());
       return;
     }
-    const bool full = takes_ == Takes::Nothing || (takes_ == Takes::Text && !keywords_.values.back().second.empty());
+    const bool full =
+        takes_ == Takes::Nothing || (takes_ == Takes::Text && !keywords_.values.back().second.empty());
     if (full || (takes_ != Takes::Text && looks_misspelt(word))) {
       refuse(keywords_.place, subject_,
              fmt::format("unknown keyword '{}'.{}", word, did_you_mean(upper_case(word), spellings_)));
@@ -106,7 +119,8 @@ class WordReader {
     const auto is_near = [&](const std::string& keyword) {
       return word != keyword + "S" && edit_distance(word, keyword) <= (word.size() < kLong ? 1U : 2U);
     };
-    return word.size() >= kShortest && word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == std::string::npos &&
+    return word.size() >= kShortest &&
+           word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == std::string::npos &&
            std::ranges::any_of(spellings_, is_near);
   }
 
@@ -174,7 +188,8 @@ Keywords property_keywords(const RecordedTest& test) {
   if (!keywords.values.empty()) {
     const auto frames = backtrace_of(test);
     keywords.place = place_of(test);
-    keywords.folder = frames.empty() ? test.folder : fs::path(frames.back().place.file).parent_path().string();
+    keywords.folder =
+        frames.empty() ? test.folder : fs::path(frames.back().place.file).parent_path().string();
   }
   return keywords;
 }

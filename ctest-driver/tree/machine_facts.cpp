@@ -17,8 +17,8 @@ std::vector<Device> find_nvidia_devices() {
     return {};
   }
   // A wedged driver makes nvidia-smi hang.
-  const auto listed = capture({*program, "--query-gpu=index,uuid", "--format=csv,noheader"}, own_environment(), "",
-                              30 * kSecond);
+  const auto listed = capture({*program, "--query-gpu=index,uuid", "--format=csv,noheader"},
+                              own_environment(), "", 30 * kSecond);
   std::vector<Device> devices;
   for (const auto& line : split(listed.succeeded() ? listed.output : "", "\r\n")) {
     if (const auto fields = split(line, ", "); fields.size() == 2 && parse_number<int>(fields[0])) {

@@ -41,8 +41,9 @@ ResourceGroups resource_groups_of(const RecordedTest& test) {
   for (const auto& text : test.all("RESOURCE_GROUPS")) {
     if (!add_groups(groups, text)) {
       refuse(place_of(test), fmt::format("test '{}'", test.name),
-             fmt::format("RESOURCE_GROUPS: '{}' is not [<count>,]<type>:<slots>,... within the limit of {} groups",
-                         text, kMostGroups));
+             fmt::format(
+                 "RESOURCE_GROUPS: '{}' is not [<count>,]<type>:<slots>,... within the limit of {} groups",
+                 text, kMostGroups));
     }
   }
   return groups;
@@ -56,8 +57,8 @@ NativeFacts native_facts_of(const RecordedTest& test) {
           .fixtures_cleanup = test.all("FIXTURES_CLEANUP"),
           .locks = test.all("RESOURCE_LOCK"),
           .groups = resource_groups_of(test).demands,
-          .processors =
-              std::max<std::int64_t>(1, processors == nullptr ? 1 : static_cast<int>(leading_number(*processors))),
+          .processors = std::max<std::int64_t>(
+              1, processors == nullptr ? 1 : static_cast<int>(leading_number(*processors))),
           .run_serial = test.flag("RUN_SERIAL"),
           .disabled = test.flag("DISABLED")};
 }

@@ -24,11 +24,13 @@ std::optional<std::string> find_in_configurations(const fs::path& program, const
   }
   std::vector<fs::path> candidates;
   if (configuration.empty()) {
-    for (const char* usual : {"Release", "Debug", "MinSizeRel", "RelWithDebInfo", "Deployment", "Development"}) {
+    for (const char* usual :
+         {"Release", "Debug", "MinSizeRel", "RelWithDebInfo", "Deployment", "Development"}) {
       candidates.push_back(program.parent_path() / usual / program.filename());
     }
   } else {
-    candidates = {program.parent_path() / configuration / program.filename(), configuration / program.relative_path()};
+    candidates = {program.parent_path() / configuration / program.filename(),
+                  configuration / program.relative_path()};
   }
   for (const auto& candidate : candidates) {
     if (auto found = existing_file(directory / candidate)) {

@@ -48,12 +48,14 @@ class Replay {
       previous.own_properties = previous.properties.size();
     }
     namesakes.push_back(recording_.tests.size());
-    recording_.tests.push_back({std::string(arguments[0]), Strings(arguments.begin() + 1, arguments.end()), folder_});
+    recording_.tests.push_back(
+        {std::string(arguments[0]), Strings(arguments.begin() + 1, arguments.end()), folder_});
   }
 
   template <class Use>
   void for_each_property(Arguments arguments, const Use& use) {
-    const auto keyword = static_cast<std::size_t>(std::ranges::find(arguments, "PROPERTIES") - arguments.begin());
+    const auto keyword =
+        static_cast<std::size_t>(std::ranges::find(arguments, "PROPERTIES") - arguments.begin());
     for (auto at = keyword + 1; at + 1 < arguments.size(); at += 2) {
       use(arguments.first(keyword), Property{std::string(arguments[at]), std::string(arguments[at + 1])});
     }
@@ -80,8 +82,8 @@ class Replay {
     if (arguments.size() == 2 && arguments[0] == "folder") {
       folder_ = arguments[1].empty() ? start_.string() : std::string(arguments[1]);
     } else if (arguments.size() == 6 && arguments[0] == "tree") {
-      recording_.trees.push_back(
-          {arguments[1], arguments[2], std::string(arguments[3]), is_on(arguments[4]), !arguments[5].empty()});
+      recording_.trees.push_back({arguments[1], arguments[2], std::string(arguments[3]), is_on(arguments[4]),
+                                  !arguments[5].empty()});
     } else if (arguments.size() == 4 && arguments[0] == "end") {
       recording_.version = CmakeVersion::parse(arguments[1]);
       recording_.configuration = arguments[2];

@@ -175,8 +175,9 @@ TestTree understand_recording(Recording recording, const fs::path& start, const 
         others.push_back(&test);
         continue;
       }
-      tree.spec_is_generated = tree.spec_is_generated || (!is_outside && tree.version >= CmakeVersion{3, 28} &&
-                                                          test.last("GENERATED_RESOURCE_SPEC_FILE") != nullptr);
+      tree.spec_is_generated =
+          tree.spec_is_generated || (!is_outside && tree.version >= CmakeVersion{3, 28} &&
+                                     test.last("GENERATED_RESOURCE_SPEC_FILE") != nullptr);
       declarations.tests.push_back(declare_test(test, *folders.of(test.folder).tree, is_outside));
       tree.tests.push_back(std::exchange(test, {}));
     }

@@ -48,7 +48,8 @@ void ensure_code_model(const BuildTree& tree, const std::string& configuration) 
   write_file(query / "codemodel-v2", "");
   const auto configured = capture({tree.cmake, tree.top.build.string()}, own_environment());
   if (!configured.succeeded()) {
-    throw Error(fmt::format("CMake cannot configure {} to list its targets:\n{}", tree.top.build.string(), configured.errors));
+    throw Error(fmt::format("CMake cannot configure {} to list its targets:\n{}", tree.top.build.string(),
+                            configured.errors));
   }
 }
 

@@ -22,7 +22,8 @@ void anchor_junit_file(Strings& arguments, const fs::path& start) {
     if (arguments[at] == kOption && at + 1 < arguments.size()) {
       arguments[at + 1] = (start / arguments[at + 1]).string();
     } else if (arguments[at].starts_with(std::string(kOption) + "=")) {
-      arguments[at] = fmt::format("{}={}", kOption, (start / arguments[at].substr(kOption.size() + 1)).string());
+      arguments[at] =
+          fmt::format("{}={}", kOption, (start / arguments[at].substr(kOption.size() + 1)).string());
     }
   }
 }
@@ -95,7 +96,8 @@ int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bo
     write_wrapper(tree, scratch.path(), true);
     anchor_junit_file(arguments, tree.start);
   }
-  arguments.insert(arguments.begin(), {tree.ctest, "--test-dir", (tree.enabled ? tree.start : scratch.path()).string()});
+  arguments.insert(arguments.begin(),
+                   {tree.ctest, "--test-dir", (tree.enabled ? tree.start : scratch.path()).string()});
   Spawn ctest{arguments, own_environment(), "", process_traits(), inherited_handles(), true};
   set_variable(ctest.environment, kRunRequestVariable, (scratch.path() / "request").string());
   set_variable(ctest.environment, "PWD", fs::current_path().string());

@@ -31,7 +31,8 @@ struct ExecOptions {
   Strings command;
 };
 
-std::vector<Claim> exec_claims(const ExecOptions& options, const MachineFacts& machine, const Resources& resources) {
+std::vector<Claim> exec_claims(const ExecOptions& options, const MachineFacts& machine,
+                               const Resources& resources) {
   Policy policy;
   Keywords keywords{.values = {{"RESOURCES", options.resources}, {"SHARED_RESOURCES", options.shared}}};
   if (machine.job_slots) {
@@ -40,7 +41,8 @@ std::vector<Claim> exec_claims(const ExecOptions& options, const MachineFacts& m
   add_keywords(policy, keywords, "exec");
   for (const Claim& claim : policy.claims) {
     if (const auto problem = why_too_large(claim, resources); !problem.empty()) {
-      throw UsageError(problem + (resources.contains(claim.resource) ? "" : ", or for exec in INTERLOCK_RESOURCE_SPEC"));
+      throw UsageError(
+          problem + (resources.contains(claim.resource) ? "" : ", or for exec in INTERLOCK_RESOURCE_SPEC"));
     }
   }
   policy.claims.push_back({std::string(kGate), !options.exclusive});
@@ -156,18 +158,21 @@ int execute(const ExecOptions& options) {
 
 Verb exec_verb() {
   auto options = std::make_shared<ExecOptions>();
-  return {"exec", "Run any command under leases",
-          "Examples:\n"
-          "  interlock exec --resource host:gpu -- ./benchmark\n"
-          "  interlock exec --exclusive -- make profile\n"
-          "What the command leaves running is ended before its leases go. Exit status: the command's,\n"
-          "75 if the wait expired, 2 for bad usage, 130 if cancelled.",
-          {{"--resource", &options->resources, "CLAIM", "An exclusive or counted claim; repeatable"},
-           {"--shared", &options->shared, "RESOURCE", "A shared claim; repeatable"},
-           {"--exclusive", &options->exclusive, "", "Run alone on the machine"},
-           {"--queue-timeout", &options->queue_timeout, "SECONDS", "Give up waiting after this long; 0 never queues"},
-           {"command", &options->command, "-- COMMAND...", "The command and its arguments, after --", {}, true}},
-          [options] { return execute(*options); }};
+  return {
+      "exec",
+      "Run any command under leases",
+      "Examples:\n"
+      "  interlock exec --resource host:gpu -- ./benchmark\n"
+      "  interlock exec --exclusive -- make profile\n"
+      "What the command leaves running is ended before its leases go. Exit status: the command's,\n"
+      "75 if the wait expired, 2 for bad usage, 130 if cancelled.",
+      {{"--resource", &options->resources, "CLAIM", "An exclusive or counted claim; repeatable"},
+       {"--shared", &options->shared, "RESOURCE", "A shared claim; repeatable"},
+       {"--exclusive", &options->exclusive, "", "Run alone on the machine"},
+       {"--queue-timeout", &options->queue_timeout, "SECONDS",
+        "Give up waiting after this long; 0 never queues"},
+       {"command", &options->command, "-- COMMAND...", "The command and its arguments, after --", {}, true}},
+      [options] { return execute(*options); }};
 }
 
 }  // namespace interlock

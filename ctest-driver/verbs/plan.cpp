@@ -49,10 +49,11 @@ void print_step(const PlannedRun& run, const Step& step) {
   Strings claims;
   for (const auto& claim : step.claims) {
     if (claim.origin != ClaimOrigin::Gate) {
-      claims.push_back(fmt::format("{} ({}{}{})", claim_text(claim),
-                                   claim.shared ? "shared" : (is_counted(claim) ? "counted" : "exclusive"),
-                                   claim.origin == ClaimOrigin::Declared ? "" : ", " + origin_name(claim.origin),
-                                   claim.through_service ? ", through its service" : ""));
+      claims.push_back(
+          fmt::format("{} ({}{}{})", claim_text(claim),
+                      claim.shared ? "shared" : (is_counted(claim) ? "counted" : "exclusive"),
+                      claim.origin == ClaimOrigin::Declared ? "" : ", " + origin_name(claim.origin),
+                      claim.through_service ? ", through its service" : ""));
     }
   }
   Indexes needs = step.prerequisites;
@@ -80,8 +81,9 @@ void print_plan(const PlannedRun& run, bool as_json) {
     std::cout << printable(fmt::format("{} of {} in {}", counted(steps.size(), "job"), run.tree.top.project,
                                        run.tree.workspace.string()))
               << "\n\n";
-    const auto ordering = order_by_dependencies(steps.size(), all_indexes(steps.size()),
-                                                [&](std::size_t step) -> auto& { return steps[step].after; });
+    const auto ordering = order_by_dependencies(
+        steps.size(),
+        all_indexes(steps.size()), [&](std::size_t step) -> auto& { return steps[step].after; });
     for (const std::size_t step : ordering.order) {
       print_step(run, steps[step]);
     }
@@ -99,7 +101,8 @@ Verb plan_verb() {
           "  interlock plan --test-dir build\n"
           "  interlock plan --test-dir build --id 'suite:*' --json\n"
           "It starts nothing and takes no lease. Exit status: 0, or 2 for a bad plan.",
-          options->choice.selecting_options({{"--json", &options->json, "", "Print tool-plan.json"}}), [options] {
+          options->choice.selecting_options({{"--json", &options->json, "", "Print tool-plan.json"}}),
+          [options] {
             print_plan(*options->choice.plan(open_build_tree(options->choice.test_dir)), options->json);
             return 0;
           }};

@@ -32,7 +32,8 @@ struct RunOptions {
 
 void check_run_options(const RunOptions& options, const BuildTree& tree) {
   if (options.retries && (*options.retries < 0 || *options.retries > kMaxRetries)) {
-    throw UsageError(fmt::format("--retries takes a number from 0 to {}, not {}", kMaxRetries, *options.retries));
+    throw UsageError(
+        fmt::format("--retries takes a number from 0 to {}, not {}", kMaxRetries, *options.retries));
   }
   if (options.json && !options.dry_run) {
     throw UsageError("--json goes with --dry-run; a real run's results are in its run.json");
@@ -42,11 +43,14 @@ void check_run_options(const RunOptions& options, const BuildTree& tree) {
     if (word == "--") {
       break;
     }
-    if (name.starts_with("-j") || name == "--parallel" || name == "--test-dir" || name == "-C" || name == "--build-config") {
+    if (name.starts_with("-j") || name == "--parallel" || name == "--test-dir" || name == "-C" ||
+        name == "--build-config") {
       throw UsageError(fmt::format("give {} before '--', as --jobs, --test-dir or -C", name));
     }
-    if (name == "-S" || name == "-SP" || name.starts_with("--script") || (name == "--preset" && !tree.enabled)) {
-      throw UsageError(fmt::format("{} could take ctest past Interlock. Turn Interlock on in the tree and use plain ctest", name));
+    if (name == "-S" || name == "-SP" || name.starts_with("--script") ||
+        (name == "--preset" && !tree.enabled)) {
+      throw UsageError(fmt::format(
+          "{} could take ctest past Interlock. Turn Interlock on in the tree and use plain ctest", name));
     }
   }
 }
@@ -60,8 +64,9 @@ bool runs_natively(const RunOptions& options, const PlannedRun& run) {
 
 // With one slot, tests that declare nothing keep CTest's serial order, on which they may rely.
 int slots_for_ctest(const PlannedRun& run, RunRequest& request) {
-  const auto ungoverned = std::ranges::count_if(
-      run.plan.steps, [](const Step& step) { return !step.job->is_declared() && !step.job->policy().governs; });
+  const auto ungoverned = std::ranges::count_if(run.plan.steps, [](const Step& step) {
+    return !step.job->is_declared() && !step.job->policy().governs;
+  });
   if (request.slots == 1 && (ungoverned == std::ssize(run.plan.steps) || ungoverned > kLongestChain)) {
     return 1;
   }
@@ -99,7 +104,8 @@ int run_jobs(const RunOptions& options) {
     arguments.insert(arguments.end(), {"-C", choice.configuration});
   }
   if (timeout) {
-    arguments.insert(arguments.end(), {"--timeout", fmt::format("{:.6f}", static_cast<double>(*timeout) / kSecond)});
+    arguments.insert(arguments.end(),
+                     {"--timeout", fmt::format("{:.6f}", static_cast<double>(*timeout) / kSecond)});
   }
   if (options.fail_fast) {
     arguments.emplace_back("--stop-on-failure");
@@ -119,11 +125,15 @@ Verb run_verb() {
           "The tree need not enable Interlock. Exit status: 0 if every job passed or was skipped,\n"
           "2 for bad usage or a bad plan, 130 if cancelled, otherwise 1.",
           options->choice.selecting_options(
-              {{"--timeout", &options->timeout, "SECONDS", "End a job that has no TIMEOUT of its own after this long"},
-               {"--queue-timeout", &options->queue_timeout, "SECONDS", "Give up waiting for leases after this long; 0 never queues"},
+              {{"--timeout", &options->timeout, "SECONDS",
+                "End a job that has no TIMEOUT of its own after this long"},
+               {"--queue-timeout", &options->queue_timeout, "SECONDS",
+                "Give up waiting for leases after this long; 0 never queues"},
                {"--fail-fast", &options->fail_fast, "", "Start nothing more after the first failure"},
-               {"--retries", &options->retries, "N", "Try a failed job up to N more times, unless it has its own RETRIES"},
-               {"--fail-on-flaky", &options->fail_on_flaky, "", "Fail the run if a job passed only on a later attempt"},
+               {"--retries", &options->retries, "N",
+                "Try a failed job up to N more times, unless it has its own RETRIES"},
+               {"--fail-on-flaky", &options->fail_on_flaky, "",
+                "Fail the run if a job passed only on a later attempt"},
                {"--evidence-dir", &options->evidence_dir, "DIR", "A new or empty folder for the evidence"},
                {"--build", &options->build, "", "First build the targets that the selected jobs run"},
                {"--dry-run", &options->dry_run, "", "Print the plan and start nothing"},

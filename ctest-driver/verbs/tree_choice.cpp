@@ -52,7 +52,8 @@ std::unordered_set<std::string> unfinished_business(const fs::path& build) {
   }
   std::unordered_set<std::string> ids;
   for (std::size_t at = 0; at < last.jobs.size(); ++at) {
-    if (last.reports(at) && (!is_green(last.jobs[at].state) || (last.jobs[at].flaky && last.plan.fail_on_flaky))) {
+    if (last.reports(at) &&
+        (!is_green(last.jobs[at].state) || (last.jobs[at].flaky && last.plan.fail_on_flaky))) {
       ids.insert(last.plan.jobs[at].id);
     }
   }
@@ -63,7 +64,9 @@ Indexes chosen_roots(const TreeChoice& choice, const TestTree& tree) {
   const auto& jobs = tree.graph.jobs;
   Indexes roots = choice.ids.empty() ? all_indexes(jobs.size()) : select_by_globs(tree.graph, choice.ids);
   if (!choice.rerun_failed) {
-    std::erase_if(roots, [&](std::size_t job) { return choice.ids.empty() && (jobs[job].is_optional() || jobs[job].outside); });
+    std::erase_if(roots, [&](std::size_t job) {
+      return choice.ids.empty() && (jobs[job].is_optional() || jobs[job].outside);
+    });
     return roots;
   }
   auto failed = unfinished_business(tree.top.build);
@@ -108,7 +111,8 @@ std::vector<Option> TreeChoice::selecting_options(const std::vector<Option>& mor
 std::unique_ptr<PlannedRun> TreeChoice::plan(const BuildTree& tree, Recording recording) const {
   RunRequest request{.start = tree.start.string(), .slots = slots.value_or(1)};
   if (request.slots < 1 || request.slots > kMaxSlots) {
-    throw UsageError(fmt::format("--jobs takes a number from 1 to the limit of {}, not {}", kMaxSlots, request.slots));
+    throw UsageError(
+        fmt::format("--jobs takes a number from 1 to the limit of {}, not {}", kMaxSlots, request.slots));
   }
   if (!durations.empty() && shard.empty()) {
     throw UsageError("--durations balances shards, so it needs --shard");

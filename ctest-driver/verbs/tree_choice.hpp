@@ -31,7 +31,9 @@ struct TreeChoice {
 
   /// Plans the chosen jobs without starting anything. Throws UsageError for a bad choice or a bad plan.
   std::unique_ptr<PlannedRun> plan(const BuildTree& tree, Recording recording) const;
-  std::unique_ptr<PlannedRun> plan(const BuildTree& tree) const { return plan(tree, record_tests(tree, configuration)); }
+  std::unique_ptr<PlannedRun> plan(const BuildTree& tree) const {
+    return plan(tree, record_tests(tree, configuration));
+  }
 };
 
 /// An option's value as a time. Throws UsageError if it is negative or not a number.

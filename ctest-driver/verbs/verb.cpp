@@ -36,7 +36,8 @@ void hand_over_the_rest(const Verb& verb, const Strings& rest) {
       Strings& values = *std::get<Strings*>(option.value);
       values.insert(values.end(), rest.begin(), rest.end());
       if (option.required && values.empty()) {
-        throw UsageError(verb.name + " needs its " + option.names + "; see 'interlock " + verb.name + " --help'");
+        throw UsageError(verb.name + " needs its " + option.names + "; see 'interlock " + verb.name +
+                         " --help'");
       }
       return;
     }
@@ -64,7 +65,8 @@ int run_command_line(const std::vector<Verb>& verbs, const Strings& arguments) {
   for (const auto& verb : verbs) {
     auto* command = app.add_subcommand(verb.name, verb.summary)->footer(verb.details);
     for (const auto& option : verb.options) {
-      auto* bound = std::visit([&](auto* value) { return bind_option(*command, option, value); }, option.value);
+      auto* bound =
+          std::visit([&](auto* value) { return bind_option(*command, option, value); }, option.value);
       bound->required(option.required && !takes_the_rest(option));
       if (!option.choices.empty()) {
         bound->check(CLI::IsMember(option.choices));

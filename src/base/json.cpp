@@ -37,7 +37,8 @@ Json parse_json(std::string_view text, std::string_view origin) {
     return Json::parse(text);
   } catch (const Json::exception& error) {
     const std::string_view cause = error.what();
-    throw Error(fmt::format("{} is not valid UTF-8 JSON: {}", origin, cause.substr(cause.find("] ") + 2, 200)));
+    throw Error(
+        fmt::format("{} is not valid UTF-8 JSON: {}", origin, cause.substr(cause.find("] ") + 2, 200)));
   }
 }
 

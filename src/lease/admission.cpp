@@ -123,7 +123,8 @@ class Admission {
       }
     }
     if (rules_.holders_first && !holds_.empty()) {
-      std::ranges::stable_sort(waiting, {}, [&](const Ticket* ticket) { return order_.place_of(ticket->run); });
+      std::ranges::stable_sort(waiting, {},
+                               [&](const Ticket* ticket) { return order_.place_of(ticket->run); });
     }
     std::vector<Decision> decisions;
     decisions.reserve(waiting.size());
@@ -140,7 +141,9 @@ class Admission {
   }
 
  private:
-  bool is_opener(const Ticket& ticket) const { return ticket.keeps() && !order_.holding().contains(ticket.run); }
+  bool is_opener(const Ticket& ticket) const {
+    return ticket.keeps() && !order_.holding().contains(ticket.run);
+  }
 
   // Fits each claim and sets it aside, so that no later ticket delays this one.
   Decision place(const Ticket& ticket) {
@@ -150,7 +153,9 @@ class Admission {
     for (const Claim& claim : ticket.claims) {
       auto fit = occupancy_.fit(ticket.run, claim, sizers);
       if (!fit.shares) {
-        const auto names_lease = [](const Tickets& tickets) { return !tickets.empty() && tickets[0]->is_lease(); };
+        const auto names_lease = [](const Tickets& tickets) {
+          return !tickets.empty() && tickets[0]->is_lease();
+        };
         if (decision.shares || (names_lease(fit.in_the_way) && !names_lease(decision.in_the_way))) {
           decision.resource = claim.resource;
           decision.in_the_way.swap(fit.in_the_way);

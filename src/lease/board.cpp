@@ -85,8 +85,8 @@ void Board::apply(const Change& change) {
 }
 
 const Ticket* Board::find(const std::string& run, TicketId id) const {
-  const auto found =
-      std::ranges::find_if(tickets, [&](const Ticket& ticket) { return ticket.id == id && ticket.run == run; });
+  const auto found = std::ranges::find_if(
+      tickets, [&](const Ticket& ticket) { return ticket.id == id && ticket.run == run; });
   return found == tickets.end() ? nullptr : &*found;
 }
 

@@ -68,8 +68,8 @@ void Ledger::catch_up() {
   while (true) {
     const std::string fresh = file_->read_from(offset_);
     // A last line without its end is still being written.
-    for (std::size_t start = 0, end = 0; successor_.empty() && (end = fresh.find('\n', start)) != std::string::npos;
-         start = end + 1) {
+    for (std::size_t start = 0, end = 0;
+         successor_.empty() && (end = fresh.find('\n', start)) != std::string::npos; start = end + 1) {
       replay_line(std::string_view(fresh).substr(start, end - start));
       offset_ += static_cast<std::int64_t>(end + 1 - start);
     }

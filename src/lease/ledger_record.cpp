@@ -24,7 +24,8 @@ void from_json(const Json& in, Pool& pool) {
 }
 
 void to_json(Json& out, const Claim& claim) {
-  out = Json::array({claim.resource, claim.shared, claim.slots, claim.between_runs, claim.kept, claim.preferred});
+  out = Json::array(
+      {claim.resource, claim.shared, claim.slots, claim.between_runs, claim.kept, claim.preferred});
 }
 void from_json(const Json& in, Claim& claim) {
   claim = {in.at(0), in.at(1), in.at(2), in.at(3), in.at(4), in.at(5)};
@@ -38,8 +39,17 @@ void to_json(Json& out, const Ticket& ticket) {
                      ticket.state, ticket.since, ticket.shares, ticket.deadline, ticket.guardian});
 }
 void from_json(const Json& in, Ticket& ticket) {
-  ticket = {in.at(0),  in.at(1), in.at(2), in.at(3), in.at(4), in.at(5), static_cast<TicketState>(in.at(6).get<int>()),
-            in.at(7), in.at(8), in.at(9), in.at(10)};
+  ticket = {in.at(0),
+            in.at(1),
+            in.at(2),
+            in.at(3),
+            in.at(4),
+            in.at(5),
+            static_cast<TicketState>(in.at(6).get<int>()),
+            in.at(7),
+            in.at(8),
+            in.at(9),
+            in.at(10)};
 }
 
 void to_json(Json& out, const RunEntry& run) {
@@ -53,7 +63,8 @@ namespace {
 
 // Run ids and successors become file names.
 bool is_plain_name(std::string_view name) {
-  return !name.empty() && name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
+  return !name.empty() &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
 }
 
 bool is_sound(const Board& board) {

@@ -20,7 +20,8 @@ constexpr std::size_t kHistoryBytes = std::size_t{128} << 10;
 constexpr std::size_t kIdleHistoryBytes = std::size_t{8} << 10;
 
 std::uint64_t fingerprint(const Ticket& ticket) {
-  return (stable_hash(ticket.run) + ticket.id * 4 + static_cast<std::uint64_t>(ticket.state)) * 0x9e3779b97f4a7c15U;
+  return (stable_hash(ticket.run) + ticket.id * 4 + static_cast<std::uint64_t>(ticket.state)) *
+         0x9e3779b97f4a7c15U;
 }
 
 // Those whose end or death could let the ticket start. Behind another waiter that is just the waiter,
@@ -36,7 +37,9 @@ std::vector<const Ticket*> worth_watching(const Decision& decision) {
 }  // namespace
 
 Lessee::Lessee(const LockFolder& folder, const std::string& run, const RunEntry& entry)
-    : ledger_(folder.runs()), address_{folder, ledger_.epoch(), run}, presence_(address_, Presence::Role::First) {
+    : ledger_(folder.runs()),
+      address_{folder, ledger_.epoch(), run},
+      presence_(address_, Presence::Role::First) {
   try {
     Strings others;
     for (const auto& other : ledger_.board().runs) {
@@ -57,7 +60,8 @@ void Lessee::refuse_nesting() const {
   for (const Ticket& ticket : ledger_.board().tickets) {
     if (ticket.is_lease() && runs_beneath(ticket.guardian)) {
       throw UsageError(fmt::format(
-          "this queue was started beneath the job '{}' of run {}, which holds leases, so it could wait for its own "
+          "this queue was started beneath the job '{}' of run {}, which holds leases, so it could wait for "
+          "its own "
           "parent. Mark that job ORCHESTRATOR, or give the inner queue its own INTERLOCK_LOCK_DIR",
           ticket.job, ticket.run));
     }
@@ -114,7 +118,8 @@ Lessee::Standings Lessee::standings_of_others() {
 }
 
 bool Lessee::commit(Change change, bool only_if_unchanged) {
-  const bool carries_news = change.ticket.run == address_.run && change.kind != Change::Kind::Join && !only_if_unchanged;
+  const bool carries_news =
+      change.ticket.run == address_.run && change.kind != Change::Kind::Join && !only_if_unchanged;
   if (carries_news) {
     change.run = std::exchange(unpublished_, {});
   }
@@ -155,7 +160,8 @@ const Decision& Lessee::decision_on(TicketId id) {
       }
     }
     if (ledger_.board().find(address_.run, id) == nullptr) {
-      throw Error(fmt::format("this run's place in the lock folder {} is gone", address_.folder.path.string()));
+      throw Error(
+          fmt::format("this run's place in the lock folder {} is gone", address_.folder.path.string()));
     }
     commit(change_to(id, Change::Kind::Resume));
   }
@@ -215,8 +221,9 @@ std::optional<Blockage> Lessee::blockage_of(TicketId id) {
   }
   const auto& runs = ledger_.board().runs;
   const Ticket& first = *decision.in_the_way.front();
-  Blockage wait{resource_name(decision.resource), first.run,   first.job, runs.at(first.run).workspace,
-            first.state,                      first.alone_by_default, true};
+  Blockage wait{
+      resource_name(decision.resource), first.run, first.job, runs.at(first.run).workspace, first.state,
+      first.alone_by_default,           true};
   for (const Ticket* other : all_in_the_way(decision)) {
     wait.only_own_run = wait.only_own_run && other->run == address_.run;
     if (other->is_lease()) {
@@ -263,14 +270,17 @@ void Lessee::clear_if_dead(const std::string& run) {
 }
 
 Micros Lessee::watch(Poller& poller) {
-  const auto waits_here = [&](const Ticket& ticket) { return ticket.run == address_.run && !ticket.is_lease(); };
+  const auto waits_here = [&](const Ticket& ticket) {
+    return ticket.run == address_.run && !ticket.is_lease();
+  };
   if (std::ranges::none_of(ledger_.board().tickets, waits_here)) {
     watched_.clear();
     return kNever;
   }
   std::map<std::string, BellPull> watched;
   for (const Decision& decision : decisions()) {
-    for (const Ticket* other : waits_here(*decision.ticket) ? worth_watching(decision) : std::vector<const Ticket*>()) {
+    for (const Ticket* other :
+         waits_here(*decision.ticket) ? worth_watching(decision) : std::vector<const Ticket*>()) {
       if (other->run != address_.run && !watched.insert(watched_.extract(other->run)).inserted) {
         watched.try_emplace(other->run, RunAddress{address_.folder, address_.epoch, other->run}.doorbell());
       }

@@ -37,7 +37,8 @@ LockFolder open_lock_folder() {
   LockFolder folder{named ? fs::path(*named) : default_lock_folder(), !named};
   // ctest changes folder as it reads a tree, so a relative path would name a different one in each.
   if (!folder.path.is_absolute()) {
-    throw UsageError(fmt::format("INTERLOCK_LOCK_DIR must be an absolute path, not '{}'", folder.path.string()));
+    throw UsageError(
+        fmt::format("INTERLOCK_LOCK_DIR must be an absolute path, not '{}'", folder.path.string()));
   }
   try {
     folder.path = (folder.path / "").lexically_normal().parent_path();

@@ -18,7 +18,8 @@ class BinTable {
     bins_.reserve(pool.items.size());
     for (const Item& item : pool.items) {
       index_.emplace(item.id, bins_.size());
-      bins_.push_back({&item, item.slots, true, std::ranges::count(preferred, item.id) > 0 ? Preferred : Plain});
+      bins_.push_back(
+          {&item, item.slots, true, std::ranges::count(preferred, item.id) > 0 ? Preferred : Plain});
     }
   }
 
@@ -56,8 +57,8 @@ class BinTable {
 };
 
 bool ignores(const std::string& run, const Claim& claim, const Ticket& other, const Claim& other_claim) {
-  return other.run == run &&
-         ((claim.between_runs && other_claim.between_runs) || (other.state == TicketState::Held && !other.firm));
+  return other.run == run && ((claim.between_runs && other_claim.between_runs) ||
+                              (other.state == TicketState::Held && !other.firm));
 }
 
 }  // namespace
@@ -85,8 +86,8 @@ const Pool* Occupancy::pool_of(const std::string& run, const std::string& resour
 std::vector<const Pool*> Occupancy::sizing_pools(const Claim& claim, const Uses& uses,
                                                  const RunSet* sizers) const {
   const auto has_lease = [&](const std::string& run) {
-    return std::ranges::any_of(uses.unshared,
-                               [&](const Use& use) { return use.ticket->is_lease() && use.ticket->run == run; });
+    return std::ranges::any_of(
+        uses.unshared, [&](const Use& use) { return use.ticket->is_lease() && use.ticket->run == run; });
   };
   std::vector<const Pool*> pools;
   for (const auto& [id, run] : board_.runs) {
@@ -159,7 +160,9 @@ Occupancy::Fit Occupancy::fit(const std::string& run, const Claim& claim, const 
   Fit result;
   // Of the tickets that wait, the nearest stands for all: the others are in its way or beside it.
   const auto collect = [&](const std::vector<Use>& list, const auto& conflicts) {
-    const auto blocks = [&](const Use& use) { return !ignores(run, claim, *use.ticket, *use.claim) && conflicts(use); };
+    const auto blocks = [&](const Use& use) {
+      return !ignores(run, claim, *use.ticket, *use.claim) && conflicts(use);
+    };
     auto use = list.begin();
     for (; use != list.end() && use->ticket->is_lease(); ++use) {
       if (blocks(*use)) {

@@ -54,7 +54,8 @@ class Packer {
     Bin* best = nullptr;
     for (Bin& bin : bins_) {
       const bool fits = (demand == kWholeItem ? bin.idle : bin.free >= demand) && (!bin.idle || may_open > 0);
-      if (fits && (best == nullptr || badness(bin) < badness(*best)) && !tried.contains({bin.idle, bin.free})) {
+      if (fits && (best == nullptr || badness(bin) < badness(*best)) &&
+          !tried.contains({bin.idle, bin.free})) {
         best = &bin;
       }
     }

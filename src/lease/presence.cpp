@@ -31,7 +31,8 @@ struct MarkPlace {
 // A mark on the parent outlives the folder itself. One on the folder is seen from other containers.
 MarkPlace mark_place(const RunAddress& address, bool on_parent) {
   const fs::path& path = address.folder.path;
-  const std::int64_t name = (on_parent ? mark_field(path.filename().string()) + 1 : 0) * kFieldSize * kFieldSize;
+  const std::int64_t name =
+      (on_parent ? mark_field(path.filename().string()) + 1 : 0) * kFieldSize * kFieldSize;
   const std::int64_t epoch = name + mark_field(address.epoch) * kFieldSize;
   return {on_parent ? path.parent_path() : path, name, epoch, epoch + mark_field(address.run)};
 }
@@ -41,10 +42,12 @@ FolderMark leave_mark(const RunAddress& address, bool on_parent, Presence::Role 
   FolderMark mark(place.folder, place.own);
   if (role == Presence::Role::First &&
       (mark.others_between(place.first_of_name, place.first_of_epoch - 1) ||
-       mark.others_between(place.first_of_epoch + kFieldSize, place.first_of_name + kFieldSize * kFieldSize - 1))) {
-    throw Error(fmt::format(
-        "the lock folder {} was deleted or emptied while other runs were using it. Try again when they have ended",
-        address.folder.path.string()));
+       mark.others_between(place.first_of_epoch + kFieldSize,
+                           place.first_of_name + kFieldSize * kFieldSize - 1))) {
+    throw Error(
+        fmt::format("the lock folder {} was deleted or emptied while other runs were using it. Try again "
+                    "when they have ended",
+                    address.folder.path.string()));
   }
   return mark;
 }
@@ -74,16 +77,18 @@ fs::path protocol_lock(const LockFolder& folder) {
   return folder.path / fmt::format("protocol-{}.lock", kLockProtocol);
 }
 
-// Each build locks its own file and then tries the others', so of two that start together, one sees the other.
+// Each build locks its own file and then tries the others', so of two that start together, one sees the
+// other.
 void refuse_other_protocols(const LockFolder& folder) {
   for (const auto& entry : fs::directory_iterator(folder.path)) {
     const auto name = entry.path().stem().string();
     if (name.starts_with("protocol-") && entry.path() != protocol_lock(folder) &&
         !open_lock(entry.path()).try_lock()) {
-      throw Error(fmt::format(
-          "the lock folder {} is in use by an Interlock build with lock protocol {}, and this one has protocol {}. "
-          "Wait for its runs to end, or use one version on this machine",
-          folder.path.string(), name.substr(name.find('-') + 1), kLockProtocol));
+      throw Error(
+          fmt::format("the lock folder {} is in use by an Interlock build with lock protocol {}, and this "
+                      "one has protocol {}. "
+                      "Wait for its runs to end, or use one version on this machine",
+                      folder.path.string(), name.substr(name.find('-') + 1), kLockProtocol));
     }
   }
 }

@@ -15,7 +15,10 @@ class WaitClock {
  public:
   /// `give_up_at` is the user's own bound, which replaces the stall limit.
   WaitClock(Micros now, std::optional<Micros> give_up_at, Micros stall_limit)
-      : announce_at_(now + kQuietWait), give_up_at_(give_up_at), stall_limit_(stall_limit), progress_at_(now) {}
+      : announce_at_(now + kQuietWait),
+        give_up_at_(give_up_at),
+        stall_limit_(stall_limit),
+        progress_at_(now) {}
 
   void observe(const Blockage& blockage, Micros now);
 

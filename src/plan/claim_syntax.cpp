@@ -21,7 +21,8 @@ std::string fault_in_name(const std::string& name) {
   }
   if (colon == std::string::npos || (scope != "host" && scope != "workspace")) {
     const auto rest = colon == std::string::npos ? ":" + name : name.substr(colon);
-    return "it must start with 'host:' or 'workspace:'." + did_you_mean(name, {"host" + rest, "workspace" + rest});
+    return "it must start with 'host:' or 'workspace:'." +
+           did_you_mean(name, {"host" + rest, "workspace" + rest});
   }
   if (name.ends_with(':') || name.find("::") != std::string::npos) {
     return "it has an empty part.";
@@ -30,7 +31,8 @@ std::string fault_in_name(const std::string& name) {
   std::ranges::replace_if(
       mended,
       [](char letter) {
-        return std::string_view("abcdefghijklmnopqrstuvwxyz0123456789._-:").find(letter) == std::string_view::npos;
+        return std::string_view("abcdefghijklmnopqrstuvwxyz0123456789._-:").find(letter) ==
+               std::string_view::npos;
       },
       '-');
   if (mended != name) {
@@ -43,7 +45,8 @@ std::string fault_in_name(const std::string& name) {
 }
 
 std::optional<std::int64_t> mebibytes(const std::string& text) {
-  static const std::map<std::string, double> kUnits{{"k", 1.0 / 1024}, {"m", 1}, {"g", 1024}, {"t", 1024 * 1024}};
+  static const std::map<std::string, double> kUnits{
+      {"k", 1.0 / 1024}, {"m", 1}, {"g", 1024}, {"t", 1024 * 1024}};
   const auto unit_at = std::min(text.find_first_not_of("0123456789."), text.size());
   const auto amount = parse_number<double>(text.substr(0, unit_at));
   const auto unit = unit_at == text.size() ? "m" : text.substr(unit_at);
@@ -62,7 +65,8 @@ Claim parse_claim(std::string_view text, bool shared) {
     return claim;
   }
   if (shared) {
-    throw UsageError(fmt::format("the shared claim '{}' has an amount, but it covers the whole resource", text));
+    throw UsageError(
+        fmt::format("the shared claim '{}' has an amount, but it covers the whole resource", text));
   }
   const auto amount = text.substr(amount_at + 1);
   if (text[amount_at] == '=') {
@@ -72,8 +76,8 @@ Claim parse_claim(std::string_view text, bool shared) {
   constexpr std::size_t kMaxItemsInClaim = 1024;
   const auto count = parse_number<std::size_t>(amount);
   if (!count || *count < 1 || *count > kMaxItemsInClaim) {
-    throw UsageError(fmt::format("the claim '{}' needs a number of items from 1 to {} after '*'", text,
-                                 kMaxItemsInClaim));
+    throw UsageError(
+        fmt::format("the claim '{}' needs a number of items from 1 to {} after '*'", text, kMaxItemsInClaim));
   }
   claim.slots.assign(*count, kWholeItem);
   return claim;
@@ -89,7 +93,8 @@ std::optional<std::string> as_resource_name(std::string_view text) {
 std::string parse_resource_name(std::string_view text) {
   auto name = lower_case(trim(text));
   if (const auto fault = fault_in_name(name); !fault.empty()) {
-    throw UsageError(fmt::format("'{}' is not a resource name: {}", text.substr(0, 2 * kMaxResourceName), fault));
+    throw UsageError(
+        fmt::format("'{}' is not a resource name: {}", text.substr(0, 2 * kMaxResourceName), fault));
   }
   return name;
 }
@@ -97,9 +102,10 @@ std::string parse_resource_name(std::string_view text) {
 std::int64_t parse_slots(std::string_view text, std::string_view resource) {
   const auto slots = resource == kMemory ? mebibytes(lower_case(text)) : parse_number<std::int64_t>(text);
   if (!slots || *slots < 1 || *slots > kMaxSlots) {
-    throw UsageError(resource == kMemory
-                         ? fmt::format("'{}' is not an amount of {}, such as 512M or 8G", text, resource)
-                         : fmt::format("'{}' is not a number of slots of {} from 1 to {}", text, resource, kMaxSlots));
+    throw UsageError(
+        resource == kMemory
+            ? fmt::format("'{}' is not an amount of {}, such as 512M or 8G", text, resource)
+            : fmt::format("'{}' is not a number of slots of {} from 1 to {}", text, resource, kMaxSlots));
   }
   return *slots;
 }

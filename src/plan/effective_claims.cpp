@@ -17,7 +17,8 @@ class ClaimMaker {
 
   void add_all() {
     for (const Claim& claim : job_.policy().claims) {
-      const bool by_kind = job_.policy().kind && (claim.resource == "host:browser" || claim.resource == "host:gpu");
+      const bool by_kind =
+          job_.policy().kind && (claim.resource == "host:browser" || claim.resource == "host:gpu");
       add_checked(claim, by_kind ? ClaimOrigin::Kind : ClaimOrigin::Declared);
     }
     add_locks();
@@ -42,7 +43,8 @@ class ClaimMaker {
       return;
     }
     widen(*same, claim);
-    if (const auto resource = resources_.find(claim.resource); resource != resources_.end() && !is_counted(*same)) {
+    if (const auto resource = resources_.find(claim.resource);
+        resource != resources_.end() && !is_counted(*same)) {
       same->slots.resize(std::clamp<std::size_t>(resource->second.pool.items.size(), 1, same->slots.size()));
     }
   }
@@ -89,8 +91,10 @@ class ClaimMaker {
       } else if (sized) {
         add_checked(claim, ClaimOrigin::ResourceGroups);
       } else {
-        notes_.insert(fmt::format(
-            "RESOURCE_GROUPS on {} are ignored, as in CTest: no spec file or interlock_add_resource() sizes it.", name));
+        notes_.insert(
+            fmt::format("RESOURCE_GROUPS on {} are ignored, as in CTest: no spec file or "
+                        "interlock_add_resource() sizes it.",
+                        name));
       }
     }
   }
@@ -109,7 +113,8 @@ class ClaimMaker {
 
   // A test that runs alone needs these only to protect what it sets up, since gates are not held.
   void add_project_leases() {
-    if (job_.kind != JobKind::Test || is_parallel_safe() || (step_.runs_alone != RunsAlone::No && !step_.holds)) {
+    if (job_.kind != JobKind::Test || is_parallel_safe() ||
+        (step_.runs_alone != RunsAlone::No && !step_.holds)) {
       return;
     }
     if (facts_.parallel) {
@@ -122,7 +127,8 @@ class ClaimMaker {
   void add_machine_slots() {
     if (facts_.machine_jobs) {
       const auto size = resources_.at(std::string(kProcessors)).pool.items.front().slots;
-      add({std::string(kProcessors), false, {std::min(job_.native.processors, size)}}, ClaimOrigin::MachineJobs);
+      add({std::string(kProcessors), false, {std::min(job_.native.processors, size)}},
+          ClaimOrigin::MachineJobs);
     }
   }
 

@@ -19,7 +19,8 @@ void add_jobs(Graph& graph, std::vector<TestDeclaration> tests) {
     if (const auto [first, fresh] = first_named.emplace(job.name, graph.jobs.size() - 1); !fresh) {
       Job& namesake = graph.jobs[first->second];
       if (job.kind != JobKind::Test || namesake.kind != JobKind::Test) {
-        refuse(job.place, job.subject(), "a job of this name is already declared at " + namesake.place.text());
+        refuse(job.place, job.subject(),
+               "a job of this name is already declared at " + namesake.place.text());
       }
       job.has_namesake = namesake.has_namesake = true;
     }
@@ -61,8 +62,8 @@ void add_suite(Graph& graph, const AdoptingSuite& suite) {
     Job& job = graph.jobs[member];
     if (job.kind != JobKind::Test) {
       refuse(group.place, subject,
-             fmt::format("it selects the declared {} of {}, but only ordinary tests can be adopted", job.subject(),
-                         job.place.text()));
+             fmt::format("it selects the declared {} of {}, but only ordinary tests can be adopted",
+                         job.subject(), job.place.text()));
     }
     job.policies.push_back(suite.keywords);
     job.suites.push_back(group.id);
@@ -136,10 +137,11 @@ class Directory {
     }
     for (const std::size_t job : found) {
       if (graph_.jobs[job].has_namesake) {
-        refuse(list.place, dependent.subject(),
-               fmt::format("DEPENDS_ON needs '{}', a name that several tests share. CTest can wait for only one "
-                           "of them: rename the others",
-                           graph_.jobs[job].name));
+        refuse(
+            list.place, dependent.subject(),
+            fmt::format("DEPENDS_ON needs '{}', a name that several tests share. CTest can wait for only one "
+                        "of them: rename the others",
+                        graph_.jobs[job].name));
       }
     }
     return found;
@@ -158,7 +160,8 @@ class Directory {
       }
       std::ranges::sort(spellings);
       refuse(place, dependent.subject(),
-             fmt::format("DEPENDS_ON: the prerequisite '{}' does not exist.{}", name, did_you_mean(name, spellings)));
+             fmt::format("DEPENDS_ON: the prerequisite '{}' does not exist.{}", name,
+                         did_you_mean(name, spellings)));
     }
     if (ids->second.size() > 1) {
       refuse(place, dependent.subject(),
@@ -184,8 +187,10 @@ void resolve_prerequisites(Graph& graph) {
     }
     make_unique(job.prerequisites);
   }
-  const auto ordering = order_by_dependencies(graph.jobs.size(), all_indexes(graph.jobs.size()),
-                                              [&](std::size_t job) -> auto& { return graph.jobs[job].prerequisites; });
+  const auto ordering = order_by_dependencies(
+      graph.jobs.size(), all_indexes(graph.jobs.size()), [&](std::size_t job) -> auto& {
+        return graph.jobs[job].prerequisites;
+      });
   if (!ordering.cycle.empty()) {
     refuse_cycle(graph, ordering.cycle);
   }

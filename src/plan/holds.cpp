@@ -58,7 +58,8 @@ class Arranger {
     // Sharing can widen a service's claim, which can crowd out a dependent that fitted before.
     do {
       sum_service_load();
-    } while (std::ranges::count_if(services_, [&](std::size_t service) { return share_with_dependents(service); }) > 0);
+    } while (std::ranges::count_if(services_,
+                                   [&](std::size_t service) { return share_with_dependents(service); }) > 0);
     for (const std::size_t service : services_) {
       order_conflicts_with(service);
     }
@@ -81,7 +82,8 @@ class Arranger {
   }
 
   bool conflict(const EffectiveClaim& held, const Step& step, const EffectiveClaim& claim) const {
-    if (!held.kept || claim.through_service || claim.resource != held.resource || (held.shared && claim.shared)) {
+    if (!held.kept || claim.through_service || claim.resource != held.resource ||
+        (held.shared && claim.shared)) {
       return false;
     }
     const Pool* pool = sized_pool(graph_, claim.resource);
@@ -102,7 +104,8 @@ class Arranger {
       Step& dependent = plan_.steps[at];
       for (auto& held : plan_.steps[service].claims) {
         const auto claim = std::ranges::find(dependent.claims, held.resource, &Claim::resource);
-        if (dependent.is_service() || !held.kept || claim == dependent.claims.end() || claim->through_service ||
+        if (dependent.is_service() || !held.kept || claim == dependent.claims.end() ||
+            claim->through_service ||
             (is_counted(held) && is_counted(*claim) && !conflict(held, dependent, *claim))) {
           continue;
         }
@@ -154,13 +157,15 @@ class Arranger {
     const Step& holder = plan_.steps[service];
     for (std::size_t at = 0; at < plan_.steps.size(); ++at) {
       const Step& other = plan_.steps[at];
-      for (const auto& claim : at != service && other.will_run() ? std::span(other.claims) : std::span<const EffectiveClaim>()) {
+      for (const auto& claim :
+           at != service && other.will_run() ? std::span(other.claims) : std::span<const EffectiveClaim>()) {
         const auto conflicts = [&](const EffectiveClaim& held) { return conflict(held, other, claim); };
         if (std::ranges::any_of(holder.claims, conflicts) && !order_apart(service, at)) {
           refuse(other.job->place, other.job->subject(),
-                 fmt::format("it conflicts with the {} on {}, and can run neither before that service starts nor "
-                             "after it stops",
-                             holder.job->subject(), resource_name(claim.resource)));
+                 fmt::format(
+                     "it conflicts with the {} on {}, and can run neither before that service starts nor "
+                     "after it stops",
+                     holder.job->subject(), resource_name(claim.resource)));
         }
       }
     }
@@ -172,8 +177,9 @@ class Arranger {
       const Step& holder = plan_.steps[at];
       if (holder.will_run() && holder.keeps_claims() && !order_apart(at, orchestrator)) {
         refuse(job.place, job.subject(),
-               fmt::format("an ORCHESTRATOR cannot run while its run holds leases across jobs, as the {} does for it",
-                           holder.job->subject()));
+               fmt::format(
+                   "an ORCHESTRATOR cannot run while its run holds leases across jobs, as the {} does for it",
+                   holder.job->subject()));
       }
     }
   }
@@ -195,7 +201,8 @@ Claim need_of(const Graph& graph, const Plan& plan, const Step& step, const Effe
   const auto load = plan.service_load.find(claim.resource);
   const Pool* pool = sized_pool(graph, claim.resource);
   if (!claim.shared && load != plan.service_load.end() && pool != nullptr) {
-    need.slots = beside_services(step.is_service() && claim.kept ? Slots() : claim.slots, load->second, *pool);
+    need.slots =
+        beside_services(step.is_service() && claim.kept ? Slots() : claim.slots, load->second, *pool);
     if (!fits_idle_pool(need.slots, *pool)) {
       need.slots.assign(pool->items.size(), kWholeItem);
     }

@@ -93,11 +93,14 @@ class Linker {
 };
 
 void refuse_cycles(const Graph& graph, const Plan& plan) {
-  auto cycle = order_by_dependencies(plan.steps.size(), all_indexes(plan.steps.size()),
-                                     [&](std::size_t step) -> auto& { return plan.steps[step].after; })
-                   .cycle;
+  auto cycle =
+      order_by_dependencies(
+          plan.steps.size(),
+          all_indexes(plan.steps.size()), [&](std::size_t step) -> auto& { return plan.steps[step].after; })
+          .cycle;
   if (!cycle.empty()) {
-    std::ranges::transform(cycle, cycle.begin(), [&](std::size_t step) { return plan.steps[step].index_in_graph; });
+    std::ranges::transform(cycle, cycle.begin(),
+                           [&](std::size_t step) { return plan.steps[step].index_in_graph; });
     refuse_cycle(graph, cycle);
   }
 }
@@ -137,7 +140,8 @@ Indexes reachable_from(const Plan& plan, std::size_t step, Indexes Step::*edges)
 
 Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& facts) {
   if (selected.size() > kMaxJobs) {
-    throw UsageError(fmt::format("the run has {} jobs, more than the limit of {}", selected.size(), kMaxJobs));
+    throw UsageError(
+        fmt::format("the run has {} jobs, more than the limit of {}", selected.size(), kMaxJobs));
   }
   Plan plan;
   Linker linker(graph, plan);

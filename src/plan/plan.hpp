@@ -8,7 +8,16 @@
 
 namespace interlock {
 
-enum class ClaimOrigin { Declared, Kind, ResourceLock, ResourceGroups, SameTest, SameProject, MachineJobs, Gate };
+enum class ClaimOrigin {
+  Declared,
+  Kind,
+  ResourceLock,
+  ResourceGroups,
+  SameTest,
+  SameProject,
+  MachineJobs,
+  Gate
+};
 
 /// A claim that a job really makes. Its resource is a plain name, without a scope.
 struct EffectiveClaim : Claim {

@@ -73,7 +73,9 @@ void add_claims(Policy& policy, std::string_view text, bool shared) {
 }
 
 Reader claims(bool shared) {
-  return [=](Policy& policy, const Strings& values, const Keywords&) { add_claims(policy, join(values, ";"), shared); };
+  return [=](Policy& policy, const Strings& values, const Keywords&) {
+    add_claims(policy, join(values, ";"), shared);
+  };
 }
 
 void read_kind(Policy& policy, const Strings& values, const Keywords& source) {
@@ -92,10 +94,11 @@ void read_outputs(Policy& policy, const Strings& values, const Keywords& source)
 }
 
 void read_environment(Policy& policy, const Strings& values, const Keywords& source) {
-  if (std::ranges::any_of(values, [](const auto& entry) { return entry.find('=', 1) == std::string::npos; })) {
+  if (std::ranges::any_of(values,
+                          [](const auto& entry) { return entry.find('=', 1) == std::string::npos; })) {
     throw UsageError("each entry must be NAME=value");
   }
-  list(&Policy::environment)(policy, values, source);
+  list (&Policy::environment)(policy, values, source);
 }
 
 void read_ready_port(Policy& policy, const Strings& values, const Keywords& source) {
@@ -103,7 +106,8 @@ void read_ready_port(Policy& policy, const Strings& values, const Keywords& sour
   if (!text.empty() && (std::isalpha(static_cast<unsigned char>(text[0])) != 0 || text[0] == '_')) {
     single(&Policy::ready_port_variable, as_text)(policy, values, source);
   } else {
-    single(&Policy::ready_port, [](auto port) { return whole_number(port, 1, 65535); })(policy, values, source);
+    single(&Policy::ready_port, [](auto port) { return whole_number(port, 1, 65535); })(policy, values,
+                                                                                        source);
   }
 }
 
@@ -127,7 +131,8 @@ const std::map<std::string, Keyword>& known_keywords() {
       {"READY_PORT", {read_ready_port}},
       {"READY_TIMEOUT", {single(&Policy::ready_timeout, parse_seconds)}},
       {"RESOURCES", {claims(false)}},
-      {"RETRIES", {single(&Policy::retries, [](auto count) { return whole_number(count, 0, kMaxRetries); }), false}},
+      {"RETRIES",
+       {single(&Policy::retries, [](auto count) { return whole_number(count, 0, kMaxRetries); }), false}},
       {"SHARED_RESOURCES", {claims(true)}},
       {"TIMEOUT", {single(&Policy::timeout, parse_seconds), false}},
       {"USES", {list(&Policy::uses), false}},
@@ -139,8 +144,8 @@ const std::map<std::string, Keyword>& known_keywords() {
 std::string forbidden_combination(const Policy& policy, JobKind kind) {
   const bool parallel_safe = policy.parallel_safe.value_or(false);
   const bool orchestrator = policy.orchestrator.value_or(false);
-  const int checks = (policy.ready_port || policy.ready_port_variable ? 1 : 0) + (policy.ready_output ? 1 : 0) +
-                     (policy.ready_command.empty() ? 0 : 1);
+  const int checks = (policy.ready_port || policy.ready_port_variable ? 1 : 0) +
+                     (policy.ready_output ? 1 : 0) + (policy.ready_command.empty() ? 0 : 1);
   const bool service = kind == JobKind::Service;
   const std::initializer_list<std::pair<bool, const char*>> rules{
       {parallel_safe && !policy.outputs.empty(), "PARALLEL_SAFE cannot be combined with OUTPUTS"},
@@ -193,8 +198,8 @@ void add_keywords(Policy& policy, const Keywords& keywords, const std::string& s
         spellings.push_back(keywords.prefix + known.first);
       }
       refuse(keywords.place, subject,
-             fmt::format("unknown {} '{}{}'.{}", keywords.prefix.empty() ? "keyword" : "property", keywords.prefix,
-                         name, did_you_mean(keywords.prefix + upper_case(name), spellings)));
+             fmt::format("unknown {} '{}{}'.{}", keywords.prefix.empty() ? "keyword" : "property",
+                         keywords.prefix, name, did_you_mean(keywords.prefix + upper_case(name), spellings)));
     }
     try {
       keyword->second.read(policy, values, keywords);

@@ -53,9 +53,11 @@ std::vector<Micros> urgencies(const Graph& graph, const Plan& plan, const Durati
       }
     }
   }
-  const auto order = order_by_dependencies(plan.steps.size(), all_indexes(plan.steps.size()),
-                                           [&](std::size_t step) -> auto& { return plan.steps[step].after; })
-                         .order;
+  const auto order =
+      order_by_dependencies(
+          plan.steps.size(),
+          all_indexes(plan.steps.size()), [&](std::size_t step) -> auto& { return plan.steps[step].after; })
+          .order;
   std::vector<Micros> urgency(plan.steps.size());
   std::vector<Micros> behind(plan.steps.size());
   for (const std::size_t at : order | std::views::reverse) {

@@ -67,7 +67,8 @@ void apply_mask(Resource& resource, const Strings& environment, const std::vecto
     }
   }
   std::erase_if(resource.pool.items, [&](const Item& item) { return !allowed.contains(item.id); });
-  resource.sized_by += fmt::format("{}the inherited {}", resource.sized_by.empty() ? "" : " and ", resource.variable);
+  resource.sized_by +=
+      fmt::format("{}the inherited {}", resource.sized_by.empty() ? "" : " and ", resource.variable);
 }
 
 Resource size_declared(const std::string& name, const Keywords& keywords, const MachineFacts& machine,
@@ -106,7 +107,8 @@ Resource size_declared(const std::string& name, const Keywords& keywords, const 
     for (const auto& device : devices) {
       resource.pool.items.push_back({device.uuid, slots.value_or(1)});
     }
-    resource.sized_by = devices.empty() ? "nvidia-smi, which is missing or found no NVIDIA device" : "nvidia-smi";
+    resource.sized_by =
+        devices.empty() ? "nvidia-smi, which is missing or found no NVIDIA device" : "nvidia-smi";
   }
   apply_mask(resource, machine.environment, devices);
   return resource;
@@ -132,10 +134,12 @@ Resources size_resources(const std::vector<NamedDeclaration>& declared, const Ma
         throw UsageError("it is already declared at " + first->second.text());
       }
       const auto known = resources.find(name);
-      auto resource = size_declared(name, keywords, machine, known == resources.end() ? nullptr : &known->second);
+      auto resource =
+          size_declared(name, keywords, machine, known == resources.end() ? nullptr : &known->second);
       resources[name] = std::move(resource);
     } catch (const UsageError& error) {
-      refuse(keywords.place, fmt::format("resource '{}'", spelled.substr(0, 2 * kMaxResourceName)), error.what());
+      refuse(keywords.place, fmt::format("resource '{}'", spelled.substr(0, 2 * kMaxResourceName)),
+             error.what());
     }
   }
   return resources;

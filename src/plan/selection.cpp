@@ -31,7 +31,9 @@ bool glob_matches(std::string_view glob, std::string_view text) {
 }
 
 Indexes jobs_matching(const Graph& graph, const std::string& glob) {
-  const auto matches = [&](const auto& named) { return glob_matches(glob, named.id) || glob_matches(glob, named.name); };
+  const auto matches = [&](const auto& named) {
+    return glob_matches(glob, named.id) || glob_matches(glob, named.name);
+  };
   Indexes found;
   Strings spellings;
   for (std::size_t at = 0; at < graph.jobs.size(); ++at) {
@@ -47,14 +49,16 @@ Indexes jobs_matching(const Graph& graph, const std::string& glob) {
     }
   }
   if (found.empty()) {
-    throw UsageError(printable(fmt::format("--id '{}' matches no job.{}", glob, did_you_mean(glob, spellings))));
+    throw UsageError(
+        printable(fmt::format("--id '{}' matches no job.{}", glob, did_you_mean(glob, spellings))));
   }
   return found;
 }
 
 }  // namespace
 
-Indexes with_all_needed(const Graph& graph, const Indexes& roots, const std::function<bool(std::size_t)>& allowed) {
+Indexes with_all_needed(const Graph& graph, const Indexes& roots,
+                        const std::function<bool(std::size_t)>& allowed) {
   Indexes found = roots;
   std::vector<bool> seen(graph.jobs.size());
   for (const std::size_t root : roots) {

@@ -39,7 +39,8 @@ std::vector<Bundle> bundle_chains(const Graph& graph, const Indexes& selected) {
   std::map<std::size_t, Bundle> by_chain;
   for (const std::size_t job : selected) {
     Bundle& bundle = by_chain[chains.find_set(job)];
-    bundle.first_id = bundle.jobs.empty() ? graph.jobs[job].id : std::min(bundle.first_id, graph.jobs[job].id);
+    bundle.first_id =
+        bundle.jobs.empty() ? graph.jobs[job].id : std::min(bundle.first_id, graph.jobs[job].id);
     bundle.jobs.push_back(job);
   }
   // A fixture setup that goes to several shards takes its own chain along to each.
@@ -113,7 +114,8 @@ class Balancer {
 
 }  // namespace
 
-Split split_into_shards(const Graph& graph, const Indexes& selected, std::size_t count, const Durations& durations) {
+Split split_into_shards(const Graph& graph, const Indexes& selected, std::size_t count,
+                        const Durations& durations) {
   auto bundles = bundle_chains(graph, selected);
   Balancer balancer(graph, count, durations);
   for (Bundle& bundle : bundles) {

@@ -16,7 +16,8 @@ std::string scalar_text(const Json& value) {
 }
 
 Item read_spec_item(const Json& entry, const std::string& resource) {
-  if (!entry.is_object() || !entry.contains("id") || !(entry["id"].is_string() || entry["id"].is_number_unsigned())) {
+  if (!entry.is_object() || !entry.contains("id") ||
+      !(entry["id"].is_string() || entry["id"].is_number_unsigned())) {
     throw UsageError(R"(expected an object with an "id", such as {"id": "0", "slots": 1})");
   }
   Item item{scalar_text(entry["id"])};
@@ -89,8 +90,9 @@ Pools read_spec_file(const std::filesystem::path& path) {
   try {
     return read_spec(read_json(path), place);
   } catch (const Error& error) {
-    throw UsageError(place.empty() ? fmt::format("resource spec file: {}", error.what())
-                                   : fmt::format("resource spec file {}: {}: {}", path.string(), place, error.what()));
+    throw UsageError(place.empty()
+                         ? fmt::format("resource spec file: {}", error.what())
+                         : fmt::format("resource spec file {}: {}: {}", path.string(), place, error.what()));
   }
 }
 

@@ -183,7 +183,8 @@ std::optional<Message> Channel::receive() {
 }
 
 Listener::Listener()
-    : handle_(opened(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "cannot make a socket")) {
+    : handle_(
+          opened(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "cannot make a socket")) {
   std::uint64_t random = 0;
   if (::getrandom(&random, sizeof random, 0) < 0) {
     throw_errno("cannot name a socket");

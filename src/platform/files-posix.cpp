@@ -14,7 +14,8 @@ void replace_path(const std::filesystem::path& from, const std::filesystem::path
 }
 
 void point_folder_link(const std::filesystem::path& link, const std::filesystem::path& name) {
-  const auto draft = link.parent_path() / (".link-" + std::to_string(::getpid()) + "-" + name.filename().string());
+  const auto draft =
+      link.parent_path() / (".link-" + std::to_string(::getpid()) + "-" + name.filename().string());
   std::filesystem::remove(draft);
   std::filesystem::create_directory_symlink(name, draft);
   replace_path(draft, link);

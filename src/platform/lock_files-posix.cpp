@@ -100,11 +100,12 @@ FolderFacts make_private_folder(const Path& path) {
   if (!S_ISDIR(folder.st_mode) || ::statfs(path.c_str(), &system) != 0) {
     throw std::system_error(std::make_error_code(std::errc::not_a_directory), "cannot use " + path.string());
   }
-  return {.is_link = S_ISLNK(entry.st_mode),
-          .owned_by_user = entry.st_uid == ::geteuid(),
-          .group_writable = (folder.st_mode & S_IWGRP) != 0,
-          .world_writable = (folder.st_mode & S_IWOTH) != 0,
-          .on_network = std::ranges::count(kNetworkFileSystems, static_cast<std::uint32_t>(system.f_type)) > 0};
+  return {
+      .is_link = S_ISLNK(entry.st_mode),
+      .owned_by_user = entry.st_uid == ::geteuid(),
+      .group_writable = (folder.st_mode & S_IWGRP) != 0,
+      .world_writable = (folder.st_mode & S_IWOTH) != 0,
+      .on_network = std::ranges::count(kNetworkFileSystems, static_cast<std::uint32_t>(system.f_type)) > 0};
 }
 
 std::string folder_identity(const Path& path) {

@@ -66,8 +66,9 @@ std::string system_name() {
 
 std::int64_t usable_processors() {
   cpu_set_t allowed{};
-  std::int64_t usable =
-      ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : ::sysconf(_SC_NPROCESSORS_ONLN);
+  std::int64_t usable = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                            ? CPU_COUNT(&allowed)
+                            : ::sysconf(_SC_NPROCESSORS_ONLN);
   for (const auto& folder : cgroup_folders("cpu")) {
     std::istringstream limit(read_proc(folder + "/cpu.max") + read_proc(folder + "/cpu.cfs_quota_us") +
                              read_proc(folder + "/cpu.cfs_period_us"));
@@ -83,7 +84,8 @@ std::int64_t usable_processors() {
 std::int64_t usable_memory_bytes() {
   std::int64_t usable = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
   for (const auto& folder : cgroup_folders("memory")) {
-    std::istringstream limit(read_proc(folder + "/memory.max") + read_proc(folder + "/memory.limit_in_bytes"));
+    std::istringstream limit(read_proc(folder + "/memory.max") +
+                             read_proc(folder + "/memory.limit_in_bytes"));
     if (std::int64_t bytes = 0; limit >> bytes) {
       usable = std::min(usable, bytes);
     }

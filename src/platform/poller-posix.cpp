@@ -17,7 +17,8 @@ void Poller::wait(std::int64_t microseconds) {
   std::vector<pollfd> polled;
   polled.reserve(watched_.size());
   for (const auto& [native, interest] : watched_) {
-    const int events = interest == Interest::Readable ? POLLIN : (interest == Interest::Writable ? POLLOUT : 0);
+    const int events =
+        interest == Interest::Readable ? POLLIN : (interest == Interest::Writable ? POLLOUT : 0);
     polled.push_back({static_cast<int>(native), static_cast<short>(events), 0});
   }
   microseconds = std::max<std::int64_t>(microseconds, 0);

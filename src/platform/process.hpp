@@ -32,7 +32,8 @@ struct Spawn {
 };
 
 /// What a child of this process would inherit besides its environment and descriptors: the process
-/// group, processor affinity, descriptor limit and ignored signals. Opaque, and valid within one terminal session.
+/// group, processor affinity, descriptor limit and ignored signals. Opaque, and valid within one terminal
+/// session.
 std::string process_traits();
 
 /// Lets this process open as many descriptors as its hard limit allows.

@@ -18,11 +18,24 @@ struct NamedSignal {
 
 // CTest allows the first five as a timeout's signal.
 constexpr std::size_t kTimeoutSignals = 5;
-constexpr auto kSignalNames = std::to_array<NamedSignal>(
-    {{SIGINT, "SIGINT"},   {SIGQUIT, "SIGQUIT"}, {SIGTERM, "SIGTERM"}, {SIGUSR1, "SIGUSR1"}, {SIGUSR2, "SIGUSR2"},
-     {SIGHUP, "SIGHUP"},   {SIGILL, "SIGILL"},   {SIGTRAP, "SIGTRAP"}, {SIGABRT, "SIGABRT"}, {SIGBUS, "SIGBUS"},
-     {SIGFPE, "SIGFPE"},   {SIGKILL, "SIGKILL"}, {SIGSEGV, "SIGSEGV"}, {SIGPIPE, "SIGPIPE"}, {SIGALRM, "SIGALRM"},
-     {SIGXCPU, "SIGXCPU"}, {SIGXFSZ, "SIGXFSZ"}, {SIGSYS, "SIGSYS"}});
+constexpr auto kSignalNames = std::to_array<NamedSignal>({{SIGINT, "SIGINT"},
+                                                          {SIGQUIT, "SIGQUIT"},
+                                                          {SIGTERM, "SIGTERM"},
+                                                          {SIGUSR1, "SIGUSR1"},
+                                                          {SIGUSR2, "SIGUSR2"},
+                                                          {SIGHUP, "SIGHUP"},
+                                                          {SIGILL, "SIGILL"},
+                                                          {SIGTRAP, "SIGTRAP"},
+                                                          {SIGABRT, "SIGABRT"},
+                                                          {SIGBUS, "SIGBUS"},
+                                                          {SIGFPE, "SIGFPE"},
+                                                          {SIGKILL, "SIGKILL"},
+                                                          {SIGSEGV, "SIGSEGV"},
+                                                          {SIGPIPE, "SIGPIPE"},
+                                                          {SIGALRM, "SIGALRM"},
+                                                          {SIGXCPU, "SIGXCPU"},
+                                                          {SIGXFSZ, "SIGXFSZ"},
+                                                          {SIGSYS, "SIGSYS"}});
 
 }  // namespace
 

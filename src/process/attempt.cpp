@@ -40,7 +40,8 @@ bool AttemptRunner::start(Spawn request) try {
       relay_ = std::move(given->handle);
       stop_blocking(relay_);
     }
-    std::erase_if(request.handles, [](const Numbered& passed) { return passed.number == 1 || passed.number == 2; });
+    std::erase_if(request.handles,
+                  [](const Numbered& passed) { return passed.number == 1 || passed.number == 2; });
     request.handles.push_back({2, duplicate(pipe.writer)});
     request.handles.push_back({1, std::move(pipe.writer)});
     output_ = std::move(pipe.reader);

@@ -98,7 +98,7 @@ class AttemptRunner {
   Transcript transcript_;
   bool transcribing_;
   std::vector<Expression> restart_clock_on_;
-  std::optional<Readiness> readiness_;
+  std::optional<ReadinessWatch> readiness_;
 
   Micros deadline_ = kNever;
   Micros output_cutoff_ = kNever;

@@ -22,7 +22,9 @@ class Translator {
   // Whether the part must consume a byte, which CMake demands of anything under * or +. None on an error.
   using Width = std::optional<bool>;
 
-  bool next_is(std::string_view any) const { return !rest_.empty() && any.find(rest_[0]) != std::string_view::npos; }
+  bool next_is(std::string_view any) const {
+    return !rest_.empty() && any.find(rest_[0]) != std::string_view::npos;
+  }
 
   unsigned char take() {
     const auto byte = static_cast<unsigned char>(rest_[0]);
@@ -150,9 +152,10 @@ bool Expression::found_in(std::string_view text) const {
 }
 
 std::optional<Strings> Expression::groups_in(std::string_view text) const {
-  std::vector<re2::StringPiece> found(valid() ? static_cast<std::size_t>(compiled_->NumberOfCapturingGroups()) + 1 : 0);
-  if (!valid() || !compiled_->Match({text.data(), text.size()}, 0, text.size(), re2::RE2::UNANCHORED, found.data(),
-                                    static_cast<int>(found.size()))) {
+  std::vector<re2::StringPiece> found(
+      valid() ? static_cast<std::size_t>(compiled_->NumberOfCapturingGroups()) + 1 : 0);
+  if (!valid() || !compiled_->Match({text.data(), text.size()}, 0, text.size(), re2::RE2::UNANCHORED,
+                                    found.data(), static_cast<int>(found.size()))) {
     return std::nullopt;
   }
   Strings groups;

@@ -11,13 +11,13 @@ constexpr std::size_t kLongestLine = std::size_t{1} << 16;
 
 }  // namespace
 
-Readiness::Readiness(const ReadinessCheck& check, const Spawn& service)
+ReadinessWatch::ReadinessWatch(const ReadinessCheck& check, const Spawn& service)
     : port_(check.port),
       output_(check.output ? std::optional(Expression(*check.output)) : std::nullopt),
       command_{check.command, service.environment, service.directory, service.traits, {}, true},
       next_probe_(check.output ? kNever : 0) {}
 
-void Readiness::observe(std::string_view output) {
+void ReadinessWatch::observe(std::string_view output) {
   while (output_ && !reached_ && !output.empty()) {
     const auto piece = output.substr(0, output.find('\n'));
     line_.erase(0, line_.size() - std::min(line_.size(), kLongestLine));
@@ -34,7 +34,7 @@ void Readiness::observe(std::string_view output) {
   }
 }
 
-bool Readiness::reached(ProcessTree& tree) {
+bool ReadinessWatch::reached(ProcessTree& tree) {
   if (const auto& status = tree.check_status(); command_running_ && status) {
     command_running_ = false;
     reached_ = status->code == 0 && status->signal == 0;

@@ -18,10 +18,10 @@ struct ReadinessCheck {
   Micros timeout = 0;                 ///< Zero for none
 };
 
-class Readiness {
+class ReadinessWatch {
  public:
   /// A command gets the service's environment and folder.
-  Readiness(const ReadinessCheck& check, const Spawn& service);
+  ReadinessWatch(const ReadinessCheck& check, const Spawn& service);
 
   void observe(std::string_view output);
 

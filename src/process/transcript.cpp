@@ -14,8 +14,9 @@ bool holds_element(std::string_view line, std::string_view open, std::string_vie
 
 bool Transcript::end_line() {
   const auto line = std::string_view(text_).substr(line_start_);
-  if (line.find("<CTest") != std::string_view::npos && (holds_element(line, "<CTestDetails>", "</CTestDetails>") ||
-                                                        holds_element(line, "<CTestLabel>", "</CTestLabel>"))) {
+  if (line.find("<CTest") != std::string_view::npos &&
+      (holds_element(line, "<CTestDetails>", "</CTestDetails>") ||
+       holds_element(line, "<CTestLabel>", "</CTestLabel>"))) {
     text_.resize(line_start_);
     return false;
   }
