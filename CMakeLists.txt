@@ -5,6 +5,8 @@ project(
   DESCRIPTION "Cross-process leases and evidence for CTest"
   LANGUAGES CXX)
 
+option(INTERLOCK_STATIC_LAUNCHER "Link the launcher statically; sanitizers need this off" ON)
+
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 

@@ -73,7 +73,7 @@ add_executable(interlock-launch launcher/main.cpp)
 target_include_directories(interlock-launch PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(interlock-launch PRIVATE interlock_platform)
 # It starts once for every test, and in the test's environment: no library path or preload may affect it.
-target_link_options(interlock-launch PRIVATE -static)
+target_link_options(interlock-launch PRIVATE $<$<BOOL:${INTERLOCK_STATIC_LAUNCHER}>:-static>)
 set_target_properties(interlock-launch PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                   "$<1:${Interlock_BINARY_DIR}/libexec/interlock>")
 _interlock_own_target(interlock-launch)
