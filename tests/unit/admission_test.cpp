@@ -1,0 +1,140 @@
+#include "admission_model.hpp"
+#include "base/environment.hpp"
+#include "catch.hpp"
+
+using namespace interlock;
+using namespace interlock::testing;
+
+namespace {
+
+bool some_seed_finds(Finding wanted, AdmissionRules rules, bool reckless = false) {
+  for (unsigned seed = 0; seed < 500; ++seed) {
+    if (Simulation(seed, rules, reckless).run() == wanted) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// Runs named by one letter, whose tickets are numbered as they arrive.
+struct Queue {
+  void join(const std::string& run, Pools pools = {}, Needs needs = {}) {
+    board.apply({Change::Kind::Join, {.run = run}, {.pools = std::move(pools), .needs = std::move(needs)}});
+  }
+
+  TicketId ask(const std::string& run, std::vector<Claim> claims) {
+    join(run);
+    board.apply({Change::Kind::Request, {.run = run, .id = ++last, .claims = std::move(claims)}});
+    return last;
+  }
+
+  // The items given, joined by commas; "-" if the ticket must wait.
+  std::string take(TicketId id) {
+    for (const Decision& decision : decide(board)) {
+      if (decision.ticket->id == id && decision.shares) {
+        board.apply(
+            {Change::Kind::Grant, {.run = decision.ticket->run, .id = id, .shares = *decision.shares}});
+        Strings items;
+        std::ranges::transform(decision.shares->front(), std::back_inserter(items), &Item::id);
+        return interlock::join(items, ",");
+      }
+    }
+    return "-";
+  }
+
+  void change(Change::Kind kind, const std::string& run, TicketId id) {
+    board.apply({kind, {.run = run, .id = id}});
+  }
+
+  Board board;
+  TicketId last = 0;
+};
+
+Pools gpus(const Strings& ids, std::int64_t slots, std::size_t size = 0, const std::string& naming = "") {
+  Pool pool{.size = size == 0 ? ids.size() : size, .naming = naming};
+  for (const auto& id : ids) {
+    pool.items.push_back({id, slots});
+  }
+  return {{"gpu", pool}};
+}
+
+}  // namespace
+
+TEST_CASE("random runs never overlap, deadlock or starve") {
+  const auto seeds = parse_number<unsigned>(environment_value("INTERLOCK_SIMULATION_SEEDS").value_or("400"));
+  for (unsigned seed = 0; seed < seeds.value(); ++seed) {
+    INFO("seed " << seed);
+    REQUIRE(Simulation(seed, {}).run() == Finding::Nothing);
+  }
+}
+
+TEST_CASE("the simulation finds the fault that each clause of the rule prevents") {
+  CHECK(some_seed_finds(Finding::Deadlock, {.holders_first = false}));
+  CHECK(some_seed_finds(Finding::Starvation, {.openers_wait_their_turn = false}));
+  CHECK(some_seed_finds(Finding::Deadlock, {.holds_stay_safe = false}));
+  CHECK(some_seed_finds(Finding::Overlap, {}, true));
+}
+
+TEST_CASE("a reader does not pass a waiting writer, unless the writer is parked") {
+  Queue queue;
+  CHECK(queue.take(queue.ask("a", {{"docs", true}})).empty());
+  const auto writer = queue.ask("b", {{"docs"}});
+  const auto reader = queue.ask("c", {{"docs", true}});
+  CHECK(queue.take(writer) == "-");
+  CHECK(queue.take(reader) == "-");
+  queue.change(Change::Kind::Park, "b", writer);
+  CHECK(queue.take(reader).empty());
+}
+
+TEST_CASE("a waiter keeps only what it needs from those behind it") {
+  Queue queue;
+  for (const char* run : {"b", "c", "d"}) {
+    queue.join(run, gpus({"0", "1"}, 1));
+  }
+  CHECK(queue.take(queue.ask("a", {{"db"}})).empty());
+  CHECK(queue.take(queue.ask("b", {{"gpu"}, {"db"}})) == "-");
+  CHECK(queue.take(queue.ask("c", {{"gpu"}})) == "1");
+  CHECK(queue.take(queue.ask("d", {{"gpu"}})) == "-");
+}
+
+TEST_CASE("slots go to idle items first, and several demands are packed") {
+  Queue queue;
+  queue.join("a", gpus({"0", "1"}, 6));
+  CHECK(queue.take(queue.ask("a", {{"gpu", false, {1}}})) == "0");
+  CHECK(queue.take(queue.ask("a", {{"gpu", false, {1}}})) == "1");
+  CHECK(queue.take(queue.ask("a", {{"gpu", false, {3, 2, 2, 3}}})) == "0,0,1,1");
+  CHECK(queue.take(queue.ask("a", {{"gpu", false, {1}}})) == "-");
+}
+
+TEST_CASE("where runs disagree on a size the smaller holds, and a larger claim runs alone") {
+  Queue queue;
+  queue.join("small", gpus({"0"}, 1));
+  queue.join("large", gpus({"0", "1", "2"}, 1));
+  const auto pair = queue.ask("large", {{"gpu", false, {kWholeItem, kWholeItem}}});
+  CHECK(queue.take(pair) == "0,1");
+  const auto single = queue.ask("large", {{"gpu"}});
+  CHECK(queue.take(single) == "-");
+  queue.change(Change::Kind::Leave, "small", 0);
+  CHECK(queue.take(single) == "2");
+}
+
+TEST_CASE("masks are not sizes, and items named in different ways never share a resource") {
+  Queue queue;
+  queue.join("a", gpus({"0"}, 1, 2));
+  queue.join("b", gpus({"1"}, 1, 2));
+  queue.join("c", gpus({"GPU-a", "GPU-b"}, 1, 2, "uuid"));
+  CHECK(queue.take(queue.ask("a", {{"gpu"}})) == "0");
+  CHECK(queue.take(queue.ask("a", {{"gpu"}})) == "-");
+  CHECK(queue.take(queue.ask("b", {{"gpu"}})) == "1");
+  CHECK(queue.take(queue.ask("c", {{"gpu"}})) == "-");
+}
+
+TEST_CASE("a run may open a chain that another has finished, while that one holds its next") {
+  Queue queue;
+  const Claim first{.resource = "first", .kept = true};
+  const Claim second{.resource = "second", .kept = true};
+  queue.join("ahead", {}, {{"second", {second}}});
+  queue.join("behind", {}, {{"first", {first}}, {"second", {second}}});
+  CHECK(queue.take(queue.ask("ahead", {second})).empty());
+  CHECK(queue.take(queue.ask("behind", {first})).empty());
+}

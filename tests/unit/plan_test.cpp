@@ -1,0 +1,122 @@
+#include <algorithm>
+
+#include "catch.hpp"
+#include "declaring.hpp"
+#include "plan/claim_syntax.hpp"
+#include "plan/priority.hpp"
+
+using namespace interlock;
+using namespace interlock::testing;
+
+namespace {
+
+std::string claims_of(const Step& step) {
+  Strings texts;
+  for (const auto& claim : step.claims) {
+    texts.push_back((claim.shared ? "~" : "") + claim_text(claim) + (claim.kept ? "!" : ""));
+  }
+  return join(texts, " ");
+}
+
+std::string claims_of_one(TestDeclaration test, bool parallel) {
+  return claims_of(Planned({{std::move(test)}}, {.parallel = parallel}).plan.steps[0]);
+}
+
+std::string refusal_of(Declarations declarations) {
+  try {
+    const Planned planned(std::move(declarations));
+  } catch (const UsageError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+}  // namespace
+
+TEST_CASE("each kind of job gets its gates and automatic leases") {
+  using enum JobKind;
+  const Words safe{{"PARALLEL_SAFE", {"ON"}}};
+  CHECK(claims_of_one(declared(Suite, "x", safe, {.run_serial = true}), true) == "host:gate");
+  CHECK(claims_of_one(declared(Tool, "x", {{"OUTPUTS", {"a"}}}), true) == "host:gate");
+  CHECK(claims_of_one(declared(Test, "x", safe), true) == "~host:gate");
+  CHECK(claims_of_one(declared(Service, "x"), true) == "~host:gate");
+  CHECK(claims_of_one(declared(Suite, "x"), true) == "host:gate");
+  CHECK(claims_of_one(declared(Test, "x"), true) == "project:sample:test:x ~project:sample ~host:gate");
+  CHECK(claims_of_one(declared(Test, "x"), false) == "project:sample ~host:gate");
+  CHECK(claims_of_one(declared(Suite, "x", {{"ORCHESTRATOR", {"ON"}}}), true).empty());
+  CHECK(claims_of_one(declared(Suite, "x", safe, {.locks = {"db", "Host:GPU"}}), true) ==
+        "project:sample:lock:db host:gpu ~host:gate");
+}
+
+TEST_CASE("two claims on one resource count as the larger") {
+  const auto larger = [](const std::string& shared, const std::string& claims) {
+    Policy policy;
+    add_keywords(policy, {.values = {{"SHARED_RESOURCES", {shared}}, {"RESOURCES", {claims}}}}, "job");
+    REQUIRE(policy.claims.size() == 1);
+    return claim_text(policy.claims[0]);
+  };
+  CHECK(larger("host:gpu", " Host:GPU=2, host:gpu=5") == "host:gpu=5");
+  CHECK(larger("", "host:gpu=5;host:gpu") == "host:gpu");
+  CHECK(larger("", "host:gpu*2 host:gpu=5") == "host:gpu*2");
+  CHECK(larger("", "host:memory=512m host:memory=1.5GiB") == "host:memory=1536M");
+}
+
+TEST_CASE("a test that others wait on keeps its claims, and not its gates") {
+  const Planned planned(
+      {{declared(JobKind::Test, "setup", {{"RESOURCES", {"host:db"}}}, {.fixtures_setup = {"f"}}),
+        declared(JobKind::Test, "use", {}, {.fixtures_required = {"f"}}),
+        declared(JobKind::Test, "clean", {}, {.fixtures_cleanup = {"f"}})}});
+  const auto& steps = planned.plan.steps;
+  CHECK(claims_of(steps[0]) == "host:db! project:sample! ~host:gate");
+  CHECK(steps[0].dependents == Indexes{1, 2});
+  CHECK(steps[2].after == Indexes{0, 1});
+  CHECK_FALSE(steps[1].holds);
+}
+
+TEST_CASE("a job that conflicts with a service is ordered clear of it") {
+  using enum JobKind;
+  const Words port{{"RESOURCES", {"host:port"}}};
+  const Planned planned(
+      {{declared(Service, "web", port), declared(Suite, "api", {{"DEPENDS_ON", {"web"}}, port[0]}),
+        declared(Suite, "rival", port), declared(Suite, "late", port, {.depends = {"clean"}}),
+        declared(Suite, "clean", {}, {.fixtures_cleanup = {"f"}}),
+        declared(Suite, "use", {{"DEPENDS_ON", {"web"}}}, {.fixtures_required = {"f"}}),
+        declared(Suite, "setup", {}, {.fixtures_setup = {"f"}})}});
+  const auto& steps = planned.plan.steps;
+  CHECK(steps[1].claims[0].through_service);
+  CHECK(steps[0].added_after == Indexes{2});
+  CHECK(steps[3].added_after == Indexes{0, 1, 5});
+}
+
+TEST_CASE("services that one job needs at once must fit together") {
+  using enum JobKind;
+  const Words port{{"RESOURCES", {"host:port"}}};
+  Declarations declarations{{declared(Service, "web", port), declared(Service, "db", port),
+                             declared(Suite, "api", {{"DEPENDS_ON", {"web", "db"}}})}};
+  CHECK(
+      refusal_of(declarations) ==
+      "CMakeLists.txt:7: service 'db': it conflicts with the service 'web' on host:port, and can run neither "
+      "before that service starts nor after it stops");
+  declarations.resources.push_back(resource("host:port", {{"ITEMS", {"9000..9001"}}}));
+  CHECK(refusal_of(declarations) == "accepted");
+}
+
+TEST_CASE("a long chain is planned without recursion") {
+  Declarations declarations;
+  for (int link = 30000; link > 0; --link) {
+    declarations.tests.push_back(
+        declared(JobKind::Test, std::to_string(link), {}, {.depends = {std::to_string(link - 1)}}));
+  }
+  CHECK(Planned(std::move(declarations)).plan.steps.front().after == Indexes{1});
+}
+
+TEST_CASE("the scarcest resource and the longest chain are the most urgent") {
+  using enum JobKind;
+  const Words gpu{{"RESOURCES", {"host:gpu"}}};
+  const Planned planned(
+      {{declared(Test, "free"), declared(Test, "head"), declared(Test, "tail", {}, {.depends = {"head"}}),
+        declared(Test, "gpu1", gpu), declared(Test, "gpu2", gpu)}});
+  const Durations durations{
+      {"test:free", 5}, {"test:head", 1}, {"test:tail", 6}, {"test:gpu1", 3}, {"test:gpu2", 3}};
+  CHECK(urgencies(planned.graph, planned.plan, durations) == std::vector<Micros>{5, 7, 6, 9, 9});
+}
