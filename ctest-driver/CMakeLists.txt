@@ -53,6 +53,7 @@ add_library(
   verbs/merge.cpp
   verbs/plan.cpp
   verbs/run.cpp
+  verbs/status.cpp
   verbs/tree_choice.cpp
   verbs/verb.cpp
   verbs/view.cpp)

@@ -11,6 +11,7 @@
 #include "verbs/merge.hpp"
 #include "verbs/plan.hpp"
 #include "verbs/run.hpp"
+#include "verbs/status.hpp"
 #include "verbs/view.hpp"
 
 int main(int count, char** values) {
@@ -20,8 +21,8 @@ int main(int count, char** values) {
     if (const auto status = run_internal_command(arguments)) {
       return *status;
     }
-    return run_command_line({plan_verb(), run_verb(), exec_verb(), explain_verb(), catalog_verb(),
-                             view_verb(), export_verb(), merge_verb()},
+    return run_command_line({plan_verb(), run_verb(), exec_verb(), status_verb(), explain_verb(),
+                             catalog_verb(), view_verb(), export_verb(), merge_verb()},
                             arguments);
   } catch (const std::exception& error) {
     fmt::print(stderr, "interlock: {}\n", printable(error.what(), true));

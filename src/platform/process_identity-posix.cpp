@@ -25,12 +25,6 @@ std::string own_id_space() {
   return std::to_string(space.st_ino);
 }
 
-// The id within a token, if that very process is still there.
-std::optional<ProcessId> process_named(const ProcessToken& token) {
-  const ProcessId process = std::strtol(token.c_str(), nullptr, 10);
-  return process > 0 && token_of(process) == token ? std::optional(process) : std::nullopt;
-}
-
 bool stopped_now(ProcessId process) {
   const auto stat = stat_of(process);
   return stat && (stat->state == 'T' || stat->state == 't');
@@ -93,6 +87,11 @@ ProcessToken token_of(ProcessId process) {
   static const std::string space = own_id_space();
   const auto stat = stat_of(process);
   return stat ? std::to_string(process) + ":" + stat->started + ":" + space : "";
+}
+
+std::optional<ProcessId> process_named(const ProcessToken& token) {
+  const ProcessId process = std::strtol(token.c_str(), nullptr, 10);
+  return process > 0 && token_of(process) == token ? std::optional(process) : std::nullopt;
 }
 
 Handle watch_process(const ProcessToken& token) {

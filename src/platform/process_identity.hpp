@@ -19,6 +19,9 @@ ProcessId parent_process();
 /// Empty if the process is gone.
 ProcessToken token_of(ProcessId process);
 
+/// The id within a token, if that very process is still there and in sight.
+std::optional<ProcessId> process_named(const ProcessToken& token);
+
 /// Becomes readable when the process has ended. Empty if it already has, or is out of sight.
 Handle watch_process(const ProcessToken& token);
 

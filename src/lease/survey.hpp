@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lease/lessee.hpp"
+#include "platform/process.hpp"
+
+namespace interlock {
+
+/// What an onlooker can tell of a ticket's processes. It never decides who holds a lease.
+enum class Activity {
+  Running,
+  Stopped,    ///< As by Ctrl-Z or a debugger
+  OutOfSight  ///< In another container, or hidden from this user
+};
+
+struct SurveyedTicket {
+  Ticket ticket;
+  RunEntry run;
+  Micros age = 0;  ///< Since its grant, or for a waiter since its arrival
+  Activity activity = Activity::OutOfSight;
+  std::optional<ProcessId> process;  ///< The one that the user started, if it is in sight
+  /// Set for a waiter that has something in its way. Only the fields that name the obstacle are filled.
+  std::optional<Blockage> blockage;
+};
+
+/// The tickets of a lock folder's live runs at one moment.
+struct Survey {
+  std::vector<SurveyedTicket> holders;  ///< Oldest first
+  std::vector<SurveyedTicket> waiters;  ///< In serving order, then those that are being passed over
+};
+
+/// Takes no ticket and clears nothing. A process that has a Presence in the folder must not call it.
+Survey survey_leases(const LockFolder& folder);
+
+}  // namespace interlock
