@@ -66,7 +66,7 @@ void share_settings(const BuildTree& tree, const fs::path& folder) {
                  cmake_call("set", {"_interlock_program", own_program()}) +
                  cmake_call("include", {(modules_folder() / "detail/ctest_custom.cmake").generic_string()}));
   fs::create_directories(tree.start / "Testing");
-  point_folder_link(folder / "Testing", tree.start / "Testing");
+  lend_folder(folder / "Testing", tree.start / "Testing");
 }
 
 }  // namespace

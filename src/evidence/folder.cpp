@@ -30,6 +30,11 @@ bool looks_like_run_id(std::string name) {
   return name == "00000000-000000-000-00000000";
 }
 
+fs::path followed(const fs::path& path) {
+  const auto target = read_folder_link(path);
+  return target.empty() ? path : path.parent_path() / target;
+}
+
 // Renaming first means that of several pruners one removes it, and no reader meets half a run.
 void discard_run(const fs::path& run) {
   std::error_code error;
@@ -67,7 +72,7 @@ fs::path reserve_evidence_folder(const fs::path& build_dir, const std::string& r
     create_new_file(folder / kPrunableMark);
   } else {
     fs::create_directories(root);
-    fs::create_directory_symlink(folder, root / run_id);
+    point_folder_link(root / run_id, folder);
   }
   point_folder_link(root / kLatestLink, run_id);
   return folder;
@@ -81,19 +86,20 @@ void prune_evidence(const fs::path& build_dir) {
   for (fs::directory_iterator entry(root, listing); entry != fs::directory_iterator();
        entry.increment(listing)) {
     const auto& run = entry->path();
-    const bool our_link = entry->is_symlink(error) && looks_like_run_id(run.filename().string());
-    if (run.filename().string().starts_with(kDiscardedPrefix) || (our_link && !fs::exists(run, error))) {
+    const auto folder = followed(run);
+    const bool our_link = folder != run && looks_like_run_id(run.filename().string());
+    if (run.filename().string().starts_with(kDiscardedPrefix) || (our_link && !fs::exists(folder, error))) {
       fs::remove_all(run, error);
-    } else if (our_link || (!entry->is_symlink(error) && fs::exists(run / kPrunableMark, error))) {
+    } else if (our_link || (folder == run && fs::exists(run / kPrunableMark, error))) {
       // By the time of finishing, so that a long run outlasts the short ones that began after it.
-      const auto ended = fs::last_write_time(run / kRunFile, error);
+      const auto ended = fs::last_write_time(folder / kRunFile, error);
       if (!error) {
         finished.emplace_back(ended, run);
       }
     }
   }
   std::ranges::sort(finished, std::greater());
-  const auto latest = fs::read_symlink(root / kLatestLink, error);
+  const auto latest = read_folder_link(root / kLatestLink);
   for (std::size_t at = kKeptRuns; at < finished.size(); ++at) {
     if (finished[at].second.filename() != latest) {
       discard_run(finished[at].second);
@@ -109,7 +115,7 @@ void require_evidence(const fs::path& folder) {
 
 fs::path latest_evidence(const fs::path& build_dir) {
   std::error_code error;
-  auto folder = fs::canonical(evidence_root(build_dir) / kLatestLink, error);
+  auto folder = fs::canonical(followed(followed(evidence_root(build_dir) / kLatestLink)), error);
   if (error) {
     throw UsageError(fmt::format("{} has no recorded run: {} leads nowhere", build_dir.string(),
                                  (evidence_root(build_dir) / kLatestLink).string()));

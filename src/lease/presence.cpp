@@ -58,7 +58,7 @@ file_lock open_lock(const fs::path& path) {
     throw Error(fmt::format("the lock file {} is missing, or is a link", path.string()));
   }
   try {
-    return {path.c_str()};
+    return {path.string().c_str()};
   } catch (const boost::interprocess::interprocess_exception& error) {
     throw Error(fmt::format("cannot open the lock file {}: {}", path.string(), error.what()));
   }

@@ -5,49 +5,18 @@
 
 #include <array>
 #include <cstring>
-#include <limits>
 
 #include "platform/channel.hpp"
 #include "platform/errors-posix.hpp"
-#include "platform/poller.hpp"
 
-// A message is its size, its handles' count and numbers, then each part's size and bytes.
 namespace interlock {
 namespace {
 
-using Word = std::uint32_t;
 constexpr std::size_t kMostHandles = 253;  // SCM_MAX_FD
 
 struct alignas(cmsghdr) ControlSpace {
   std::array<char, CMSG_SPACE(kMostHandles * sizeof(int))> bytes;
 };
-
-void put_word(std::string& bytes, std::size_t value) {
-  const auto word = static_cast<Word>(value);
-  bytes.append(reinterpret_cast<const char*>(&word), sizeof word);
-}
-
-Word take_word(std::string_view& bytes) {
-  Word word = 0;
-  const auto taken = bytes.copy(reinterpret_cast<char*>(&word), sizeof word);
-  bytes.remove_prefix(taken);
-  return word;
-}
-
-std::string frame_of(const Message& message) {
-  std::string body;
-  put_word(body, message.handles.size());
-  for (const auto& passed : message.handles) {
-    put_word(body, static_cast<std::size_t>(passed.number));
-  }
-  for (const auto& part : message.parts) {
-    put_word(body, part.size());
-    body += part;
-  }
-  std::string frame;
-  put_word(frame, body.size());
-  return frame += body;
-}
 
 void attach_handles(msghdr& header, ControlSpace& space, const std::vector<Numbered>& handles) {
   if (handles.size() > kMostHandles) {
@@ -129,26 +98,6 @@ void Channel::send(const Message& message) const {
   }
 }
 
-std::optional<Message> Channel::take_buffered() {
-  std::string_view body = buffer_;
-  const Word size = take_word(body);
-  if (buffer_.size() < sizeof(Word) + size) {
-    return std::nullopt;
-  }
-  body = body.substr(0, size);
-  Message message;
-  for (Word left = take_word(body); left > 0 && !arrived_.empty(); --left) {
-    message.handles.push_back({static_cast<int>(take_word(body)), std::move(arrived_.front())});
-    arrived_.pop_front();
-  }
-  while (!body.empty()) {
-    const Word length = take_word(body);
-    body.remove_prefix(message.parts.emplace_back(body.substr(0, length)).size());
-  }
-  buffer_.erase(0, sizeof(Word) + size);
-  return message;
-}
-
 std::optional<Message> Channel::poll() {
   while (handle_) {
     if (auto message = take_buffered()) {
@@ -171,15 +120,6 @@ std::optional<Message> Channel::poll() {
     buffer_.append(block.data(), static_cast<std::size_t>(count));
   }
   return std::nullopt;
-}
-
-std::optional<Message> Channel::receive() {
-  auto message = poll();
-  while (!message && handle_) {
-    wait_readable(handle_, std::numeric_limits<std::int64_t>::max());
-    message = poll();
-  }
-  return message;
 }
 
 Listener::Listener()

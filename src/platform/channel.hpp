@@ -20,7 +20,7 @@ struct Message {
 class Channel {
  public:
   Channel() = default;
-  explicit Channel(Handle handle) : handle_(std::move(handle)) {}
+  explicit Channel(Handle handle, Handle peer = {}) : handle_(std::move(handle)), peer_(std::move(peer)) {}
 
   static std::pair<Channel, Channel> pair();
   /// A closed channel if nobody listens at the address.
@@ -39,9 +39,11 @@ class Channel {
   const Handle& handle() const { return handle_; }
 
  private:
+  static std::string frame_of(const Message& message);
   std::optional<Message> take_buffered();
 
   Handle handle_;
+  Handle peer_;  ///< The other process, where descriptors cannot travel without it
   std::string buffer_;
   std::deque<Handle> arrived_;
 };
@@ -58,7 +60,7 @@ class Listener {
   Channel accept() const;
 
  private:
-  Handle handle_;
+  mutable Handle handle_;  ///< On Windows each caller takes it, and a new one listens
   std::string address_;
 };
 

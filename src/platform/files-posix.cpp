@@ -15,10 +15,19 @@ void replace_path(const std::filesystem::path& from, const std::filesystem::path
 
 void point_folder_link(const std::filesystem::path& link, const std::filesystem::path& name) {
   const auto draft =
-      link.parent_path() / (".link-" + std::to_string(::getpid()) + "-" + name.filename().string());
+      link.parent_path() / (".link-" + std::to_string(::getpid()) + "-" + std::to_string(hash_value(name)));
   std::filesystem::remove(draft);
   std::filesystem::create_directory_symlink(name, draft);
   replace_path(draft, link);
+}
+
+std::filesystem::path read_folder_link(const std::filesystem::path& link) {
+  std::error_code not_a_link;
+  return std::filesystem::read_symlink(link, not_a_link);
+}
+
+void lend_folder(const std::filesystem::path& place, const std::filesystem::path& folder) {
+  point_folder_link(place, folder);
 }
 
 bool create_new_file(const std::filesystem::path& path) {

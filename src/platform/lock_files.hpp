@@ -46,6 +46,7 @@ class AppendFile {
  private:
   std::filesystem::path path_;
   Handle handle_;
+  std::string beginning_;  ///< What the named file holds, where appends go to a second file
 };
 
 /// The owner's side of a doorbell. It stays up as long as any process has it open.
@@ -67,16 +68,17 @@ class BellPull {
  public:
   explicit BellPull(const std::filesystem::path& path);
 
-  /// Hangs up when the doorbell's last owner ends. Empty if it already has.
+  /// Hangs up when the doorbell's last owner ends, and perhaps when another does. Empty if none is left.
   const Handle& handle() const { return handle_; }
   void ring() const;
 
  private:
   Handle handle_;
+  Handle button_;  ///< Where ringing takes a handle of its own
 };
 
 /// A kernel-held number on a folder. Deleting files cannot remove it, so it reveals holders whose lock
-/// files are gone. Where open files cannot be deleted it need do nothing.
+/// files are gone.
 class FolderMark {
  public:
   FolderMark(const std::filesystem::path& folder, std::int64_t number);

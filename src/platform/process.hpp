@@ -61,7 +61,8 @@ Channel helper_channel();
 std::string own_program();
 std::vector<std::string> own_environment();
 
-/// The program's arguments as UTF-8, without its name.
+/// The program's arguments as UTF-8, without its name. Call it first: it also makes the standard streams
+/// binary.
 std::vector<std::string> own_arguments(int count, char** values);
 
 /// The program in a folder of PATH, if any has it.
