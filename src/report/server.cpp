@@ -36,11 +36,12 @@ bool names_loopback(const std::string& host) {
   return name == "127.0.0.1" || name == "localhost" || name == "[::1]";
 }
 
+// Throws on a broken escape.
 std::string percent_decoded(const std::string& text) {
   std::string decoded;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '%') {
-      decoded += boost::algorithm::unhex(text.substr(at + 1, 2));
+      decoded += boost::algorithm::unhex(text.substr(at + 1, 2)).at(0);
       at += 2;
     } else {
       decoded += text[at];

@@ -1,0 +1,103 @@
+import json
+
+import pytest
+
+from support.machine import wait_until
+from support.schemas import check_evidence, check_schema
+
+
+def explained(checkout, *job):
+    document = json.loads(checkout.interlock("explain", *job, "--json").expect(0).output)
+    return check_schema("explain-job" if job else "explain-run", document)
+
+
+def test_a_wait_is_explained_with_its_holder_live_and_afterwards(machine):
+    body = """
+        interlock_add_suite(bench COMMAND ${JOB} post:held await:release RESOURCES host:gpu PARALLEL_SAFE)
+        interlock_add_suite(train COMMAND ${JOB} RESOURCES host:gpu PARALLEL_SAFE)
+    """
+    theirs, ours = machine.checkout(body, "theirs"), machine.checkout(body, "ours")
+    holder = theirs.start_ctest("-R", "bench")
+    machine.wait_for("held")
+    waiter = ours.start_ctest("-R", "train")
+    wait_until(lambda: ours.wait_for_blockage("train")["ms"] > 300)
+    assert "Waiting now\n  train, for host:gpu, held by bench" in ours.interlock("explain").expect(0).output
+    machine.post("release")
+    holder.expect(0)
+    waiter.expect(0)
+
+    their_run = theirs.evidence.read("run.json")["runId"]
+    text = ours.interlock("explain", "train").expect(0).output
+    assert f"for host:gpu, held by bench (run {their_run} in {theirs.source})" in text
+    assert explained(ours, "suite:train")["waits"][0]["holder"]["runId"] == their_run
+    run = explained(ours)
+    assert [step["kind"] for step in run["criticalPath"]] == ["waited", "ran"]
+    assert [(delay["cause"], delay["resource"]) for delay in run["delays"]] == [("resource", "host:gpu")]
+    assert run["advice"][0].startswith("host:gpu delayed 1 job for ")
+    assert run["advice"] == ours.evidence.read("tool-queue.json")["advice"]
+    check_evidence(ours.evidence)
+
+
+def test_a_blocked_job_is_traced_to_its_root_cause(machine):
+    checkout = machine.checkout("""
+        interlock_add_tool(root COMMAND ${JOB} say:private-words exit:3)
+        interlock_add_tool(middle COMMAND ${JOB} DEPENDS_ON root)
+        interlock_add_suite(leaf COMMAND ${JOB} DEPENDS_ON middle)
+    """)
+    checkout.ctest().expect("red")
+    assert "Root cause, failed: root" in checkout.interlock("explain", "leaf").expect(0).output
+    [cause] = explained(checkout)["rootCauses"]
+    assert (cause["id"], sorted(cause["blocked"])) == ("tool:root", ["suite:leaf", "tool:middle"])
+    root = explained(checkout, "root")
+    assert "private-words" in (checkout.evidence.folder / root["history"][0]["log"]).read_text()
+    assert "private-words" not in json.dumps(root) + checkout.interlock("explain").output
+    check_evidence(checkout.evidence)
+
+
+@pytest.mark.parametrize("command", [["ctest", "-j4"], ["interlock", "run", "-j4"]])
+@pytest.mark.parametrize("policy, cause, advice", [
+    ("", "missing-parallel-safe", "Missing PARALLEL_SAFE delayed "),
+    ("PARALLEL_SAFE RESOURCES host:db", "resource", "host:db delayed "),
+])
+def test_advice_names_what_kept_jobs_of_one_run_apart(machine, command, policy, cause, advice):
+    checkout = machine.checkout(f"""
+        interlock_add_suite(one COMMAND ${{JOB}} sleep:0.4 {policy})
+        interlock_add_suite(two COMMAND ${{JOB}} sleep:0.4 {policy})
+    """)
+    getattr(checkout, command[0])(*command[1:]).expect(0)
+    run = explained(checkout)
+    assert run["delays"][0]["cause"] == cause
+    assert run["advice"][0].startswith(advice)
+    assert [step["follows"] for step in run["criticalPath"]] == [None, "resource"]
+
+
+def test_jobs_that_overlap_get_no_advice_and_name_each_other(machine):
+    checkout = machine.checkout("""
+        interlock_add_suite(one COMMAND ${JOB} post:one await:two PARALLEL_SAFE)
+        interlock_add_suite(two COMMAND ${JOB} post:two await:one exit:1 PARALLEL_SAFE)
+    """)
+    checkout.ctest("-j2").expect("red")
+    assert explained(checkout)["advice"] == []
+    assert explained(checkout, "two")["overlapped"] == ["suite:one"]
+
+
+def test_terminal_escapes_in_a_name_do_not_reach_the_terminal(machine):
+    checkout = machine.checkout("""
+        string(ASCII 27 escape)
+        add_test(NAME "a${escape}cb" COMMAND ${JOB} exit:1)
+    """)
+    checkout.ctest().expect("red")
+    for words, status in (([], 0), (["a\x1bcb"], 0), (["ab"], 2)):
+        output = checkout.interlock("explain", *words).expect(status).output
+        assert "a\\x1bcb" in output and "\x1b" not in output
+
+
+def test_what_cannot_be_explained_is_refused_clearly(machine):
+    checkout = machine.checkout("add_test(NAME parse COMMAND ${JOB})")
+    assert "has no recorded run" in checkout.interlock("explain").expect(2).output
+    checkout.ctest().expect(0)
+    assert "Did you mean 'parse'?" in checkout.interlock("explain", "prase").expect(2).output
+    assert "not both" in checkout.interlock("explain", "--evidence-dir", "x").expect(2).output
+    assert "not an evidence folder" in machine.interlock("explain", "--evidence-dir", "x").expect(2).output
+    (checkout.evidence.folder / "journal.jsonl").write_text("nonsense\n")
+    assert "journal.jsonl:1" in checkout.interlock("explain").expect(1).output

@@ -1,0 +1,100 @@
+import contextlib
+import http.client
+import json
+import re
+import socket
+from pathlib import Path
+
+import pytest
+
+from support.machine import PATIENCE, wait_until
+
+
+class Server:
+    def __init__(self, checkout):
+        process = checkout.start_interlock("view")
+        url = wait_until(lambda: re.fullmatch(r"http://127\.0\.0\.1:(\d+)/\n", process.output), "the URL")
+        self.port = int(url[1])
+
+    def ask(self, path, method="GET", **headers):
+        client = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+        with contextlib.closing(client):
+            client.request(method, path, headers=headers)
+            response = client.getresponse()
+            response.body = response.read()
+            return response
+
+
+@pytest.fixture
+def finished(machine):
+    checkout = machine.checkout('add_test(NAME page COMMAND ${JOB} "say:<html><script>")')
+    checkout.ctest().expect(0)
+    return checkout
+
+
+def test_it_serves_the_report_and_shows_logs_as_text(finished):
+    server, folder = Server(finished), finished.evidence.folder
+    page = server.ask("/?tab=queue")
+    assert page.body == (folder / "tools.html").read_bytes()
+    assert page.headers["Content-Type"].startswith("text/html")
+    head = server.ask("/tools%2Ehtml", "HEAD")
+    assert (head.status, int(head.headers["Content-Length"])) == (200, len(page.body))
+    [log] = (folder / "logs").iterdir()
+    shown = server.ask(f"/logs/{log.name}")
+    assert b"<script>" in shown.body
+    assert shown.headers["Content-Type"].startswith("text/plain")
+    assert shown.headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_it_follows_a_live_run(machine):
+    checkout = machine.checkout("add_test(NAME slow COMMAND ${JOB} post:started await:release)")
+    run = checkout.start_ctest()
+    machine.wait_for("started")
+    server = Server(checkout)
+    wait_until(lambda: json.loads(server.ask("/tool-queue.json").body)["jobs"][0]["state"] == "running")
+    assert server.ask("/").status == 200
+    machine.post("release")
+    run.expect(0)
+    assert json.loads(server.ask("/tool-queue.json").body)["status"] == "passed"
+
+
+def test_nothing_outside_the_folder_is_served(finished):
+    folder = finished.evidence.folder.resolve()
+    sibling = folder.with_name(folder.name + "-sibling")
+    sibling.mkdir()
+    (sibling / "private").write_text("private")
+    (folder / "file-link").symlink_to(sibling / "private")
+    (folder / "folder-link").symlink_to(sibling)
+    server = Server(finished)
+    for path in [f"/../{sibling.name}/private", f"/%2e%2e/{sibling.name}/private", f"/{sibling}/private",
+                 f"/logs/..%2f..%2f{sibling.name}/private", "/file-link", "/folder-link/private", "/logs",
+                 "/run.json%00", "/%", "/%zz", "/" + "x" * 5000]:
+        assert server.ask(path).status == 404, path
+    assert server.ask("/run.json").status == 200
+
+
+def test_it_is_read_only_and_answers_only_to_loopback_names(finished):
+    server = Server(finished)
+    assert [server.ask("/run.json", method).status for method in ("PUT", "POST", "DELETE")] == [405] * 3
+    for host in ("example.invalid", f"localhost.example.invalid:{server.port}", ""):
+        assert server.ask("/run.json", Host=host).status == 403
+    assert server.ask("/run.json", Host="localhost:8000").status == 200
+    sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    listening = [row[1] for row in sockets if row[3] == "0A" and row[1].endswith(f":{server.port:04X}")]
+    assert listening == [f"0100007F:{server.port:04X}"]
+
+
+def test_an_idle_connection_blocks_nobody(finished):
+    server = Server(finished)
+    with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as idle:
+        idle.sendall(b"GET /run.json HTTP/1.1\r\n")
+        assert server.ask("/run.json").status == 200
+        idle.sendall(b"Host: localhost\r\n\r\n")
+        assert idle.recv(15) == b"HTTP/1.1 200 OK"
+
+
+def test_a_port_that_cannot_be_had_is_an_error(finished):
+    taken = Server(finished).port
+    refusal = finished.interlock("view", "--port", taken).expect(1).output
+    assert f"cannot listen on 127.0.0.1:{taken}" in refusal
+    finished.interlock("view", "--port", "65536").expect(2)
