@@ -96,9 +96,12 @@ class WordReader {
     }
     const bool full =
         takes_ == Takes::Nothing || (takes_ == Takes::Text && !keywords_.values.back().second.empty());
-    if (full || (takes_ != Takes::Text && looks_misspelt(word))) {
+    const auto advice = advice_on_foreign(word);
+    if (full || (takes_ != Takes::Text && (advice || looks_misspelt(word)))) {
       refuse(keywords_.place, subject_,
-             fmt::format("unknown keyword '{}'.{}", word, did_you_mean(upper_case(word), spellings_)));
+             fmt::format("unknown keyword '{}'.{}{}", word,
+                         advice.value_or(did_you_mean(upper_case(word), spellings_)),
+                         full ? "" : fmt::format(" If it is a value, write $<1:{}>.", word)));
     }
     Strings& values = keywords_.values.back().second;
     std::ranges::move(takes_ == Takes::List ? expand_list(word) : Strings{word}, std::back_inserter(values));
@@ -111,6 +114,26 @@ class WordReader {
   }
 
  private:
+  // CTest's words for what Interlock spells otherwise. Taken as a command's argument, one would silently
+  // drop a claim or a prerequisite.
+  std::optional<std::string> advice_on_foreign(const std::string& word) const {
+    static const std::map<std::string, std::string> kOurWords{{"DEPENDS", "DEPENDS_ON"},
+                                                              {"FIXTURES_REQUIRED", "DEPENDS_ON"},
+                                                              {"RESOURCE_GROUPS", "RESOURCES"},
+                                                              {"RESOURCE_LOCK", "RESOURCES"}};
+    if (!grammar_.contains("DEPENDS_ON")) {
+      return std::nullopt;
+    }
+    if (const auto ours = kOurWords.find(word); ours != kOurWords.end()) {
+      return did_you_mean(word, {ours->second});
+    }
+    const bool is_property = word == "RUN_SERIAL" || word == "WILL_FAIL" || word == "SKIP_RETURN_CODE" ||
+                             word == "FIXTURES_SETUP" || word == "FIXTURES_CLEANUP" ||
+                             word.ends_with("_REGULAR_EXPRESSION");
+    return is_property ? std::optional<std::string>(" Give CTest's properties to set_tests_properties().")
+                       : std::nullopt;
+  }
+
   // A list would otherwise swallow a mistyped keyword and everything after it. A plural such as
   // TIMEOUTS is more likely a label. In a command, $<1:WORD> passes any word.
   bool looks_misspelt(const std::string& word) const {

@@ -7,8 +7,10 @@
 
 #include "evidence/folder.hpp"
 #include "evidence/summary.hpp"
+#include "hook/test_rules.hpp"
 #include "plan/claim_syntax.hpp"
 #include "plan/effective_claims.hpp"
+#include "run/settings.hpp"
 #include "verbs/evidence_choice.hpp"
 #include "verbs/tree_choice.hpp"
 
@@ -44,12 +46,47 @@ std::string gates_text(const Step& step) {
       .at(static_cast<std::size_t>(step.runs_alone));
 }
 
-void print_step(const PlannedRun& run, const Step& step) {
-  const char* remark = step.excluded ? "  (excluded by CTest's options)" : "";
-  std::cout << printable(step.job->id) << (step.job->native.disabled ? "  (disabled)" : remark) << '\n';
+// As a shell would need it, so that the line shows where each argument ends.
+std::string quoted_word(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("%+,-./:=@_").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) {
+    return word;
+  }
+  std::string quoted = "'";
+  for (const char letter : word) {
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  }
+  return quoted + "'";
+}
+
+Strings limits_of(const PlannedRun& run, const Step& step) {
+  const TestRules rules = rules_of(run, step);
+  Strings limits;
+  if (rules.attempt.timeout > 0) {
+    limits.push_back(duration_text(rules.attempt.timeout) + " running");
+  }
+  const auto bound = read_queue_limits(run.request ? run.request->queue_timeout : std::nullopt).bound;
+  if (const auto waiting = bound ? bound : step.job->policy().queue_timeout) {
+    limits.push_back(*waiting == 0 ? "never queues" : duration_text(*waiting) + " waiting");
+  }
+  if (rules.retries > 0) {
+    limits.push_back(fmt::format("{} attempts", rules.retries + 1));
+  }
+  return limits;
+}
+
+void print_claims(const Step& step) {
   Strings claims;
+  std::string apart;
   for (const auto& claim : step.claims) {
-    if (claim.origin != ClaimOrigin::Gate) {
+    if (claim.origin == ClaimOrigin::SameTest) {
+      apart = "from the same test in other runs, and from the project's tests in serial runs";
+    } else if (claim.origin == ClaimOrigin::SameProject) {
+      apart = claim.shared ? apart : "from the project's other ordinary tests in other runs";
+    } else if (claim.origin != ClaimOrigin::Gate) {
       claims.push_back(
           fmt::format("{} ({}{}{})", claim_text(claim),
                       claim.shared ? "shared" : (is_counted(claim) ? "counted" : "exclusive"),
@@ -57,16 +94,26 @@ void print_step(const PlannedRun& run, const Step& step) {
                       claim.through_service ? ", through its service" : ""));
     }
   }
+  print_fact("claims", claims);
+  print_fact("apart", apart.empty() ? Strings() : Strings{apart});
+}
+
+void print_step(const PlannedRun& run, const Step& step) {
+  const char* remark = step.excluded ? "  (excluded by CTest's options)" : "";
+  std::cout << printable(step.job->id) << (step.job->native.disabled ? "  (disabled)" : remark) << '\n';
   Indexes needs = step.prerequisites;
   needs.insert(needs.end(), step.setups.begin(), step.setups.end());
   make_unique(needs);
   Indexes after;
   std::ranges::set_difference(step.after, needs, std::back_inserter(after));
-  print_fact("command", run.test_of(step).command, " ");
+  Strings command;
+  std::ranges::transform(run.test_of(step).command, std::back_inserter(command), quoted_word);
+  print_fact("command", command, " ");
   print_fact("needs", ids_of(run.plan, needs));
   print_fact("after", ids_of(run.plan, after));
-  print_fact("claims", claims);
+  print_claims(step);
   print_fact("gates", {gates_text(step)});
+  print_fact("limits", limits_of(run, step));
   if (step.keeps_claims()) {
     print_fact("holds", {"its claims, until all that is downstream has ended"});
   }

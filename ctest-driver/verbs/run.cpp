@@ -84,7 +84,10 @@ int run_jobs(const RunOptions& options) {
     build_for(choice, tree);
   }
   auto run = choice.plan(tree);
+  run->request->queue_timeout = queue_timeout;
+  run->request->retries = options.retries;
   if (options.dry_run) {
+    run->options.timeout = timeout ? timeout : run->options.timeout;
     print_plan(*run, options.json);
     return 0;
   }
@@ -93,8 +96,6 @@ int run_jobs(const RunOptions& options) {
     return 0;
   }
   RunRequest request = *run->request;
-  request.queue_timeout = queue_timeout;
-  request.retries = options.retries;
   request.fail_on_flaky = options.fail_on_flaky;
   request.evidence_dir = options.evidence_dir.empty() ? "" : fs::absolute(options.evidence_dir).string();
   const bool native = runs_natively(options, *run);
@@ -138,7 +139,8 @@ Verb run_verb() {
                {"--build", &options->build, "", "First build the targets that the selected jobs run"},
                {"--dry-run", &options->dry_run, "", "Print the plan and start nothing"},
                {"--json", &options->json, "", "With --dry-run, print the plan as JSON"},
-               {"ctest-options", &options->choice.ctest_arguments, "-- ...", "Options for ctest, after --"}}),
+               {"ctest-options", &options->choice.ctest_arguments, "--",
+                "Options for ctest. They must follow --"}}),
           [options] { return run_jobs(*options); }};
 }
 

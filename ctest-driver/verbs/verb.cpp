@@ -1,5 +1,7 @@
 #include "verbs/verb.hpp"
 
+#include <fmt/core.h>
+
 #include <CLI/CLI.hpp>
 
 #include "base/error.hpp"
@@ -34,6 +36,11 @@ void hand_over_the_rest(const Verb& verb, const Strings& rest) {
   for (const Option& option : verb.options) {
     if (takes_the_rest(option)) {
       Strings& values = *std::get<Strings*>(option.value);
+      // ctest ignores a stray word, so `interlock run api` would run everything.
+      if (option.value_name.starts_with("--") && !option.required && !values.empty()) {
+        throw UsageError(fmt::format("unexpected argument '{}'. Select jobs with --id, and put {} after '--'",
+                                     values.front(), option.names));
+      }
       values.insert(values.end(), rest.begin(), rest.end());
       if (option.required && values.empty()) {
         throw UsageError(verb.name + " needs its " + option.names + "; see 'interlock " + verb.name +
@@ -52,6 +59,17 @@ void hand_over_the_rest(const Verb& verb, const Strings& rest) {
   }
 }
 
+void refuse_unknown_verb(const std::vector<Verb>& verbs, const Strings& arguments) {
+  Strings names;
+  std::ranges::transform(verbs, std::back_inserter(names), &Verb::name);
+  if (arguments.empty()) {
+    throw UsageError(fmt::format("name a command: {}. See 'interlock --help'", join(names, ", ")));
+  }
+  if (const auto& word = arguments[0]; !word.starts_with('-') && std::ranges::count(names, word) == 0) {
+    throw UsageError(fmt::format("unknown command '{}'.{}", word, did_you_mean(word, names)));
+  }
+}
+
 }  // namespace
 
 int exit_status_for(const std::exception& error) {
@@ -59,6 +77,7 @@ int exit_status_for(const std::exception& error) {
 }
 
 int run_command_line(const std::vector<Verb>& verbs, const Strings& arguments) {
+  refuse_unknown_verb(verbs, arguments);
   CLI::App app("Share one machine between CTest runs, and see what ran, what waited and why.", "interlock");
   app.set_version_flag("--version", "interlock " INTERLOCK_VERSION);
   app.require_subcommand(1);
@@ -78,7 +97,12 @@ int run_command_line(const std::vector<Verb>& verbs, const Strings& arguments) {
   try {
     app.parse(Strings(std::make_reverse_iterator(dashes), arguments.rend()));
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kExitUsage;
+    if (error.get_exit_code() == 0) {
+      return app.exit(error);
+    }
+    const auto named = app.get_subcommands();
+    throw UsageError(fmt::format("{}. See 'interlock {}--help'", error.what(),
+                                 named.empty() ? "" : named.front()->get_name() + " "));
   }
   const auto& chosen = app.get_subcommands().front()->get_name();
   const Verb& verb = *std::ranges::find(verbs, chosen, &Verb::name);
