@@ -102,7 +102,8 @@ TestRules rules_of(const PlannedRun& run, const Step& step) {
   rules.marker = marker_for(run, step, rules);
 
   const VerdictRules& verdict = rules.verdict;
-  if (verdict.skip_code >= 0 || !verdict.skip.empty()) {
+  // Under fail-fast, a launcher that is turned away skips, so that it does not bury the real failure.
+  if (verdict.skip_code >= 0 || !verdict.skip.empty() || run.options.stop_on_failure) {
     rules.skip_exit = verdict.skip_code > 1 && !job.has_namesake ? verdict.skip_code : kSkipExit;
   }
   AttemptRules& attempt = rules.attempt;
@@ -111,6 +112,7 @@ TestRules rules_of(const PlannedRun& run, const Step& step) {
   attempt.keep_transcript =
       !step.is_service() && !(verdict.pass.empty() && verdict.fail.empty() && verdict.skip.empty());
   attempt.wait_for_output = !job.is_declared() && policy.claims.empty() && step.leftovers != Leftovers::Leave;
+  attempt.orchestrates = step.is_orchestrator();
   attempt.most_groups = run.tree.version < CmakeVersion{3, 28} ? 9 : Expression::kMostGroups;
   if (step.is_service()) {
     attempt.readiness = {policy.ready_port.value_or(0), policy.ready_output, policy.ready_command,

@@ -62,6 +62,7 @@ void Dispatcher::turn_away(Launch& launch, JobState state, const std::string& re
   } else if (state != JobState::Blocked) {
     chronicle_.record(event::Settled{launch.step, state, reason});
   }
+  launch.spared = job.attempts.empty() && run_.options.stop_on_failure && ctest_has_failure_;
   launch.say(fmt::format("{}: {}", state_name(state), reason));
   if (const auto root = job.root_cause; root && run_.plan.steps[*root].is_service()) {
     launch.say(log_ending(*root));

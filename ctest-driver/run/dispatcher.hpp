@@ -102,6 +102,7 @@ class Dispatcher {
   std::string failure_;
   bool lost_a_guardian_ = false;
   bool failed_unseen_ = false;
+  bool ctest_has_failure_ = false;
 };
 
 }  // namespace interlock

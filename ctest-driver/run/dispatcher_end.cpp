@@ -102,10 +102,10 @@ void Dispatcher::on_report(Guardian& guardian, const GuardianReport& report) {
       launch->poll_launcher()) {
     abandon(*launch);
   }
-  const Verdict outcome = outcome_of(
-      report, launch != nullptr ? launch->attempt_rules() : rules_of(run_, step).attempt,
-      {guardian.cancelled_because, launch != nullptr && !stopping_ && launch->killed_by_hidden_timer(),
-       served, served && progress_.awaited(at)});
+  const Verdict outcome =
+      outcome_of(report, launch != nullptr ? launch->attempt_rules() : rules_of(run_, step).attempt,
+                 {guardian.cancelled_because, launch != nullptr && !stopping_ && launch->killed_by_timer(),
+                  served, served && progress_.awaited(at)});
   const bool leaked =
       result.leftovers && (step.leftovers == Leftovers::EndNow || step.leftovers == Leftovers::EndWithRun);
   chronicle_.record(end_event(at, outcome, result, leaked));
@@ -181,6 +181,7 @@ void Dispatcher::conclude(Launch& launch, JobState state, const ExitStatus& stat
     }
   }
   launch.reply(state, status, !repeats || options.repeat == Repeat::AfterTimeout);
+  ctest_has_failure_ = ctest_has_failure_ || (!repeats && is_red(state));
   if (options.hidden) {
     progress_.probably_over(launch.step);
   } else if (!repeats) {

@@ -51,6 +51,8 @@ Helper start_guardian(const RunAddress& address) {
 
 int guardian_main() {
   ignore_incidental_signals();
+  // Dying would deny the job its grace period. A signal meant for the run also reaches the coordinator.
+  const StopSignals never_read;
   raise_descriptor_limit();
   Channel channel = helper_channel();
   ProcessTree tree;

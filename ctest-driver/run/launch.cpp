@@ -75,6 +75,7 @@ void Launch::mark_start() {
     write_marker();
     timer_runs_ = true;
   }
+  started_ = steady_now();
 }
 
 bool Launch::poll_launcher() {
@@ -84,8 +85,10 @@ bool Launch::poll_launcher() {
   return launcher_.closed() || signal_received_ != 0;
 }
 
-bool Launch::killed_by_hidden_timer() const {
-  return rules.timeout_hidden && timer_runs_ && launcher_.closed() && signal_received_ == 0;
+// On a busy machine a guardian can start so late that CTest's timer overtakes its clock.
+bool Launch::killed_by_timer() const {
+  const bool overdue = rules.attempt.timeout > 0 && steady_now() - started_ >= rules.attempt.timeout;
+  return (rules.timeout_hidden || overdue) && timer_runs_ && launcher_.closed() && signal_received_ == 0;
 }
 
 bool Launch::can_report_timeout() const {
@@ -109,6 +112,8 @@ void Launch::reply(JobState state, const ExitStatus& status, bool spend_marker) 
   Strings& parts = message.parts;
   if (state == JobState::Passed || state == JobState::Skipped) {
     parts[launch::kExitCode] = std::to_string(state == JobState::Passed ? 0 : rules.skip_exit);
+  } else if (state == JobState::NotRun && spared) {
+    parts[launch::kExitCode] = std::to_string(rules.skip_exit);
   } else if (state == JobState::TimedOut) {
     parts[launch::kSignal] = std::to_string(timeout_signal());
     if (timer_runs_ || (can_report_timeout() && spend_marker)) {

@@ -34,8 +34,8 @@ class Launch {
   const Handle& handle() const { return launcher_.handle(); }
   /// The signal that the launcher died of, if it could tell.
   int signal_received() const { return signal_received_; }
-  /// The launcher was killed, most likely by a timer that only CTest knew the length of.
-  bool killed_by_hidden_timer() const;
+  /// The launcher was killed, most likely by CTest's timer.
+  bool killed_by_timer() const;
 
   /// Whether a timeout now could still reach CTest as one.
   bool can_report_timeout() const;
@@ -55,6 +55,7 @@ class Launch {
   std::optional<WaitClock> clock;
   std::string last_wait;  ///< The reason last recorded
   int retries_used = 0;
+  bool spared = false;  ///< Fail-fast kept it from ever starting, and CTest already has that failure
 
  private:
   void write_marker();
@@ -63,6 +64,7 @@ class Launch {
   Message request_;
   Rounds& rounds_;
   Micros arrived_ = steady_now();
+  Micros started_ = arrived_;
   bool timer_runs_ = false;  ///< CTest's timer trails the job's clock
   int signal_received_ = 0;
   Strings held_back_logs_;

@@ -11,6 +11,7 @@ namespace interlock {
 
 int warden_main() {
   ignore_incidental_signals();
+  const StopSignals never_read;  // the coordinator answers these, and must not be left without cover
   Channel hook = helper_channel();
   ProcessTree tree;
   const auto order = hook.receive();

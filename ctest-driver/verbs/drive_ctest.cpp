@@ -42,15 +42,17 @@ class Front {
     }
     const ExitStatus status = wait_for_child(ctest);
     read_coordinator();
-    // After an interrupt the coordinator is still ending jobs and writing the evidence.
-    while (!result && !coordinator_.closed() && !wait_for(Handle())) {
+    // After an interrupt the coordinator is still ending jobs and writing the evidence. Only a second
+    // interrupt stops the wait for it.
+    while (!result && !coordinator_.closed() && interrupts < 2) {
+      wait_for(Handle());
     }
     return status;
   }
 
   std::optional<int> result;
   std::string summary;
-  bool interrupted = false;
+  int interrupts = 0;
 
  private:
   // Returns whether a signal came.
@@ -62,7 +64,7 @@ class Front {
     poller.wait(kNever);
     read_coordinator();
     const bool signalled = signals_.take().has_value();
-    interrupted = interrupted || signalled;
+    interrupts += signalled ? 1 : 0;
     return signalled;
   }
 
@@ -108,7 +110,7 @@ int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bo
   if (front.result.value_or(0) != 0) {
     return *front.result;
   }
-  if (front.interrupted && ctest_failed) {
+  if (front.interrupts > 0 && ctest_failed) {
     return kExitCancelled;
   }
   if (leased && !front.result && !ctest_failed) {

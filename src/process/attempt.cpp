@@ -19,6 +19,13 @@ Micros deadline_after(Micros timeout) {
   return timeout > 0 ? steady_now() + timeout : kNever;
 }
 
+Micros grace_period(const AttemptRules& rules) {
+  if (rules.orchestrates) {
+    return kOrchestratorGracePeriod;
+  }
+  return rules.readiness ? kServiceGracePeriod : kGracePeriod;
+}
+
 }  // namespace
 
 AttemptRunner::AttemptRunner(ProcessTree& tree, const AttemptRules& rules, const AttemptControl& control)
@@ -172,7 +179,7 @@ void AttemptRunner::wind_down(AttemptEnd end) {
   if (end == AttemptEnd::TimedOut && rules_.timeout_signal != 0) {
     tree_.signal_main(rules_.timeout_signal);
     pump_while(rules_.timeout_grace, main_runs);
-    if (main_runs()) {
+    if (main_runs() && !rules_.orchestrates) {
       tree_.kill_all();
       processes_remain_ = false;
     }
@@ -185,7 +192,7 @@ void AttemptRunner::wind_down(AttemptEnd end) {
 void AttemptRunner::end_leftovers() {
   if (processes_remain_) {
     tree_.ask_all_to_end();
-    pump_while(rules_.readiness ? kServiceGracePeriod : kGracePeriod, [&] { return processes_remain_; });
+    pump_while(grace_period(rules_), [&] { return processes_remain_; });
     tree_.kill_all();
     processes_remain_ = false;
   }

@@ -16,6 +16,8 @@ namespace interlock {
 /// How long processes get between being asked to end and being killed.
 constexpr Micros kGracePeriod = 2 * kSecond;
 constexpr Micros kServiceGracePeriod = 5 * kSecond;
+/// A queue beneath the job must outlive its own jobs' grace, or their leases would end before they do.
+constexpr Micros kOrchestratorGracePeriod = 15 * kSecond;
 
 struct AttemptRules {
   /// Where standard output and error go. If empty, the job uses the descriptors it is given.
@@ -31,6 +33,7 @@ struct AttemptRules {
   Micros timeout_after_match = 0;
   int timeout_signal = 0;  ///< If set, the first process alone gets it, and then `timeout_grace`
   Micros timeout_grace = 0;
+  bool orchestrates = false;  ///< Queues may run beneath it
 
   std::optional<ReadinessCheck> readiness;  ///< Set for a service
 };
