@@ -2,14 +2,43 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
+#include <span>
 
+#include "base/file.hpp"
 #include "base/json.hpp"
 #include "plan/claim_syntax.hpp"
 #include "plan/declarations.hpp"
 
 namespace interlock {
 namespace {
+
+// CTest 3.25 reads comments and trailing commas. Blanking them keeps the places in parse errors right.
+std::string blank_relaxed_syntax(std::string text) {
+  constexpr auto kNowhere = std::string::npos;
+  for (std::size_t at = 0, comma = kNowhere; at < text.size();
+       at = text.find_first_not_of(" \t\r\n", at + 1)) {
+    const auto next_two = std::string_view(text).substr(at, 2);
+    if (next_two == "//" || next_two == "/*") {
+      const std::string_view closer = next_two == "//" ? "\n" : "*/";
+      const auto end = std::min(text.find(closer, at + 2), text.size() - closer.size()) + closer.size();
+      for (char& letter : std::span(text).subspan(at, end - at)) {
+        letter = letter == '\n' ? letter : ' ';
+      }
+      continue;
+    }
+    if (comma != kNowhere && (text[at] == ']' || text[at] == '}')) {
+      text[comma] = ' ';
+    }
+    comma = text[at] == ',' ? at : kNowhere;
+    if (text[at] == '"') {
+      for (++at; at < text.size() && text[at] != '"'; at += text[at] == '\\' ? 2 : 1) {
+      }
+    }
+  }
+  return text;
+}
 
 std::string scalar_text(const Json& value) {
   return value.is_string() ? trim(value.get<std::string>()) : dump_json(value);
@@ -88,7 +117,7 @@ Pools read_spec(const Json& spec, std::string& place) {
 Pools read_spec_file(const std::filesystem::path& path) {
   std::string place;
   try {
-    return read_spec(read_json(path), place);
+    return read_spec(parse_json(blank_relaxed_syntax(read_file(path)), path.string()), place);
   } catch (const Error& error) {
     throw UsageError(place.empty()
                          ? fmt::format("resource spec file: {}", error.what())
