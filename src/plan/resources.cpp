@@ -54,7 +54,7 @@ Pool listed_pool(const Strings& items, std::int64_t slots) {
 // An inherited mask may name a device by its index, its UUID or the start of that.
 void apply_mask(Resource& resource, const Strings& environment, const std::vector<Device>& devices) {
   const auto mask = resource.variable.empty() ? std::nullopt : find_variable(environment, resource.variable);
-  if (!mask || resource.pool.naming == "counted") {
+  if (!mask) {
     return;
   }
   std::set<std::string> allowed;
@@ -71,44 +71,63 @@ void apply_mask(Resource& resource, const Strings& environment, const std::vecto
       fmt::format("{}the inherited {}", resource.sized_by.empty() ? "" : " and ", resource.variable);
 }
 
-Resource size_declared(const std::string& name, const Keywords& keywords, const MachineFacts& machine,
-                       const Resource* built_in) {
-  Resource resource;
-  Strings items;
+struct DeclaredSize {
+  std::optional<Strings> items;
   std::optional<std::int64_t> slots;
+  std::string variable;
+
+  bool automatic() const { return items == Strings{"AUTO"}; }
+};
+
+DeclaredSize read_declared_size(const std::string& name, const Keywords& keywords) {
+  DeclaredSize size;
   for (const auto& [keyword, values] : keywords.values) {
     if (keyword == "ITEMS") {
-      items = values;
+      std::ranges::copy(values, std::back_inserter(size.items ? *size.items : size.items.emplace()));
     } else if (keyword == "SLOTS") {
-      slots = parse_slots(join(values, ";"), name);
+      size.slots = parse_slots(join(values, ";"), name);
     } else {
-      resource.variable = join(values, ";");
+      size.variable = join(values, ";");
     }
   }
-  if (resource.variable.find_first_of("=; \t\r\n") != std::string::npos) {
-    throw UsageError(fmt::format("ENVIRONMENT takes a variable's name, not '{}'", resource.variable));
+  if (size.variable.find_first_of("=; \t\r\n") != std::string::npos) {
+    throw UsageError(fmt::format("ENVIRONMENT takes a variable's name, not '{}'", size.variable));
   }
-  const bool automatic = items == Strings{"AUTO"};
-  if (automatic && name != "host:gpu" && name != "host:gpus") {
+  if (!size.automatic() && std::ranges::count(size.items.value_or(Strings()), "AUTO") > 0) {
+    throw UsageError("ITEMS AUTO cannot be combined with other items");
+  }
+  if (size.automatic() && name != "host:gpu" && name != "host:gpus") {
     throw UsageError("ITEMS AUTO finds NVIDIA devices, so only host:gpu and host:gpus take it");
   }
-  if (automatic && resource.variable.empty()) {
-    resource.variable = "CUDA_VISIBLE_DEVICES";
+  if (!size.items && !size.variable.empty() && (name == kProcessors || name == kMemory)) {
+    throw UsageError("it is an amount and has no ITEMS to pass in ENVIRONMENT");
   }
-  resource.pool = items.empty() ? counted_pool(slots.value_or(1)) : listed_pool(items, slots.value_or(1));
+  if (size.automatic() && size.variable.empty()) {
+    size.variable = "CUDA_VISIBLE_DEVICES";
+  }
+  return size;
+}
+
+Resource size_declared(const std::string& name, const Keywords& keywords, const MachineFacts& machine,
+                       const Resource* built_in) {
+  const DeclaredSize size = read_declared_size(name, keywords);
+  const std::int64_t slots = size.slots.value_or(1);
+  Resource resource{size.items ? listed_pool(*size.items, slots) : counted_pool(slots), size.variable};
   std::vector<Device> devices;
-  if (built_in != nullptr && (machine.spec.contains(name) || (items.empty() && !slots) ||
+  if (built_in != nullptr && (machine.spec.contains(name) || (!size.items && !size.slots) ||
                               (name == kProcessors && machine.job_slots))) {
     resource.pool = built_in->pool;
     resource.sized_by = built_in->sized_by;
-  } else if (automatic) {
+  } else if (size.automatic()) {
     devices = machine.find_gpus();
     resource.pool = {.size = devices.size(), .naming = "uuid"};
     for (const auto& device : devices) {
-      resource.pool.items.push_back({device.uuid, slots.value_or(1)});
+      resource.pool.items.push_back({device.uuid, slots});
     }
     resource.sized_by =
         devices.empty() ? "nvidia-smi, which is missing or found no NVIDIA device" : "nvidia-smi";
+  } else if (resource.pool.items.empty()) {
+    resource.sized_by = "its empty ITEMS";
   }
   apply_mask(resource, machine.environment, devices);
   return resource;
