@@ -72,7 +72,8 @@ class Dispatcher {
   void request_leases(Launch& launch);
   bool try_start(Launch& launch, bool slot_is_free);
   void note_blockage(Launch& launch, const Blockage& blockage);
-  Grants inherited_grants(std::size_t step, bool services_only) const;
+  Indexes upstream_with_items(std::size_t step, bool services_only) const;
+  Grants grants_of(const Indexes& steps) const;
   Grants own_grants(const Step& step, const std::vector<Shares>& shares) const;
   void start(Launch& launch, Guardian& guardian, const std::vector<Shares>& shares);
 

@@ -100,8 +100,9 @@ void Dispatcher::request_leases(Launch& launch) {
   const auto has_pool = [&](const EffectiveClaim& claim) {
     return context_.terms.resources().contains(claim.resource);
   };
-  const Grants upstream =
-      std::ranges::any_of(step.claims, has_pool) ? inherited_grants(launch.step, false) : Grants();
+  const Grants upstream = std::ranges::any_of(step.claims, has_pool)
+                              ? grants_of(upstream_with_items(launch.step, false))
+                              : Grants();
   for (std::size_t at = 0; at < step.claims.size() && !step.is_service(); ++at) {
     if (const auto shares = upstream.find(step.claims[at].resource); shares != upstream.end()) {
       std::ranges::transform(shares->second, std::back_inserter(ticket.claims[at].preferred), &Item::id);
@@ -186,21 +187,37 @@ bool Dispatcher::try_start(Launch& launch, bool slot_is_free) {
   return false;
 }
 
-Grants Dispatcher::inherited_grants(std::size_t step, bool services_only) const {
-  Grants inherited;
+// Nearest first. An order that the plan added to keep jobs apart passes nothing on.
+Indexes Dispatcher::upstream_with_items(std::size_t step, bool services_only) const {
+  const auto& steps = run_.plan.steps;
   const auto holds_items = [](const auto& entry) { return !entry.second.grants.empty(); };
-  if (run_.plan.steps[step].after.empty() || std::ranges::none_of(steps_, holds_items)) {
-    return inherited;
+  if (steps[step].after.empty() || std::ranges::none_of(steps_, holds_items)) {
+    return {};
   }
-  for (const std::size_t earlier : reachable_from(run_.plan, step, &Step::after)) {
-    const auto state = steps_.find(earlier);
-    if (state != steps_.end() && (!services_only || progress_.is_serving(earlier))) {
-      for (const auto& [resource, shares] : state->second.grants) {
-        inherited[resource].insert(inherited[resource].end(), shares.begin(), shares.end());
+  Indexes found{step};
+  std::vector<bool> seen(steps.size());
+  for (std::size_t at = 0; at < found.size(); ++at) {  // NOLINT(modernize-loop-convert): it grows
+    for (const std::size_t earlier : steps[found[at]].after) {
+      if (!seen[earlier] && std::ranges::binary_search(steps[earlier].dependents, found[at])) {
+        seen[earlier] = true;
+        found.push_back(earlier);
       }
     }
   }
-  return inherited;
+  std::erase_if(found, [&](std::size_t at) {
+    return at == step || !steps_.contains(at) || (services_only && !progress_.is_serving(at));
+  });
+  return found;
+}
+
+Grants Dispatcher::grants_of(const Indexes& steps) const {
+  Grants all;
+  for (const std::size_t step : steps) {
+    for (const auto& [resource, shares] : steps_.at(step).grants) {
+      all[resource].insert(all[resource].end(), shares.begin(), shares.end());
+    }
+  }
+  return all;
 }
 
 Grants Dispatcher::own_grants(const Step& step, const std::vector<Shares>& shares) const {
@@ -230,7 +247,12 @@ void Dispatcher::start(Launch& launch, Guardian& guardian, const std::vector<Sha
   const Resources& resources = context_.terms.resources();
   Grants grants = own_grants(step, shares);
   steps_[launch.step].grants = step.holds ? grants : Grants();
-  grants.merge(inherited_grants(launch.step, true));
+  const Indexes services = upstream_with_items(launch.step, true);
+  grants.merge(grants_of(services));
+  for (const std::size_t service : services) {
+    pass_service_items(request.environment, run_.plan.steps[service].job->name, steps_.at(service).grants,
+                       resources);
+  }
   tidy_for_test(request.environment, run_, step, grants);
   pass_items(request.environment, grants, resources);
 

@@ -13,11 +13,26 @@ namespace {
 
 constexpr std::string_view kGroupPrefix = "CTEST_RESOURCE_GROUP_";
 
-std::string default_variable(const std::string& resource) {
-  auto name = "INTERLOCK_ITEMS_" + upper_case(resource);
+std::string items_variable(const std::string& subject) {
+  auto name = "INTERLOCK_ITEMS_" + upper_case(subject);
   std::ranges::replace_if(
-      name, [](char letter) { return letter == ':' || letter == '.' || letter == '-'; }, '_');
+      name, [](char letter) { return (letter < 'A' || letter > 'Z') && (letter < '0' || letter > '9'); },
+      '_');
   return name;
+}
+
+std::string item_list(const Shares& shares) {
+  Strings ids;
+  for (const Item& share : shares) {
+    if (std::ranges::count(ids, share.id) == 0) {
+      ids.push_back(share.id);
+    }
+  }
+  return join(ids, ",");
+}
+
+bool has_named_items(const Resource& resource) {
+  return !resource.variable.empty() || resource.pool.naming != "counted";
 }
 
 void pass_groups(Strings& environment, const ResourceGroups& groups, const Grants& grants) {
@@ -52,16 +67,18 @@ void pass_groups(Strings& environment, const ResourceGroups& groups, const Grant
 
 void pass_items(Strings& environment, const Grants& grants, const Resources& resources) {
   for (const auto& [name, shares] : grants) {
-    const Resource& resource = resources.at(name);
-    Strings ids;
-    for (const Item& share : shares) {
-      if (std::ranges::count(ids, share.id) == 0) {
-        ids.push_back(share.id);
-      }
+    if (const Resource& resource = resources.at(name); has_named_items(resource)) {
+      set_variable(environment, resource.variable.empty() ? items_variable(name) : resource.variable,
+                   item_list(shares));
     }
-    if (!resource.variable.empty() || resource.pool.naming != "counted") {
-      set_variable(environment, resource.variable.empty() ? default_variable(name) : resource.variable,
-                   join(ids, ","));
+  }
+}
+
+void pass_service_items(Strings& environment, const std::string& service, const Grants& grants,
+                        const Resources& resources) {
+  for (const auto& [name, shares] : grants) {
+    if (has_named_items(resources.at(name))) {
+      set_variable(environment, items_variable(fmt::format("{}_of_{}", name, service)), item_list(shares));
     }
   }
 }
