@@ -29,6 +29,7 @@ add_library(
   run/outcome.cpp
   run/progress.cpp
   run/run_token.cpp
+  run/self_check.cpp
   run/settings.cpp
   run/sole_lease.cpp
   run/verdict.cpp
@@ -45,6 +46,8 @@ add_library(
   tree/test_tree.cpp
   verbs/building.cpp
   verbs/catalog.cpp
+  verbs/completion.cpp
+  verbs/doctor.cpp
   verbs/drive_ctest.cpp
   verbs/evidence_choice.cpp
   verbs/exec.cpp

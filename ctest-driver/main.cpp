@@ -5,6 +5,8 @@
 #include "hook/hook_commands.hpp"
 #include "platform/process.hpp"
 #include "verbs/catalog.hpp"
+#include "verbs/completion.hpp"
+#include "verbs/doctor.hpp"
 #include "verbs/exec.hpp"
 #include "verbs/explain.hpp"
 #include "verbs/export.hpp"
@@ -21,9 +23,10 @@ int main(int count, char** values) {
     if (const auto status = run_internal_command(arguments)) {
       return *status;
     }
-    return run_command_line({plan_verb(), run_verb(), exec_verb(), status_verb(), explain_verb(),
-                             catalog_verb(), view_verb(), export_verb(), merge_verb()},
-                            arguments);
+    std::vector<Verb> verbs{plan_verb(),    run_verb(),  exec_verb(),   status_verb(), explain_verb(),
+                            catalog_verb(), view_verb(), export_verb(), merge_verb(),  doctor_verb()};
+    verbs.push_back(completion_verb(verbs));
+    return run_command_line(verbs, arguments);
   } catch (const std::exception& error) {
     fmt::print(stderr, "interlock: {}\n", printable(error.what(), true));
     return exit_status_for(error);

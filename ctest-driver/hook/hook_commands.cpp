@@ -14,6 +14,7 @@
 #include "run/coordinator.hpp"
 #include "run/guardian.hpp"
 #include "run/run_token.hpp"
+#include "run/self_check.hpp"
 #include "run/settings.hpp"
 #include "run/warden.hpp"
 #include "run/whole_run.hpp"
@@ -127,6 +128,7 @@ std::optional<int> run_internal_command(const Strings& arguments) {
       {"__load", load_tests},
       {"__finish", finish_tests},
       {"__refuse", [](const Strings& reason) -> int { throw Error(reason.at(0)); }},
+      {"__stray", stray_main},
       {"__warden", [](const Strings&) { return warden_main(); }},
       {"__coordinator", [](const Strings&) { return coordinator_main(); }},
       {"__guardian", [](const Strings&) { return guardian_main(); }},

@@ -9,7 +9,6 @@
 #include "process/capture.hpp"
 
 namespace interlock {
-namespace {
 
 std::vector<Device> find_nvidia_devices() {
   const auto program = find_on_path("nvidia-smi");
@@ -27,8 +26,6 @@ std::vector<Device> find_nvidia_devices() {
   }
   return devices;
 }
-
-}  // namespace
 
 MachineFacts read_machine_facts(const fs::path& ctest_spec) {
   MachineFacts machine{.processors = usable_processors(),
