@@ -1,0 +1,33 @@
+"""Measures Interlock beside the alternatives. Usage: bench.py [NAME...]; docs/performance.md has the method."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import contention
+import handoff
+import overhead
+from workbench import Workbench
+
+BENCHMARKS = {
+    "empty": overhead.empty_tests,
+    "many": overhead.many_empty_tests,
+    "one": overhead.one_of_many,
+    "output": overhead.loud_job,
+    "gpu": contention.one_gpu,
+    "ports": contention.port_per_test,
+    "chains": contention.short_chains,
+    "cold": contention.cold_start,
+    "handoff": handoff.hand_off,
+}
+
+
+def main(names):
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"unknown benchmark {', '.join(sorted(unknown))}; choose from {', '.join(BENCHMARKS)}")
+    for name in names or BENCHMARKS:
+        with tempfile.TemporaryDirectory(prefix="interlock-bench-") as folder:
+            BENCHMARKS[name](Workbench(Path(folder)))
+
+
+main(sys.argv[1:])
