@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.25)
+project(crowd LANGUAGES NONE)
+find_package(Interlock REQUIRED)
+enable_testing()
+interlock_enable()
+
+foreach(number RANGE 1 ${JOBS})
+  add_test(NAME case-${number} COMMAND true)
+endforeach()
+add_test(NAME last COMMAND false)

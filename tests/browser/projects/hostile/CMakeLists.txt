@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.25)
+project(hostile LANGUAGES NONE)
+find_package(Interlock REQUIRED)
+enable_testing()
+interlock_enable()
+
+string(ASCII 27 escape)
+add_test(NAME "</script><img src=x onerror=alert(1)>" COMMAND false)
+add_test(NAME "<!--<script>" COMMAND true)
+add_test(NAME "__INTERLOCK_TRACE__ & #job=x" COMMAND true)
+add_test(NAME "red${escape}c" COMMAND true)

@@ -1,0 +1,75 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { bars, details, open, openTab, press, region, row, says } from "./support/browser.js";
+import { contention, finishedRun } from "./support/product.js";
+
+const lanes = (page) => page.locator(".lane.heading").allTextContents();
+const titles = (locator) => locator.evaluateAll((all) => all.map((bar) => bar.title));
+const bar = (page, name) => bars(page, "Slots slot").and(page.getByTitle(new RegExp(`^${name}:`)));
+
+test("a wait on another checkout names the holder, and is drawn apart from work", async (t) => {
+  const { evidence, theirs, holder, finish } = await contention();
+  await finish();
+  const page = await open(t, evidence.url);
+  const cause = `host:gpu, held by bench in ${theirs.source} (run ${holder.evidence.queue.runId})`;
+  await says(region(page, "Longest waits"), `kernels waited for ${cause}`);
+  await says(region(page, "Critical path"), "kernels");
+  await says(region(page, "What to change"), evidence.queue.advice[0]);
+  await says(row(page, "kernels"), evidence.job("kernels").waitReason);
+
+  await openTab(page, "Timeline");
+  assert.deepEqual(await lanes(page), ["Critical path", "Slots", "host:gpu"]);
+  assert.ok((await titles(bars(page, "host:gpu other runs")))[0].startsWith(cause));
+  assert.match((await titles(bars(page, "host:gpu this run")))[0], /^kernels: passed, .*on the critical path/);
+  const wait = await bars(page, "host:gpu waiting").last().boundingBox();
+  const work = await bars(page, "host:gpu this run").boundingBox();
+  assert.ok(Math.abs(wait.x + wait.width - work.x) <= 2, "the work begins where the wait ends");
+});
+
+test("overlapping jobs take different slots, and choosing one lists the other", async (t) => {
+  const page = await open(t, `${(await finishedRun("passing")).url}#tab=timeline`);
+  assert.notEqual((await bar(page, "left").boundingBox()).y, (await bar(page, "right").boundingBox()).y);
+  assert.match((await titles(bars(page, "Slots services")))[0], /^database/);
+  await bar(page, "left").click();
+  await says(region(page, "What overlapped this job"), "right also on workspace:cache");
+  assert.ok(!(await region(page, "What overlapped this job").innerText()).includes("checkout"));
+  assert.doesNotMatch(await bar(page, "right").getAttribute("class"), /dimmed/);
+  assert.match(await bar(page, "checkout").getAttribute("class"), /dimmed/);
+});
+
+test("each attempt has its own bar", async (t) => {
+  const page = await open(t, `${(await finishedRun("failing")).url}#tab=timeline`);
+  await says(bar(page, "upload, attempt 1"), "✕");
+  await says(bar(page, "upload, attempt 2"), "✓");
+});
+
+test("zooming, dragging and fitting move the bars", async (t) => {
+  const page = await open(t, `${(await finishedRun("failing")).url}#tab=timeline&job=suite:upload`);
+  const axis = () =>
+    page.locator(".axis span").evaluateAll((all) => all.map((tick) => tick.style.left + tick.textContent).join());
+  const fitted = await axis();
+  await press(page, "Zoom in");
+  const zoomed = await axis();
+  assert.notEqual(zoomed, fitted);
+  const { x, y } = await page.locator(".track").first().boundingBox();
+  await page.mouse.move(x + 200, y + 10);
+  await page.mouse.down();
+  await page.mouse.move(x + 300, y + 10, { steps: 3 });
+  await page.mouse.up();
+  assert.notEqual(await axis(), zoomed);
+  await says(details(page).locator("h2"), "upload");
+  await page.keyboard.press("0");
+  assert.equal(await axis(), fitted);
+});
+
+test("thin bars merge, but never a failure", async (t) => {
+  const page = await open(t, `${(await finishedRun("crowd", "-DJOBS=3400")).url}#tab=timeline`);
+  const all = await titles(bars(page, "Slots slot"));
+  assert.ok(all.some((title) => title.startsWith("last: failed")));
+  assert.ok(all.length < 2000);
+  const drawn = all.map((title) => Number(/([\d,]+) attempts/.exec(title)?.[1].replace(",", "") ?? 1));
+  assert.equal(
+    drawn.reduce((a, b) => a + b),
+    3401,
+  );
+});
