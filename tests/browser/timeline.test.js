@@ -9,6 +9,7 @@ const bar = (page, name) => bars(page, "Slots slot").and(page.getByTitle(new Reg
 
 test("a wait on another checkout names the holder, and is drawn apart from work", async (t) => {
   const { evidence, theirs, holder, finish } = await contention();
+  await evidence.reached("kernels", (job) => job.queueMs > 500); // Shorter waits earn no advice
   await finish();
   const page = await open(t, evidence.url);
   const cause = `host:gpu, held by bench in ${theirs.source} (run ${holder.evidence.queue.runId})`;

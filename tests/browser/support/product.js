@@ -67,7 +67,7 @@ export class Evidence {
 
   reached(name, test) {
     const written = () => ["tools.html", "tool-queue.json"].every((file) => fs.existsSync(this.path(file)));
-    return until(`${name} to reach ${test}`, () => written() && test(this.job(name)));
+    return until(`${name}: ${test}`, () => written() && test(this.job(name)));
   }
 
   copy() {
