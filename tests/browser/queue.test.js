@@ -12,7 +12,7 @@ for (const [way, openReport] of Object.entries(ways)) {
     await says(page.locator(".outcome"), /Failed after .* 7 jobs: 2 failed, 2 blocked, 3 passed \(1 flaky\)/);
     const card = region(page, "Why it failed");
     assert.deepEqual(await card.locator("strong").allTextContents(), ["migrate", "lint"]);
-    await says(card, evidence.job("migrate").reason);
+    await says(card, /migrate ✕failed It exited with code 3/);
     await says(card, /Root cause of 2 blocked jobs: (seed, api|api, seed)/);
     await says(region(page, "Worth a look"), /upload flaky needed 2 attempts/);
     await says(region(page, "Worth a look"), /daemon leaked/);
@@ -74,7 +74,7 @@ test("a link to a job that is not in the run says so", async (t) => {
 test("every attempt leads to its span, and jobs that never started have none", async (t) => {
   const evidence = await finishedRun("failing");
   const page = await open(t, `${evidence.url}#job=suite:upload`);
-  await says(region(page, "Attempts"), /Attempt 1 exit 1 . failed .* Attempt 2 exit 0 . passed/);
+  await says(region(page, "Attempts"), /Attempt 1 exit 1 ✕failed .* Attempt 2 exit 0 ✓passed/);
   await page.getByRole("link", { name: "Attempt 2" }).click();
   await says(details(page), `Span ${evidence.job("upload").spanIds[1]}`);
   await openTab(page, "Invocations");

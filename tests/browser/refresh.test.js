@@ -73,7 +73,7 @@ test("over HTTP the page follows a live run, and adds no spans", async (t) => {
   await notice(page, "The run has ended");
   await says(page.locator("h1"), "Passed in");
   assert.ok(await page.getByRole("searchbox").evaluate((input) => input === document.activeElement));
-  await says(details(page), /kernels . passed.*its span is not in this page/);
+  await says(details(page), /kernels ✓passed.*its span is not in this page/);
 
   await openTab(page, "Invocations");
   assert.equal(await rows(page).count(), 0);

@@ -39,7 +39,8 @@ test("overlapping jobs take different slots, and choosing one lists the other", 
 });
 
 test("each attempt has its own bar", async (t) => {
-  const page = await open(t, `${(await finishedRun("failing")).url}#tab=timeline`);
+  const page = await open(t, `${(await finishedRun("failing")).url}#tab=timeline&job=suite:upload`);
+  await press(page, "Zoom to job");
   await says(bar(page, "upload, attempt 1"), "✕");
   await says(bar(page, "upload, attempt 2"), "✓");
 });

@@ -9,7 +9,7 @@ import { stateOfSpan } from "../model/states.js";
 import { transitionsOf } from "../model/transitions.js";
 import { endingOf } from "../tabs/invocations.js";
 import { h } from "../ui/dom.js";
-import { claimText, duration, offset, plural } from "../ui/format.js";
+import { claimText, duration, offset, plural, sentence } from "../ui/format.js";
 import { link } from "../ui/route.js";
 import { facts, holder, jobLink, marks, obstacle, section, shortList, stateBadge, stateGlyph } from "../ui/widgets.js";
 import { prerequisiteGraph } from "./graph.js";
@@ -101,7 +101,7 @@ export function jobDetails(run, job) {
   return [
     h("h2", job.name),
     h("p.lead", stateBadge(job.state), marks(job), run.critical.has(job) && h("span.soft", "on the critical path")),
-    job.reason && h("p.reason", job.reason),
+    job.reason && h("p.reason", sentence(job.reason)),
     facts([
       ["ID", run.nodes().has(job.id) ? link({ tab: "catalog", node: job.id }, job.id) : job.id],
       ["Root cause", cause && [jobLink(cause), " ", stateBadge(cause.state)]],

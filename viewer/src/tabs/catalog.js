@@ -24,7 +24,9 @@ export function nameOf({ id, name }) {
 function relationsText(run, node) {
   const byKind = groupBy(run.edgesFrom().get(node.id) ?? [], (edge) => edge.kind);
   const target = (/** @type {string} */ id) => run.nodes().get(id)?.name || id;
+  const placeLast = (/** @type {string} */ kind) => Number(kind === "defined-in");
   return [...byKind]
+    .sort(([a], [b]) => placeLast(a) - placeLast(b))
     .map(([kind, edges]) => `${kind} ${target(edges[0].to)}${edges.length > 1 ? ` +${edges.length - 1}` : ""}`)
     .join(" · ");
 }

@@ -112,7 +112,7 @@ export function invocationsTab() {
         "This page holds no spans. They are written when the run ends: reload then, or import its tool-trace.json.";
       const started = run.queue.status === "running" || run.queue.jobs.some((job) => job.startedAt !== null);
       table.show(
-        spans.map(({ span }) => span),
+        spans.map(({ span }) => span).sort((a, b) => (a.startedAt ?? 0) - (b.startedAt ?? 0)),
         run.spans().get(route.span),
         entries.length > 0 ? "No span matches." : started ? none : "No job started.",
       );

@@ -40,7 +40,7 @@ function jobColumns(run) {
     {
       title: "Waited",
       role: "figure",
-      cell: (job) => job.queueMs >= 1 && duration(job.queueMs),
+      cell: (job) => job.waits.length > 0 && duration(job.queueMs),
       key: (job) => job.queueMs,
     },
     {

@@ -8,7 +8,7 @@ import { sum } from "../model/collections.js";
 import { criticalSteps } from "../model/critical-path.js";
 import { holdups, rootCauses } from "../model/findings.js";
 import { h, styled } from "../ui/dom.js";
-import { count, duration, plural, timestamp } from "../ui/format.js";
+import { count, duration, plural, sentence, timestamp } from "../ui/format.js";
 import { link } from "../ui/route.js";
 import { facts, jobLink, marks, obstacle, shortList, stateBadge, stateGlyph } from "../ui/widgets.js";
 
@@ -30,7 +30,7 @@ function causeEntry({ job, blocked }) {
       stateBadge(job.state),
       job.attempts > 1 && h("span.faint", `${job.attempts} attempts`),
     ),
-    job.reason && h("p", job.reason),
+    job.reason && h("p", sentence(job.reason)),
     blocked.length > 0 &&
       h(
         "p.soft",
@@ -56,7 +56,7 @@ function failures(run) {
   return card(
     title,
     "bad",
-    reason && h("p.run-reason", reason),
+    reason && h("p.run-reason", sentence(reason)),
     shortList("causes", causes, causeEntry, FEW),
     hasOutput &&
       h("p.footnote", "Output is beside this page, in ", h("code", "logs/"), " and ", h("code", "junit.xml"), "."),
@@ -81,7 +81,7 @@ function advice({ queue }) {
     card(
       "What to change",
       "busy",
-      shortList("advice", queue.advice, (sentence) => sentence, FEW),
+      shortList("advice", queue.advice, (text) => text, FEW),
     )
   );
 }
@@ -102,7 +102,9 @@ function longestWaits(run) {
   return card(
     "Longest waits",
     "plain",
-    found.length > 0 ? shortList("waits", found, entry, FEW) : h("p.soft", "No job waited for a lease."),
+    found.length > 0
+      ? shortList("waits", found, entry, FEW)
+      : h("p.soft", "No job waited for a lease. Time before CTest launched a job does not count as a wait."),
   );
 }
 
@@ -129,7 +131,12 @@ function criticalPath(run) {
     h("span", h("span.swatch.wait"), `${duration(sum(steps, (step) => step.waitMs))} waiting`),
     link({ tab: "timeline" }, `${plural(steps.length, "job")} on the timeline`),
   );
-  return card("Critical path", "plain", totals, shortList("critical", costliest, entry, FEW));
+  return card(
+    "Critical path",
+    "plain",
+    totals,
+    shortList("critical", steps.length > FEW ? costliest : steps, entry, FEW),
+  );
 }
 
 /** @param {Run} run */
@@ -162,7 +169,11 @@ function scopeFacts({ queue }) {
 /** @param {Run} run */
 export function summary(run) {
   return [
-    h("div.cards", failures(run), activity(run), advice(run), longestWaits(run), criticalPath(run), suspects(run)),
+    h(
+      "div.cards",
+      h("div.stack", failures(run), longestWaits(run), suspects(run)),
+      h("div.stack", activity(run), advice(run), criticalPath(run)),
+    ),
     h("section.scope", { "aria-label": "Scope" }, scopeFacts(run)),
   ];
 }

@@ -42,6 +42,13 @@ export function bytes(size) {
   return `${(size / 1024 ** power).toFixed(1)} ${" KMGT"[power]}iB`;
 }
 
+/** A reason on its own line. One that begins with a name keeps its case. @param {string} reason */
+export function sentence(reason) {
+  return reason
+    .replace(/^(it|its|the|an?) /, (word) => word[0].toUpperCase() + word.slice(1))
+    .replace(/(?<![.!?])$/, ".");
+}
+
 /** A claim as it is declared. @param {Claim} claim */
 export function claimText({ name, mode, items, slots }) {
   if (mode === "counted" && slots > 0) return `${name}=${slots}`;

@@ -55,7 +55,7 @@ export function holder(run, wait) {
   if (!wait.holder || !run.isOnOtherRun(wait)) return [name, " in this run"];
   const { runId, workspace } = wait.holder;
   const checkout = workspace === run.queue.scope.workspace ? "this checkout" : h("code", workspace);
-  return [name, " in ", checkout, h("span.faint", ` (run ${runId})`)];
+  return [name, " in ", checkout, " ", h("span.faint.unbroken", `(run ${runId})`)];
 }
 
 /** Names and values, without those that are empty. @param {[string, Child][]} entries */

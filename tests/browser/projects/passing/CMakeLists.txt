@@ -14,18 +14,18 @@ interlock_add_service(
   RESOURCES workspace:database)
 interlock_add_tool(
   seed
-  COMMAND true
+  COMMAND sleep 0.2
   DEPENDS_ON database
   PARALLEL_SAFE)
 interlock_add_suite(
   checkout
-  COMMAND true
+  COMMAND sleep 0.2
   DEPENDS_ON seed
   PROGRAM storefront
   VERSION 2.1
   DESCRIPTION "Buys one of everything")
 
 # Each ends only once the other has begun, so they always overlap.
-add_test(NAME left COMMAND sh -c "touch left && until test -e right; do sleep 0.02; done")
-add_test(NAME right COMMAND sh -c "touch right && until test -e left; do sleep 0.02; done")
+add_test(NAME left COMMAND sh -c "touch left && sleep 0.2 && until test -e right; do sleep 0.02; done")
+add_test(NAME right COMMAND sh -c "touch right && sleep 0.2 && until test -e left; do sleep 0.02; done")
 set_tests_properties(left right PROPERTIES INTERLOCK_SHARED_RESOURCES workspace:cache TIMEOUT 60)
