@@ -1,10 +1,12 @@
-// Opens the report of a real run of 20,000 jobs, or the evidence folder given as the argument, and times the page.
+// Times the report in the evidence folder given, or else one of 20,000 jobs: a real run of 200, repeated end to end.
 import fs from "node:fs";
 import path from "node:path";
 import { browser, closeBrowser } from "./support/browser.js";
+import { repeated } from "./support/repeated.js";
 import { Evidence, cleanUp, finishedRun } from "./support/product.js";
 
-const JOBS = 20_000;
+const REAL_JOBS = 200;
+const COPIES = 100;
 const REPEATS = 5;
 const FRAMES = 120;
 
@@ -43,13 +45,22 @@ function untilPainted() {
 async function measure(evidence) {
   const megabytes = (fs.statSync(evidence.path("tools.html")).size / 1e6).toFixed(1);
   console.log(`${evidence.queue.jobs.length} jobs, ${megabytes} MB, Chromium ${(await browser()).version()}`);
-  const steps = { Open: [], "First switch to Timeline": [], "First switch to Invocations": [] };
+  const steps = {
+    Open: [],
+    "Open, page's CPU time": [],
+    "First switch to Timeline": [],
+    "First switch to Invocations": [],
+  };
   let page;
   for (let repeat = 0; repeat < REPEATS; repeat++) {
     await page?.close();
     page = await (await browser()).newPage({ viewport: { width: 1400, height: 900 } });
+    const session = await page.context().newCDPSession(page);
+    await session.send("Performance.enable");
     await page.goto(evidence.url);
     steps["Open"].push(await page.evaluate(untilPainted));
+    const { metrics } = await session.send("Performance.getMetrics");
+    steps["Open, page's CPU time"].push(1000 * metrics.find(({ name }) => name === "ProcessTime").value);
     const [timeline, invocations] = await page.evaluate(frameTimes, { frames: 2, keys: "23" });
     steps["First switch to Timeline"].push(timeline);
     steps["First switch to Invocations"].push(invocations);
@@ -65,7 +76,8 @@ async function measure(evidence) {
 
 try {
   const [folder] = process.argv.slice(2);
-  await measure(folder ? new Evidence(path.resolve(folder)) : await finishedRun("crowd", `-DJOBS=${JOBS - 1}`));
+  const real = () => finishedRun("crowd", [`-DJOBS=${REAL_JOBS - 1}`]);
+  await measure(folder ? new Evidence(path.resolve(folder)) : repeated(await real(), COPIES));
 } finally {
   await Promise.all([closeBrowser(), cleanUp()]);
 }

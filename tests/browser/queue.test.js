@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { details, names, open, openServed, openTab, press, region, row, rows, says } from "./support/browser.js";
-import { finishedRun } from "./support/product.js";
+import { crowdedRun, finishedRun } from "./support/product.js";
 
 const ways = { "from disk": (t, evidence) => open(t, evidence.url), "over HTTP": openServed };
 
@@ -77,6 +77,7 @@ test("every attempt leads to its span, and jobs that never started have none", a
   await says(region(page, "Attempts"), /Attempt 1 exit 1 ✕failed .* Attempt 2 exit 0 ✓passed/);
   await page.getByRole("link", { name: "Attempt 2" }).click();
   await says(details(page), `Span ${evidence.job("upload").spanIds[1]}`);
+  await press(page, "Close details");
   await openTab(page, "Invocations");
   assert.deepEqual((await names(page)).sort(), ["daemon", "lint", "migrate", "schema", "upload", "upload"]);
   await says(row(page, "migrate"), /failed migrate .* exit 3/);
@@ -128,17 +129,18 @@ test("the theme follows the system until it is switched", async (t) => {
 });
 
 test("past 10,000 events the cut shows as a gap, and final states are still right", async (t) => {
-  const evidence = await finishedRun("crowd", "-DJOBS=3400");
+  const evidence = await crowdedRun();
   const { queue } = evidence;
   const page = await open(t, evidence.url);
-  await says(page.locator(".outcome"), "3,401 jobs: 1 failed, 3,400 passed");
+  await says(page.locator(".outcome"), "9,401 jobs: 1 failed, 9,000 not run, 400 passed");
   assert.ok((await rows(page).count()) < 100);
   await page.getByRole("grid").press("End");
-  await says(page.locator(".row[aria-selected=true]"), "case-3400");
+  await says(page.locator(".row[aria-selected=true]"), "case-400");
 
   const missing = queue.jobs.find((job) => !queue.events.some((event) => event.job === job.id));
   await page.getByRole("searchbox").fill(missing.id);
   await row(page, missing.name).click();
+  await says(details(page), `${missing.name} ◌not-run`);
   await says(region(page, "Transitions"), "Events were omitted here");
   await press(page, `Events 10,000, ${queue.omittedEvents} omitted`);
   await says(page.locator(".banner"), `${queue.omittedEvents} events omitted here`);

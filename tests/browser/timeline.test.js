@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { bars, details, open, openTab, press, region, row, says } from "./support/browser.js";
-import { contention, finishedRun } from "./support/product.js";
+import { contention, crowdedRun, finishedRun } from "./support/product.js";
 
 const lanes = (page) => page.locator(".lane.heading").allTextContents();
 const titles = (locator) => locator.evaluateAll((all) => all.map((bar) => bar.title));
@@ -65,13 +65,13 @@ test("zooming, dragging and fitting move the bars", async (t) => {
 });
 
 test("thin bars merge, but never a failure", async (t) => {
-  const page = await open(t, `${(await finishedRun("crowd", "-DJOBS=3400")).url}#tab=timeline`);
+  const page = await open(t, `${(await crowdedRun()).url}#tab=timeline`);
   const all = await titles(bars(page, "Slots slot"));
   assert.ok(all.some((title) => title.startsWith("last: failed")));
-  assert.ok(all.length < 2000);
+  assert.ok(all.length < 401);
   const drawn = all.map((title) => Number(/([\d,]+) attempts/.exec(title)?.[1].replace(",", "") ?? 1));
   assert.equal(
     drawn.reduce((a, b) => a + b),
-    3401,
+    401,
   );
 });

@@ -103,7 +103,7 @@ export class Checkout {
   ctest(locks, ...options) {
     const evidence = new Evidence();
     const variables = { INTERLOCK_LOCK_DIR: locks, INTERLOCK_EVIDENCE_DIR: evidence.folder };
-    const ctest = start("ctest", ["--test-dir", this.build, "-j4", ...options], variables);
+    const ctest = start("ctest", ["--test-dir", this.build, ...options], variables);
     const ended = ctest.ended.then(() => assert.ok(fs.existsSync(evidence.path("tools.html")), ctest.output));
     return { evidence, ended, interrupt: () => ctest.kill("SIGINT") };
   }
@@ -117,9 +117,9 @@ export class Checkout {
 const finished = new Map();
 
 /** The evidence of one whole run of a project, shared by the tests that only read it. */
-export function finishedRun(project, ...definitions) {
+export function finishedRun(project, definitions = [], options = ["-j4"]) {
   const run = async () => {
-    const { evidence, ended } = (await Checkout.of(project, ...definitions)).ctest(newFolder("locks"));
+    const { evidence, ended } = (await Checkout.of(project, ...definitions)).ctest(newFolder("locks"), ...options);
     await ended;
     return evidence;
   };
@@ -127,13 +127,18 @@ export function finishedRun(project, ...definitions) {
   return finished.get(project);
 }
 
+/** More than 10,000 events: 400 jobs pass, one fails, and 9,000 are never started. */
+export function crowdedRun() {
+  return finishedRun("crowd", ["-DJOBS=400", "-DSPARE_JOBS=9000"], ["--stop-on-failure"]);
+}
+
 /** Two checkouts: `kernels` in ours waits for `bench` in theirs, until finish(). */
 export async function contention() {
   const [theirs, ours] = await Promise.all([Checkout.of("contended"), Checkout.of("contended")]);
   const locks = newFolder("locks");
-  const holder = theirs.ctest(locks, "-R", "bench");
+  const holder = theirs.ctest(locks, "-j4", "-R", "bench");
   await holder.evidence.reached("bench", (job) => job?.state === "running");
-  const waiter = ours.ctest(locks, "-E", "bench");
+  const waiter = ours.ctest(locks, "-j4", "-E", "bench");
   await waiter.evidence.reached("kernels", (job) => job?.waits.length > 0);
   await waiter.evidence.reached("unit", (job) => job.state === "passed");
   const finish = async () => {

@@ -85,7 +85,7 @@ function transitionEntry(run, entry) {
   if ("omitted" in entry) return h("span.grow.gap", "Events were omitted here");
   return [
     h("span.figure.first.soft", offset(entry.at - run.queue.startedAt)),
-    h("span.grow", stateBadge(entry.state), h("span.soft", ` ${entry.reason}`)),
+    h("span.grow", stateBadge(entry.state), h("span.soft", ` ${entry.reason.replace(/^waiting /, "")}`)),
   ];
 }
 

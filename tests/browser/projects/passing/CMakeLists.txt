@@ -4,7 +4,7 @@ find_package(Interlock REQUIRED)
 enable_testing()
 interlock_enable()
 
-add_custom_target(manual SOURCES manual.txt)
+add_custom_target(manual SOURCES manual.txt COMMENT "The manual needs no building")
 
 interlock_add_program(storefront OWNER web-team)
 interlock_add_service(
