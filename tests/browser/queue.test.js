@@ -1,6 +1,20 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { details, names, open, openServed, openTab, press, region, row, rows, says } from "./support/browser.js";
+import {
+  choose,
+  details,
+  names,
+  notice,
+  open,
+  openServed,
+  openTab,
+  press,
+  region,
+  row,
+  rows,
+  says,
+  write,
+} from "./support/browser.js";
 import { crowdedRun, finishedRun } from "./support/product.js";
 
 const ways = { "from disk": (t, evidence) => open(t, evidence.url), "over HTTP": openServed };
@@ -19,6 +33,14 @@ for (const [way, openReport] of Object.entries(ways)) {
     assert.ok(!(await page.content()).includes("secret-output"));
   });
 }
+
+test("a run that is red only for a flaky job names that job", async (t) => {
+  const evidence = await finishedRun("failing");
+  const page = await open(t, evidence.url);
+  await choose(page, "Refresh…", write({ ...evidence.queue, jobs: [evidence.job("schema"), evidence.job("upload")] }));
+  await notice(page, "Refreshed");
+  await says(region(page, "Why it failed"), /FAILED upload ✓passed flaky .*only after a failed attempt/);
+});
 
 test("a passing run shows its scope, snapshot time, prerequisites and claims", async (t) => {
   const evidence = await finishedRun("passing");

@@ -106,6 +106,7 @@ test("from disk, Refresh explains itself and takes the chosen queue", async (t) 
   await choose(page, "Refresh…", evidence.path("tool-queue.json"));
   await notice(page, "The run has ended");
   await says(page.locator("h1"), "Cancelled after");
+  await says(region(page, "Why it stopped"), "kernels ■cancelled");
   await finish();
 });
 

@@ -10,6 +10,13 @@ import { isFailure } from "./states.js";
  * too
  */
 
+/** Why a run is red although no job failed: it was cut short, or flaky jobs fail it. @param {Run} run */
+function lesserCauses({ queue, byState }) {
+  if (queue.status !== "failed" && queue.status !== "cancelled") return [];
+  const flaky = queue.reason ? [] : queue.jobs.filter((job) => job.flaky);
+  return byState.get("cancelled") ?? byState.get("not-run") ?? flaky;
+}
+
 /**
  * Each job that failed or blocked others, those that blocked most first.
  * @param {Run} run
@@ -19,8 +26,8 @@ export function rootCauses(run) {
   const blockedBy = groupBy(run.byState.get("blocked") ?? [], (job) => job.rootCause);
   // A job whose cause is not in the run, such as an excluded prerequisite, speaks for itself.
   const unexplained = (/** @type {Job} */ job) => job.state === "blocked" && !run.jobs.has(job.rootCause);
-  return run.queue.jobs
-    .filter((job) => isFailure(job.state) || blockedBy.has(job.id) || unexplained(job))
+  const causes = run.queue.jobs.filter((job) => isFailure(job.state) || blockedBy.has(job.id) || unexplained(job));
+  return (causes.length > 0 ? causes : lesserCauses(run))
     .map((job) => ({ job, blocked: blockedBy.get(job.id) ?? [] }))
     .sort((a, b) => b.blocked.length - a.blocked.length);
 }

@@ -28,9 +28,11 @@ function causeEntry({ job, blocked }) {
       "p.lead",
       h("strong", jobLink(job)),
       stateBadge(job.state),
+      marks(job),
       job.attempts > 1 && h("span.faint", `${job.attempts} attempts`),
     ),
     job.reason && h("p", sentence(job.reason)),
+    job.flaky && h("p", "It passed only after a failed attempt."),
     blocked.length > 0 &&
       h(
         "p.soft",
@@ -168,12 +170,10 @@ function scopeFacts({ queue }) {
 
 /** @param {Run} run */
 export function summary(run) {
+  // The top left goes to what matters most: the failures, or else the advice.
+  const [first, second] = [failures(run), activity(run), advice(run)].filter(Boolean);
   return [
-    h(
-      "div.cards",
-      h("div.stack", failures(run), longestWaits(run), suspects(run)),
-      h("div.stack", activity(run), advice(run), criticalPath(run)),
-    ),
+    h("div.cards", h("div.stack", first, longestWaits(run)), h("div.stack", second, criticalPath(run), suspects(run))),
     h("section.scope", { "aria-label": "Scope" }, scopeFacts(run)),
   ];
 }
