@@ -75,8 +75,7 @@ void check_locking(const LockFolder& folder) {
 
 void check_supervision(const LockFolder& folder) {
   ProcessTree tree;
-  expect_in_trial(static_cast<bool>(watch_process(token_of(own_process()))),
-                  "/proc does not show this process; mount one for this process-id namespace");
+  expect_in_trial(static_cast<bool>(watch_process(token_of(own_process()))), "a process cannot be watched");
   const TrialRun trial(folder);
   Helper guardian = start_guardian(trial.address());
   Pipe output = make_pipe();

@@ -26,4 +26,7 @@ std::optional<ProcessStat> stat_of(ProcessId process);
 /// A descriptor that keeps naming this process even if its id is reused. Empty if it is gone.
 Handle pin_process(ProcessId process);
 
+/// Throws if /proc is missing or is another namespace's, whose ids would name the wrong processes.
+void require_own_proc();
+
 }  // namespace interlock

@@ -16,6 +16,7 @@ namespace interlock {
 namespace {
 
 std::string proc_path(ProcessId process, std::string_view file) {
+  require_own_proc();
   return "/proc/" + std::to_string(process) + "/" + std::string(file);
 }
 
@@ -31,6 +32,17 @@ bool stopped_now(ProcessId process) {
 }
 
 }  // namespace
+
+void require_own_proc() {
+  static const bool own = [] {
+    std::error_code unmounted;
+    return std::filesystem::read_symlink("/proc/self", unmounted) == std::to_string(::getpid());
+  }();
+  if (!own) {
+    throw std::system_error(std::make_error_code(std::errc::not_supported),
+                            "cannot supervise processes: mount a /proc for this process-id namespace");
+  }
+}
 
 std::string read_proc(const std::string& path) {
   const Handle file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));

@@ -14,6 +14,7 @@
 namespace interlock {
 
 ProcessTree::ProcessTree() {
+  require_own_proc();
   if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || ::access("/proc/thread-self/children", R_OK) != 0) {
     throw_errno("cannot supervise processes (a subreaper and /proc/<pid>/task/<tid>/children are needed)");
   }
