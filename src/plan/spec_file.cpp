@@ -41,6 +41,9 @@ std::string blank_relaxed_syntax(std::string text) {
 }
 
 std::string scalar_text(const Json& value) {
+  if (value.is_number_float()) {
+    return fmt::format("{}", value.get<double>());  // 4.0 becomes "4"
+  }
   return value.is_string() ? trim(value.get<std::string>()) : dump_json(value);
 }
 
@@ -88,7 +91,7 @@ Pool read_spec_pool(const Json& entries, const std::string& resource, std::strin
 Pools read_spec(const Json& spec, std::string& place) {
   const Json::json_pointer major("/version/major");
   place = "version";
-  if (!spec.is_object() || !spec.contains(major) || spec[major] != 1) {
+  if (!spec.is_object() || !spec.contains(major) || scalar_text(spec[major]) != "1") {
     throw UsageError(R"(expected "version": {"major": 1, "minor": 0})");
   }
   place = "local";
