@@ -129,7 +129,7 @@ std::string zsh_quoted(std::string_view text) {
 }
 
 std::string zsh_action(const Option& option) {
-  const std::map<Completes, std::string> actions{{Completes::Nothing, " "},
+  const std::map<Completes, std::string> actions{{Completes::Nothing, "()"},
                                                  {Completes::Choices, "(" + join(option.choices, " ") + ")"},
                                                  {Completes::Folders, "_files -/"},
                                                  {Completes::Files, "_files"},
