@@ -82,7 +82,7 @@ build() {
 need_e2e_tools() {
   need_pytest
   need_node_modules
-  need catch2 dpkg-dev file git libgtest-dev libxml2-utils postgresql procps valgrind
+  need catch2 dpkg-dev file fish git libgtest-dev libxml2-utils postgresql procps valgrind zsh
 }
 
 # run_pytest <argument>...: most tests wait more than they compute, so each core gets two.

@@ -13,7 +13,7 @@ def check_schema(name, document):
     """Returns the document, if it is valid."""
     folder = ROOT / "docs/schemas"
     schema = json.loads((folder / f"{name}.schema.json").read_text().replace("common.schema.json#", "#"))
-    schema["$defs"] = json.loads((folder / "common.schema.json").read_text())["$defs"]
+    schema.setdefault("$defs", {}).update(json.loads((folder / "common.schema.json").read_text())["$defs"])
     jsonschema.Draft202012Validator(schema).validate(document)
     return document
 

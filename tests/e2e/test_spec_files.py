@@ -1,0 +1,80 @@
+"""Resource spec files as people save them."""
+
+import json
+
+import pytest
+
+from support.leases import write_spec
+
+PLAIN = """{
+  "version": {"major": 1, "minor": 0},
+  "local": [{
+    "gpu": [
+      {"id": "0", "slots": 2},
+      {"id": "1", "slots": 4},
+      {"id": "2"}
+    ]
+  }]
+}
+"""
+ITEMS = [{"id": "0", "slots": 2}, {"id": "1", "slots": 4}, {"id": "2", "slots": 1}]
+
+
+def examine(machine, content):
+    path = machine.folder / "my spec.json"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    doctor = machine.interlock("doctor", "--json", env={"INTERLOCK_RESOURCE_SPEC": path.name})
+    return json.loads(doctor.output)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("content", [
+    pytest.param(PLAIN, id="plain"),
+    pytest.param("\ufeff" + PLAIN.replace("\n", "\r\n"), id="bom-crlf"),
+    pytest.param(PLAIN.replace("gpu", " GPU "), id="upper-case-type"),
+    pytest.param(PLAIN.replace('"0"', "0").replace("4", '"4"'), id="number-id-text-slots"),
+    pytest.param(PLAIN.replace(": 1,", ': "1",').replace("4", "4.0"), id="text-version-decimal-slots"),
+    pytest.param(PLAIN.replace('"gpu"', '"$comment": "see http://wiki/*,]", "gpu"'), id="note"),
+    pytest.param(PLAIN.replace('"2"}', '"2"}, {"id": "3", "slots": 0}'), id="item-out-of-service"),
+    pytest.param('// "rack 4\n' + PLAIN.replace('"2"}', '"2",}, /* {"id": "3"}\n */') + "//",
+                 id="comments-and-trailing-commas"),
+])
+def test_a_spec_file_gives_its_items(machine, content):
+    report = examine(machine, content)
+    assert {resource["name"]: resource["items"] for resource in report["resources"]}["host:gpu"] == ITEMS
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("content, message", [
+    ("", "line 1, column 1"),
+    (PLAIN.encode("utf-16"), "not valid UTF-8"),
+    ("/*\n*/" + PLAIN.replace("2},", "2}"), "line 7, column 7"),
+    (PLAIN.replace('"major": 1', '"major": 2'), "version: expected"),
+    (PLAIN.replace("local", "Local"), "local: expected an array"),
+    (PLAIN.replace("4", "-4"), "local[0].gpu[1]: '-4' is not a number of slots"),
+    (PLAIN.replace("4", "1.5"), "local[0].gpu[1]: '1.5' is not a number of slots"),
+    (PLAIN.replace('"1"', '"0"'), "local[0].gpu[1]: the id '0' is listed twice"),
+    (PLAIN.replace('"id": "2"', '"name": "2"'), 'local[0].gpu[2]: expected an object with an "id"'),
+    (PLAIN.replace('"gpu"', '"GPU": [], "gpu"'), "listed twice, in different cases"),
+    (PLAIN.replace("gpu", "big gpu"), "local[0].big gpu: 'host:big gpu' is not a resource name"),
+    ("[" * 65, "limit of 64 levels"),
+], ids=lambda value: value if isinstance(value, str) and len(value) < 60 else "file")
+def test_a_bad_spec_file_is_refused_with_its_cause_and_place(machine, content, message):
+    report = examine(machine, content)
+    check = next(check for check in report["checks"] if check["name"] == "spec-file")
+    assert (report["ok"], check["status"]) == (False, "failed")
+    assert message in check["message"] and "my spec.json" in check["message"]
+
+
+def test_the_machines_spec_overrides_a_declared_size_and_keeps_its_variable(machine):
+    checkout = machine.checkout("""
+        interlock_add_resource(host:gpu ITEMS 0 ENVIRONMENT GPU)
+        interlock_add_suite(pair COMMAND ${JOB} post:on-{GPU} RESOURCES host:gpu*2)
+    """)
+    write_spec(machine.folder / "spec.json", gpu=dict.fromkeys("567", 1))
+    # ctest leaves the shell's folder before it reads the tests.
+    options = ("--test-dir", checkout.build)
+    checkout.ctest(*options, cwd=machine.folder, env={"INTERLOCK_RESOURCE_SPEC": "spec.json", "GPU": "0,6,7"})
+    assert machine.posted("on-6,7")
+    refused = checkout.ctest(env={"INTERLOCK_RESOURCE_SPEC": "absent.json"}).expect("red")
+    assert "absent.json" in refused.output
