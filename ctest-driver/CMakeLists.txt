@@ -1,6 +1,7 @@
 # All of the program but main(), so that tests and fuzzers can link it.
 add_library(
   interlock_driver STATIC
+  hook/added_labels.cpp
   hook/ctest_options.cpp
   hook/describe_run.cpp
   hook/discovery.cpp

@@ -20,7 +20,7 @@ const std::map<std::string, std::string, std::less<>>& valued_options() {
     for (const auto& spellings : split(
              "-R,--tests-regex -E,--exclude-regex -L,--label-regex -LE,--label-exclude "
              "-FA,--fixture-exclude-any "
-             "-FS,--fixture-exclude-setup -FC,--fixture-exclude-cleanup -I,--tests-information -U,--union "
+             "-FS,--fixture-exclude-setup -FC,--fixture-exclude-cleanup -I,--tests-information "
              "--tests-from-file --exclude-from-file -S,--script,-SP,--script-new-process,-SR,--script-run "
              "--preset --presets-file --repeat --repeat-until-fail --timeout --resource-spec-file "
              "--overwrite "
@@ -46,16 +46,22 @@ struct Given {
   std::string value;
 };
 
-std::vector<Given> split_options(const Strings& arguments) {
+std::vector<Given> split_options(const Strings& arguments, CmakeVersion version) {
   std::vector<Given> given;
   for (std::size_t at = 0; at < arguments.size() && arguments[at] != "--"; ++at) {
     const auto& word = arguments[at];
-    const auto equals = word.find('=');
+    // Before 4.0 few options take their value after '='; ctest ignores the others, or refuses them.
+    const bool joins =
+        version >= CmakeVersion{4, 0} || word.starts_with("--preset=") || word.starts_with("--show-only=");
+    const auto equals = joins ? word.find('=') : std::string::npos;
     const auto name = word.substr(0, equals);
     const bool more = at + 1 < arguments.size();
     const auto attached = equals == std::string::npos ? "" : word.substr(equals + 1);
     if (const auto valued = valued_options().find(name); valued != valued_options().end()) {
       given.push_back({valued->second, equals == std::string::npos && more ? arguments[++at] : attached});
+    } else if (name == "-U" || name == "--union") {
+      // From 4.0 it needs a value, which means nothing. Earlier versions ignore one.
+      given.push_back({"-U", "ON"});
     } else if (word == "-j" || word == "--parallel") {
       given.push_back({"-j", more && !arguments[at + 1].starts_with('-') ? arguments[++at] : ""});
     } else if (word.starts_with("-j") || name == "--parallel") {
@@ -117,7 +123,8 @@ class OptionReader {
     const auto file = fs::exists(ini) ? ini : start_ / "DartConfiguration.tcl";
     for (const auto& line : fs::exists(file) ? split(read_file(file), "\r\n") : Strings()) {
       if (line.starts_with("TimeOut:")) {
-        options.dashboard_timeout = positive_seconds(line.substr(line.find(':') + 1));
+        options.dashboard_timeout =
+            positive_seconds(line.substr(0, line.find('.')).substr(line.find(':') + 1));
       }
     }
   }
@@ -174,17 +181,20 @@ CtestOptions read_ctest_options(const Strings& arguments, const fs::path& start,
   if (const auto level = find_variable(own_environment(), "CTEST_PARALLEL_LEVEL")) {
     reader.set_slots(*level);
   }
-  auto given = split_options(arguments);
+  auto given = split_options(arguments, version);
   if (const auto preset = last_value(given, "--preset"); !preset.empty()) {
     const auto implied = preset_arguments(preset, last_value(given, "--presets-file"), start);
-    const auto before = split_options(implied.value_or(Strings()));
+    const auto before = split_options(implied.value_or(Strings()), version);
     given.insert(given.begin(), before.begin(), before.end());
     reader.options.hidden = reader.options.selection_hidden = !implied;
   }
   for (const auto& option : given) {
     reader.read(option);
   }
-  reader.options.ignored_tests = expand_list(environment_value("INTERLOCK_IGNORED_TESTS").value_or(""));
+  // A script need not have read the file that names them, and CTest drops them in any case.
+  if (!reader.options.hidden) {
+    reader.options.ignored_tests = expand_list(environment_value("INTERLOCK_IGNORED_TESTS").value_or(""));
+  }
   return reader.options;
 }
 

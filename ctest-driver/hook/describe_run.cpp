@@ -129,6 +129,11 @@ Strings limitations_of(const PlannedRun& run) {
     limitations.emplace_back(
         "ctest's selection was out of sight: a test that it never started is not listed.");
   }
+  if (run.tree.custom_was_replaced) {
+    limitations.emplace_back(
+        "CTestCustom.cmake was replaced after configuring, so this evidence was finished only after ctest "
+        "had returned.");
+  }
   if (run.tree.started_above) {
     limitations.emplace_back(
         "ctest started above the build tree that enables Interlock: tests that it read before that tree run "

@@ -60,8 +60,9 @@ int begin_hook(const Strings& arguments) {
           .value_or(
               (fs::current_path() / "Testing/Temporary" / ("Interlock-" + random_hex(16))).generic_string());
   const bool native = mode != kModeRecord && mode != kModeLaunch;
-  fmt::print("{}{}{}{}{}", cmake_call("set", {"_il", "<" + random_hex(10) + ">"}),
+  fmt::print("{}{}{}{}{}{}", cmake_call("set", {"_il", "<" + random_hex(10) + ">"}),
              cmake_call("set", {"_interlock_recording_file", file}),
+             cmake_call("set", {"_interlock_first_folder", fs::current_path().generic_string()}),
              cmake_call("set", {"_interlock_mode", mode}),
              cmake_call("set", {"_interlock_native", native ? "TRUE" : "FALSE"}),
              RunToken{token_of(parent_process())}.cmake_code());

@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <unordered_map>
 
 #include "base/digest.hpp"
+#include "hook/added_labels.hpp"
 #include "plan/selection.hpp"
 #include "process/capture.hpp"
+#include "process/expression.hpp"
 #include "tree/cmake_text.hpp"
 
 namespace interlock {
@@ -20,26 +23,46 @@ std::string fixture_name(const Job& job) {
   return "interlock:" + (plain ? job.id : digest_of(job.id));
 }
 
-// CTest reruns by number, and our numbers shift as tools come and go; so the log is renumbered by name.
-std::string renumbered_failures(const fs::path& log, const TestTree& tree, const Indexes& offered) {
+// Without -R, CTest forgets the tests that -E names as it reads them, so they have no number.
+std::optional<Expression> unnumbered_by(const Strings& filters) {
+  std::map<std::string, std::string> last;
+  for (std::size_t at = 0; at < filters.size(); ++at) {
+    if (filters[at] != "--rerun-failed") {
+      last[filters[at]] = filters.at(at + 1);
+      ++at;
+    }
+  }
+  return last["-R"].empty() && !last["-E"].empty() ? std::optional(Expression(last["-E"])) : std::nullopt;
+}
+
+// CTest reruns by number, and those of the jobs that it is not always offered shift as others come and go.
+// So their lines in the log are renumbered by name.
+std::string renumbered_failures(const fs::path& log, const TestTree& tree, const CtestOptions& options,
+                                const Indexes& offered) {
+  const auto unnumbered = unnumbered_by(options.filters);
   std::unordered_map<std::string_view, std::size_t> numbers;
-  for (std::size_t at = 0; at < offered.size(); ++at) {
-    numbers.emplace(tree.tests[offered[at]].name, at + 1);
+  std::size_t number = 0;
+  for (const std::size_t index : offered) {
+    const Job& job = tree.graph.jobs[index];
+    if (unnumbered && unnumbered->found_in(job.name)) {
+      continue;
+    }
+    ++number;
+    if (job.outside || job.kind == JobKind::Tool || job.kind == JobKind::Service) {
+      numbers.emplace(job.name, number);
+    }
   }
   std::string text;
   for (const auto& line : split(read_file(log), "\r\n")) {
-    const auto colon = line.find(':');
-    const auto name = line.substr(colon + 1);
-    const auto number = parse_number<std::size_t>(line.substr(0, colon)).value_or(0);
-    const bool right =
-        number >= 1 && number <= offered.size() && tree.tests[offered[number - 1]].name == name;
+    const auto name = line.substr(line.find(':') + 1);
     const auto known = numbers.find(name);
-    text += (right || known == numbers.end() ? line : fmt::format("{}:{}", known->second, name)) + "\n";
+    text += (known == numbers.end() ? line : fmt::format("{}:{}", known->second, name)) + "\n";
   }
   return text;
 }
 
-void share_failure_log(const TestTree& tree, const Indexes& offered, const fs::path& scratch) {
+void share_failure_log(const TestTree& tree, const CtestOptions& options, const Indexes& offered,
+                       const fs::path& scratch) {
   std::optional<fs::path> newest;
   std::error_code no_folder;
   for (const auto& entry : fs::directory_iterator(tree.start / "Testing/Temporary", no_folder)) {
@@ -49,7 +72,7 @@ void share_failure_log(const TestTree& tree, const Indexes& offered, const fs::p
     }
   }
   if (newest) {
-    const auto text = renumbered_failures(*newest, tree, offered);
+    const auto text = renumbered_failures(*newest, tree, options, offered);
     write_file(*newest, text);
     fs::create_directories(scratch / "Testing/Temporary");
     write_file(scratch / "Testing/Temporary/LastTestsFailed.log", text);
@@ -60,6 +83,7 @@ void share_failure_log(const TestTree& tree, const Indexes& offered, const fs::p
 std::string stand_ins(const TestTree& tree, const CtestOptions& options, const Indexes& offered,
                       const std::string& tag) {
   const PrerequisiteFixtures fixtures(tree.graph);
+  const AddedLabels labels(tree, "set_directory_properties");
   std::string code = "cmake_policy(VERSION 3.25)\n";
   for (const std::size_t job : offered) {
     const RecordedTest& test = tree.tests[job];
@@ -74,10 +98,9 @@ std::string stand_ins(const TestTree& tree, const CtestOptions& options, const I
     }
     fixtures.add_to(properties, job);
     if (options.filters_by_label) {
-      for (const Strings* labels : {&test.folder_labels, &tree.graph.jobs[job].policy().labels}) {
-        if (!labels->empty()) {
-          properties.insert(properties.end(), {"LABELS", make_list(*labels)});
-        }
+      code += labels.add_to(properties, job);
+      if (labels.moves_tests()) {
+        properties.insert(properties.end(), {"WORKING_DIRECTORY", "."});
       }
     }
     if (properties.size() > 2) {
@@ -93,7 +116,7 @@ std::vector<bool> ask_ctest(const TestTree& tree, const CtestOptions& options, c
   const auto tag = "job-" + random_hex(8) + "-";
   write_file(scratch.path() / "CTestTestfile.cmake", stand_ins(tree, options, offered, tag));
   if (options.rerun_failed) {
-    share_failure_log(tree, offered, scratch.path());
+    share_failure_log(tree, options, offered, scratch.path());
   }
   Strings command{ctest, "-N", "-V"};
   command.insert(command.end(), options.filters.begin(), options.filters.end());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "hook/added_labels.hpp"
 #include "hook/native_form.hpp"
 #include "hook/test_rules.hpp"
 #include "tree/cmake_text.hpp"
@@ -84,6 +85,7 @@ class LaunchedForm {
         address_(address),
         missing_(missing),
         fixtures_(run.tree.graph),
+        labels_(run.tree, "_set_directory_properties"),
         exclusion_(run, NativeExclusion::Backing::Leases),
         costs_(start_costs(run, durations)),
         predecessors_(serial_predecessors(run)) {}
@@ -96,14 +98,22 @@ class LaunchedForm {
       const bool selected = next < run_.selection.selected.size() && run_.selection.selected[next] == job;
       Strings command{test.name, launcher_};
       Strings properties{test.name, "PROPERTIES"};
-      add_selecting_properties(properties, job, selected);
+      const bool has_namesake = run_.tree.graph.jobs[job].has_namesake;
+      const bool labels_matter = selected || run_.options.filters_by_label || has_namesake;
+      add_selecting_properties(properties, job, labels_matter);
       if (selected) {
         command.insert(command.end(), {address_, std::to_string(next)});
         command.insert(command.end(), test.command.begin(), test.command.end());
         add_running_properties(properties, next++);
+      } else if (has_namesake) {
+        add_own_properties(properties, job, false);  // They also reach the earlier tests of its name
+      }
+      if (selected || labels_.moves_tests()) {
+        add_directory(properties, job);
       }
       code += cmake_call("_add_test",
                          test.command[0] == kNotAvailable ? Strings{test.name, test.command[0]} : command);
+      code += labels_matter ? labels_.add_to(properties, job) : "";
       if (properties.size() > 2) {
         code += cmake_call("_set_tests_properties", properties);
       }
@@ -120,27 +130,19 @@ class LaunchedForm {
     return key.starts_with("FIXTURES_") || key == "DISABLED" || key == "LABELS";
   }
 
-  void add_selecting_properties(Strings& properties, std::size_t job, bool selected) const {
-    const RecordedTest& test = run_.tree.tests[job];
-    const bool labels_matter =
-        selected || run_.options.filters_by_label || run_.tree.graph.jobs[job].has_namesake;
-    for (const auto& [key, value] : own_properties(test)) {
+  void add_selecting_properties(Strings& properties, std::size_t job, bool labels_matter) const {
+    for (const auto& [key, value] : own_properties(run_.tree.tests[job])) {
       if (selects(key) && (key != "LABELS" || labels_matter)) {
         properties.insert(properties.end(), {key, value});
-      }
-    }
-    for (const Strings* labels : {&test.folder_labels, &run_.tree.graph.jobs[job].policy().labels}) {
-      if (!labels->empty() && labels_matter) {
-        properties.insert(properties.end(), {"LABELS", make_list(*labels)});
       }
     }
     fixtures_.add_to(properties, job);
   }
 
   // The guardian judges and times the job, so CTest must not reinterpret the launcher's exit.
-  bool stays_with_ctest(const std::string& key, const TestRules& rules) const {
+  bool stays_with_ctest(const std::string& key, bool invalid) const {
     if (key.starts_with("TIMEOUT")) {
-      return rules.invalid && key.starts_with("TIMEOUT_SIGNAL_");
+      return invalid && key.starts_with("TIMEOUT_SIGNAL_");
     }
     if (key == "RESOURCE_GROUPS") {
       return run_.tree.project_has_spec() || run_.options.hidden;
@@ -150,19 +152,33 @@ class LaunchedForm {
            key != "WORKING_DIRECTORY" && key != "_BACKTRACE_TRIPLES" && key != "DEF_SOURCE_LINE";
   }
 
+  void add_own_properties(Strings& properties, std::size_t job, bool invalid) const {
+    for (const auto& [key, value] : own_properties(run_.tree.tests[job])) {
+      if (key == "REQUIRED_FILES" && run_.tree.graph.jobs[job].has_namesake) {
+        // CTest knows only the working directory of the last test of a name.
+        for (const auto& file : expand_list(value)) {
+          const auto path = fs::path(run_.tree.directory_of(job)) / file;
+          properties.insert(properties.end(), {key, make_list({path.generic_string()})});
+        }
+      } else if (stays_with_ctest(key, invalid)) {
+        properties.insert(properties.end(), {key, value});
+      }
+    }
+  }
+
+  void add_directory(Strings& properties, std::size_t job) const {
+    const auto directory = run_.tree.directory_of(job) + (labels_.moves_tests() ? "/." : "");
+    if (directory != ctest_folder_) {
+      properties.insert(properties.end(), {"WORKING_DIRECTORY", directory});
+    }
+  }
+
   void add_running_properties(Strings& properties, std::size_t at) {
     const Step& step = run_.plan.steps[at];
     const RecordedTest& test = run_.test_of(step);
     const TestRules rules = rules_of(run_, step);
-    for (const auto& [key, value] : own_properties(test)) {
-      if (stays_with_ctest(key, rules)) {
-        properties.insert(properties.end(), {key, value});
-      }
-    }
+    add_own_properties(properties, step.index_in_graph, rules.invalid);
     const auto directory = run_.tree.directory_of(step.index_in_graph);
-    if (directory != ctest_folder_) {
-      properties.insert(properties.end(), {"WORKING_DIRECTORY", directory});
-    }
     add_clock_properties(properties, rules, run_.options);
     add_policy_properties(properties, run_, step);
     exclusion_.add_to(properties, step);
@@ -184,6 +200,7 @@ class LaunchedForm {
   const std::string launcher_ = launcher_path();
   const std::string ctest_folder_ = fs::current_path().string();
   const PrerequisiteFixtures fixtures_;
+  const AddedLabels labels_;
   const NativeExclusion exclusion_;
   const std::vector<double> costs_;
   const std::vector<const Job*> predecessors_;

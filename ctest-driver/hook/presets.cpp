@@ -41,7 +41,7 @@ class PresetFiles {
     };
     for (const auto& [pointer, option] : kOptions) {
       if (const Json value = at(pointer); value == true) {
-        arguments.insert(arguments.end(), option == "-U" ? 2 : 1, std::string(option));
+        arguments.emplace_back(option);
       } else if (value.is_string() || value.is_number()) {
         arguments.insert(arguments.end(), {std::string(option), text_of(value)});
       }

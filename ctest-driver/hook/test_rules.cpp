@@ -113,7 +113,7 @@ TestRules rules_of(const PlannedRun& run, const Step& step) {
       !step.is_service() && !(verdict.pass.empty() && verdict.fail.empty() && verdict.skip.empty());
   attempt.wait_for_output = !job.is_declared() && policy.claims.empty() && step.leftovers != Leftovers::Leave;
   attempt.orchestrates = step.is_orchestrator();
-  attempt.most_groups = run.tree.version < CmakeVersion{3, 28} ? 9 : Expression::kMostGroups;
+  attempt.most_groups = run.tree.version < CmakeVersion{3, 26} ? 9 : Expression::kMostGroups;
   if (step.is_service()) {
     attempt.readiness = {policy.ready_port.value_or(0), policy.ready_output, policy.ready_command,
                          policy.ready_timeout.value_or(kDefaultReadyTimeout)};

@@ -28,6 +28,16 @@ fs::path requested_evidence_folder(const PlannedRun& run) {
   return named ? path_from_shell(*named) : fs::path();
 }
 
+// ctest gives this file its real name once it has run all that it means to.
+fs::path draft_log_of(ProcessId ctest) {
+  for (const fs::path file : open_files_of(ctest)) {
+    if (file.filename().string().starts_with("LastTest") && file.extension().string().starts_with(".tmp")) {
+      return file;
+    }
+  }
+  return {};
+}
+
 class Coordinator {
  public:
   Coordinator(Channel& warden, Channel& front, ProcessId ctest, const fs::path& recording)
@@ -35,6 +45,7 @@ class Coordinator {
         front_(front),
         ctest_(token_of(ctest)),
         ctest_ended_(watch_process(ctest_)),
+        draft_log_(draft_log_of(ctest)),
         run_(plan_for_ctest(ctest, recording)),
         limits_(read_queue_limits(run_->request ? run_->request->queue_timeout : std::nullopt)),
         terms_(*run_, run_id_),
@@ -125,8 +136,11 @@ class Coordinator {
     watch_callers(poller);
     poller.add(tree_.handle());
     if (!ending_) {
-      for (const Handle* handle : {&ctest_ended_, &signals_.handle(), &warden_.handle(), &front_.handle()}) {
+      for (const Handle* handle : {&signals_.handle(), &warden_.handle(), &front_.handle()}) {
         poller.add(*handle);
+      }
+      if (!ctest_finished_) {
+        poller.add(ctest_ended_);
       }
     }
     const Micros due = std::min(dispatcher_->watch(poller), chronicle_->keep_current());
@@ -148,14 +162,20 @@ class Coordinator {
     dispatcher_->service(poller);
   }
 
+  // A ctest that has not read our part of CTestCustom.cmake ends without asking the run to finish.
+  void on_ctest_end() {
+    const bool never_asks =
+        run_->options.selection_hidden || run_->tree.started_above || run_->tree.custom_was_replaced;
+    ctest_finished_ = never_asks ? !draft_log_.empty() && !fs::exists(draft_log_)
+                                 : !dispatcher_->has_launches() && dispatcher_->progress().all_over();
+    if (!ctest_finished_) {
+      end_with(event::Ending::Cancelled, "ctest was interrupted");
+    }
+  }
+
   void look_at_neighbours(const Poller& poller) {
-    if (!ctest_ended_ || poller.ready(ctest_ended_)) {
-      // Under a script, or in a superbuild, ctest ends without asking the run to finish.
-      const bool done =
-          !dispatcher_->has_launches() &&
-          (run_->options.selection_hidden || run_->tree.started_above || dispatcher_->progress().all_over());
-      end_with(done ? event::Ending::Completed : event::Ending::Cancelled,
-               done ? "" : "ctest was interrupted");
+    if (!ctest_finished_ && (!ctest_ended_ || poller.ready(ctest_ended_))) {
+      on_ctest_end();
     } else if (const auto received = poller.ready(signals_.handle()) ? signals_.take() : std::nullopt) {
       end_with(event::Ending::Cancelled, "the run's coordinator got " + signal_name(received->signal));
     } else if (poller.ready(warden_.handle())) {
@@ -170,7 +190,9 @@ class Coordinator {
       end_with(event::Ending::Broken, dispatcher_->failure());
     } else if (!chronicle_->failure().empty()) {
       end_with(event::Ending::Broken, chronicle_->failure());
-    } else if (!finisher_.closed()) {
+    } else if ((ctest_finished_ || !finisher_.closed()) &&
+               !(run_->options.hidden && dispatcher_->has_launches())) {
+      // A job that a hidden timer cut short is first seen to its end, so that it counts as timed out.
       end_with(event::Ending::Completed, "");
     }
   }
@@ -243,6 +265,8 @@ class Coordinator {
   ProcessTree tree_;
   const ProcessToken ctest_;
   const Handle ctest_ended_;
+  const fs::path draft_log_;
+  bool ctest_finished_ = false;  ///< It ended by itself, without asking the run to finish
   const std::string run_id_ = new_run_id();
   const std::unique_ptr<PlannedRun> run_;
   const QueueLimits limits_;

@@ -14,7 +14,7 @@ constexpr Micros kLauncherPatience = 100 * kMillisecond;
 
 bool repeats_after(Repeat repeat, JobState state) {
   return (repeat == Repeat::UntilFail && state == JobState::Passed) ||
-         (repeat == Repeat::UntilPass && state != JobState::Passed) ||
+         (repeat == Repeat::UntilPass && state != JobState::Passed && state != JobState::Skipped) ||
          (repeat == Repeat::AfterTimeout && state == JobState::TimedOut);
 }
 

@@ -88,7 +88,9 @@ void tidy_for_test(Strings& environment, const PlannedRun& run, const Step& step
        {kRunVariable, kRunRequestVariable, "INTERLOCK_EVIDENCE_DIR", "INTERLOCK_IGNORED_TESTS"}) {
     unset_variable(environment, name);
   }
-  if (!run.tree.project_has_spec() && !run.options.hidden) {
+  // CTest sets the count only while a spec is in force, and if the project has none, that one is ours.
+  if (!run.tree.project_has_spec() && !run.options.hidden &&
+      find_variable(environment, fmt::format("{}COUNT", kGroupPrefix))) {
     std::erase_if(environment, [](const std::string& entry) { return entry.starts_with(kGroupPrefix); });
   }
   if (!step.job->native.groups.empty()) {

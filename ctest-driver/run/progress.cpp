@@ -5,10 +5,13 @@
 #include <algorithm>
 
 #include "hook/test_rules.hpp"
+#include "process/expression.hpp"
 #include "tree/program_lookup.hpp"
 
 namespace interlock {
 namespace {
+
+constexpr const char* kDisabled = "it is disabled";
 
 std::string outcome_text(const JobRecord& job) {
   static const std::map<JobState, const char*> kWords{{JobState::Failed, "failed"},
@@ -35,8 +38,8 @@ Progress::Progress(const PlannedRun& run, Chronicle& chronicle)
     states_[at].undrained_dependents = steps[at].dependents.size();
     if (steps[at].excluded) {
       chronicle_.record(event::Settled{at, JobState::NotRun, "it is excluded by CTest's options"});
-    } else if (!steps[at].will_run()) {
-      chronicle_.record(event::Settled{at, JobState::Skipped, "it is disabled"});
+    } else if (!steps[at].will_run() && !run.options.selection_hidden) {
+      chronicle_.record(event::Settled{at, JobState::Skipped, kDisabled});
     }
   }
   for (std::size_t at = 0; at < steps.size(); ++at) {
@@ -93,7 +96,9 @@ void Progress::over(std::size_t step) {
     const bool failed = has_failed(at);
     // A job blocked by a skip has yet to be launched and to fail.
     any_failed_ = any_failed_ || (failed && chronicle_.job(at).state != JobState::Blocked);
-    const bool stops_others = !has_passed(at) && is_final(chronicle_.job(at).state);
+    // Where the selection is hidden, a skip blocks only the dependents that CTest does launch.
+    const bool stops_others =
+        !has_passed(at) && is_final(chronicle_.job(at).state) && (failed || !run_.options.selection_hidden);
     for (const std::size_t next : stops_others ? run_.plan.steps[at].dependents : Indexes()) {
       const Step& dependent = run_.plan.steps[next];
       if (chronicle_.job(next).state == JobState::Pending &&
@@ -142,6 +147,11 @@ std::optional<std::string> Progress::why_never_launched(const Step& step) const 
   }
   if (!find_test_program(test.command[0], directory, run_.tree.configuration)) {
     return "its program was not found";
+  }
+  static const Expression kModification("=(reset|set|unset|(string|path_list|cmake_list)_(append|prepend)):");
+  if (!std::ranges::all_of(test.all("ENVIRONMENT_MODIFICATION"),
+                           [](const std::string& change) { return kModification.found_in(change); })) {
+    return "CTest refused its ENVIRONMENT_MODIFICATION";
   }
   if (rules_of(run_, step).invalid) {
     return "CTest refused its timeout signal or grace period";
@@ -192,6 +202,9 @@ bool Progress::block_unless_ready(std::size_t step) {
   const Indexes& prerequisites = run_.plan.steps[step].prerequisites;
   const auto unmet = std::ranges::find_if(prerequisites, [&](std::size_t at) { return !has_passed(at); });
   if (unmet != prerequisites.end()) {
+    if (!run_.plan.steps[*unmet].will_run() && !is_final(chronicle_.job(*unmet).state)) {
+      chronicle_.record(event::Settled{*unmet, JobState::Skipped, kDisabled});
+    }
     block(step, *unmet);
   }
   return unmet != prerequisites.end();

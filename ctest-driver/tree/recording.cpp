@@ -69,10 +69,18 @@ class Replay {
     }
   }
 
+  // CTest compares the text, and knows the folder in which it started by a path that may pass through links.
+  bool is_current_folder(const fs::path& directory) const {
+    std::error_code absent;
+    return directory.string() == folder_ ||
+           (folder_ == start_.string() && directory.is_absolute() && directory.has_filename() &&
+            directory == directory.lexically_normal() && fs::equivalent(directory, start_, absent));
+  }
+
   void set_for_folder(const Property& property) {
     for (auto& test : property.key == "LABELS" ? std::span(recording_.tests) : std::span<RecordedTest>()) {
       const auto* directory = test.last("WORKING_DIRECTORY");
-      if ((directory == nullptr ? test.folder : *directory) == folder_) {
+      if (is_current_folder(directory == nullptr ? test.folder : *directory)) {
         std::ranges::move(expand_list(property.value), std::back_inserter(test.folder_labels));
       }
     }
@@ -84,6 +92,8 @@ class Replay {
     } else if (arguments.size() == 6 && arguments[0] == "tree") {
       recording_.trees.push_back({arguments[1], arguments[2], std::string(arguments[3]), is_on(arguments[4]),
                                   !arguments[5].empty()});
+    } else if (arguments.size() == 1 && arguments[0] == "custom-was-replaced") {
+      recording_.custom_was_replaced = true;
     } else if (arguments.size() == 4 && arguments[0] == "end") {
       recording_.version = CmakeVersion::parse(arguments[1]);
       recording_.configuration = arguments[2];

@@ -56,6 +56,7 @@ struct Recording {
   CmakeVersion version;
   std::string configuration;
   std::string spec_file;  ///< CTEST_RESOURCE_SPEC_FILE
+  bool custom_was_replaced = false;
 };
 
 /// `start` is the folder in which ctest began. Throws Error if the text is cut short or malformed.

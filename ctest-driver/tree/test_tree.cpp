@@ -10,6 +10,7 @@
 #include "tree/keywords.hpp"
 #include "tree/machine_facts.hpp"
 #include "tree/native_facts.hpp"
+#include "tree/program_lookup.hpp"
 
 namespace interlock {
 namespace {
@@ -75,7 +76,8 @@ std::string declared_kind(const RecordedTest& test) {
 }
 
 bool is_declaration_only(const RecordedTest& test) {
-  return test.name.starts_with("interlock-declaration-");
+  return test.name.starts_with("interlock-declaration-") &&
+         (!declared_kind(test).empty() || test.command[0] == kNotAvailable);
 }
 
 bool refers_to_others(const RecordedTest& test) {
@@ -155,6 +157,7 @@ TestTree understand_recording(Recording recording, const fs::path& start, const 
   TestTree tree{.start = start,
                 .top = folders.top(),
                 .started_above = folders.tree_around(folders.start()) == nullptr,
+                .custom_was_replaced = recording.custom_was_replaced,
                 .workspace = workspace_of(folders.top().source),
                 .version = recording.version,
                 .configuration = recording.configuration};

@@ -15,6 +15,8 @@ struct TestTree {
   EnabledTree top;
   /// ctest started above every tree that enables Interlock, so it may have added tests before the hook.
   bool started_above = false;
+  /// ctest read a CTestCustom.cmake that lacked the command with which a run is told to finish.
+  bool custom_was_replaced = false;
   fs::path workspace;
   CmakeVersion version;
   std::string configuration;

@@ -1,4 +1,5 @@
 # Attaches the test-time hook to a build tree, once the project has finished configuring.
+include("${CMAKE_CURRENT_LIST_DIR}/extend_custom.cmake")
 
 # Records the options, and on the first call schedules the work for the end of the top directory.
 function(_interlock_turn_on strict project_id)
@@ -30,12 +31,6 @@ function(_interlock_attach_last round)
   _interlock_ask_for_code_model()
 endfunction()
 
-# Sets <variable> to the text as one quoted CMake argument.
-function(_interlock_quote variable text)
-  string(REGEX REPLACE "([\\\\\"$])" "\\\\\\1" text "${text}")
-  set(${variable} "\"${text}\"" PARENT_SCOPE)
-endfunction()
-
 # Writes what each directory's test file and CTestCustom.cmake include.
 function(_interlock_write_tree_files folder)
   foreach(property IN ITEMS EXECUTABLE PROJECT_ID STRICT DECLARATIONS HELD_BACK)
@@ -63,32 +58,13 @@ function(_interlock_attach_directory directory folder)
   set_property(DIRECTORY "${directory}" PROPERTY TEST_INCLUDE_FILES "${folder}/tree.cmake" ${single} ${several})
 
   get_property(binary DIRECTORY "${directory}" PROPERTY BINARY_DIR)
-  _interlock_extend_ctest_custom("${binary}" "${folder}")
+  _interlock_extend_ctest_custom("${binary}" "${folder}" unused)
 
   get_property(children DIRECTORY "${directory}" PROPERTY SUBDIRECTORIES)
   list(REMOVE_DUPLICATES children)
   foreach(child IN LISTS children)
     _interlock_attach_directory("${child}" "${folder}")
   endforeach()
-endfunction()
-
-# Adds the command that finishes the evidence, keeping the project's own settings.
-function(_interlock_extend_ctest_custom binary folder)
-  set(file "${binary}/CTestCustom.cmake")
-  _interlock_quote(ours "${folder}/custom.cmake")
-  set(line "include(${ours} OPTIONAL)\n")
-  if(EXISTS "${file}")
-    file(READ "${file}" content)
-  else()
-    # CTest reads the .ctest file only where there is no .cmake file.
-    _interlock_quote(older "${binary}/CTestCustom.ctest")
-    set(content "include(${older} OPTIONAL)")
-  endif()
-  string(FIND "${content}" "${line}" found)
-  if(found EQUAL -1)
-    file(REMOVE "${file}") # It may be a link into the sources.
-    file(WRITE "${file}" "${content}\n${line}")
-  endif()
 endfunction()
 
 # The catalog's targets and sources come from the File API.

@@ -20,8 +20,10 @@ macro(_interlock_drive)
   cmake_language(EVAL CODE "${_interlock_code}")
 endmacro()
 
-# Sets the separator _il, _interlock_mode, _interlock_recording_file, and _interlock_native, which says that
-# CTest gets the tests as they are.
+include("${CMAKE_CURRENT_LIST_DIR}/extend_custom.cmake")
+
+# Sets the separator _il, _interlock_mode, _interlock_recording_file, _interlock_first_folder, and
+# _interlock_native, which says that CTest gets the tests as they are.
 _interlock_drive(__begin "${CMAKE_VERSION}")
 
 # The two below read their caller's ARGV<n>, which they inherit by taking no arguments.
@@ -43,13 +45,21 @@ function(_interlock_forward)
   endif()
   set(code "")
   set(index 0)
+  set(in_pairs FALSE)
   while(index LESS _interlock_count)
-    if(_interlock_command STREQUAL "set_tests_properties" AND ARGV${index} MATCHES "^_INTERLOCK_")
-      math(EXPR index "${index} + 2")
-    else()
+    math(EXPR next "${index} + 1")
+    if(NOT in_pairs OR next EQUAL _interlock_count)
       string(APPEND code " \"\${ARGV${index}}\"")
-      math(EXPR index "${index} + 1")
+      if(_interlock_command STREQUAL "set_tests_properties" AND ARGV${index} STREQUAL "PROPERTIES")
+        set(in_pairs TRUE)
+      endif()
+      set(index ${next})
+      continue()
     endif()
+    if(NOT ARGV${index} MATCHES "^_INTERLOCK_")
+      string(APPEND code " \"\${ARGV${index}}\" \"\${ARGV${next}}\"")
+    endif()
+    math(EXPR index "${index} + 2")
   endwhile()
   cmake_language(EVAL CODE "_${_interlock_command}(${code})")
 endfunction()
@@ -99,6 +109,16 @@ function(_interlock_add_tree build source project strict declarations held_back)
   foreach(key IN LISTS held_back)
     set_property(GLOBAL PROPERTY _INTERLOCK_HELD_BACK_${key} TRUE)
   endforeach()
+endfunction()
+
+# A project can replace CTestCustom.cmake after configuring, with file(GENERATE) or as it builds. This ctest
+# has read that file already, so it is mended for the next, and read here for the tests that it ignores.
+function(_interlock_mend_ctest_custom build)
+  _interlock_extend_ctest_custom("${_interlock_first_folder}" "${build}/CMakeFiles/Interlock" changed)
+  if(changed)
+    include("${_interlock_first_folder}/CTestCustom.cmake")
+    _interlock_note(custom-was-replaced)
+  endif()
 endfunction()
 
 # CMake sets CMAKE_CURRENT_LIST_DIR on entering and leaving each file, and no file is current at the end.
