@@ -64,10 +64,11 @@ struct Frame {
   std::string command;
 };
 
-// The innermost call comes first.
+// The innermost call comes first. A test also gets the properties of later tests that share its name.
 std::vector<Frame> backtrace_of(const RecordedTest& test) {
-  const auto* triples = test.last("_BACKTRACE_TRIPLES");
-  const Strings fields = split(triples == nullptr ? "" : *triples, ";");
+  const auto own = std::ranges::find_if(
+      test.properties, [](const Property& property) { return property.key == "_BACKTRACE_TRIPLES"; });
+  const Strings fields = split(own == test.properties.end() ? "" : own->value, ";");
   std::vector<Frame> frames;
   for (std::size_t at = 0; at + 1 < fields.size(); ++at) {
     const int line = parse_number<int>(fields[at + 1]).value_or(-1);

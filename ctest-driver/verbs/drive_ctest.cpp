@@ -114,7 +114,10 @@ int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bo
     return kExitCancelled;
   }
   if (leased && !front.result && !ctest_failed) {
-    throw Error("ctest ended without a result from Interlock's hook");
+    throw Error("ctest ended without reading the tests, so no job ran");
+  }
+  if (front.result && ctest_failed) {
+    throw Error("no job failed, but ctest did, for the reason that it gave above");
   }
   return ctest_failed ? kExitFailed : 0;
 }

@@ -35,8 +35,9 @@ void finish_evidence(const fs::path& folder, RunRecord& run, Journal& journal, Q
   const auto catalog = catalog_from(source, run.plan);
   const auto failure = write_ending(folder, run, journal, queue, catalog, last);
   if (failure && run.ending == event::Ending::Completed) {
-    write_ending(folder, run, journal, queue, catalog,
-                 {last.at, event::Finished{event::Ending::Broken, *failure}});
+    write_ending(
+        folder, run, journal, queue, catalog,
+        {last.at, event::Finished{event::Ending::Broken, "evidence cannot be written: " + *failure}});
   }
   if (failure) {
     throw Error(*failure);

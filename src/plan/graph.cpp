@@ -91,6 +91,10 @@ void settle_policy(const Graph& graph, Job& job) {
   }
   const Place& place = job.policies.empty() ? job.place : job.policies.back().place;
   check_policy(policy, job.kind, place, job.subject());
+  if (policy.orchestrator.value_or(false) && !(job.native.locks.empty() && job.native.groups.empty())) {
+    refuse(place, job.subject(),
+           "ORCHESTRATOR holds nothing, so it cannot be combined with RESOURCE_LOCK or RESOURCE_GROUPS");
+  }
   check_program(graph, policy, place, job.subject());
   for (const Claim& claim : policy.claims) {
     // A size that depends on the machine stops only the runs that select the job.
