@@ -1,0 +1,204 @@
+"""Waiting is not running, every wait has a reason, and an expired wait is red."""
+
+import subprocess
+import time
+
+import pytest
+
+from support.machine import CTEST, PATIENCE, wait_until
+from support.whole_evidence import assert_whole, ctest_verdicts
+from support.witness import Witness
+
+WAITER = "interlock_add_suite(waiter COMMAND ${JOB} use:waiter PARALLEL_SAFE RESOURCES host:db %s)\n"
+LONG = "1000"
+
+
+def hold(machine, policy="PARALLEL_SAFE RESOURCES host:db", more="", options=()):
+    """Starts a run whose job `holder` lasts until the flag `go`."""
+    checkout = machine.checkout(
+        "interlock_add_suite(holder COMMAND ${JOB} use:holder post:holds await:go %s)\n" % policy + more,
+        "holding")
+    run = checkout.start_ctest(*options)
+    machine.wait_for("holds")
+    return checkout, run
+
+
+def wait_while_queued(checkout, milliseconds, name="waiter"):
+    """Returns once the job has waited that long, and fails if it gives up first."""
+    def job_if_due():
+        job = checkout.evidence.queue.get(name)
+        return job and job["state"] != "pending" and (
+            job["state"] != "waiting" or job["queueMs"] >= milliseconds) and job
+
+    job = wait_until(job_if_due, f"{name} to wait")
+    assert job["state"] == "waiting", job["reason"]
+    return job
+
+
+def test_a_job_may_wait_longer_than_its_timeout(machine):
+    holding, holder = hold(machine)
+    checkout = machine.checkout("""
+        interlock_add_suite(waiter COMMAND true TIMEOUT 1 PARALLEL_SAFE SHARED_RESOURCES host:db)
+        add_test(NAME native COMMAND true)
+        add_test(NAME by-option COMMAND true)
+        set_tests_properties(native by-option PROPERTIES INTERLOCK_SHARED_RESOURCES host:db)
+        set_tests_properties(native PROPERTIES TIMEOUT 1)
+    """)
+    ctest = checkout.start_ctest("-j3", "--timeout", "1")
+    for name in ("waiter", "native", "by-option"):
+        assert "host:db, held by 'holder'" in wait_while_queued(checkout, 3000, name)["waitReason"]
+    machine.post("go")
+    ctest.expect(0)
+    holder.expect(0)
+    assert set(assert_whole(checkout.evidence).values()) == {"passed"}
+    run_id = holding.evidence.read("run.json")["runId"]
+    for job in checkout.evidence.queue.values():
+        wait = job["waits"][0]
+        assert wait["holder"] == {"runId": run_id, "job": "holder", "workspace": str(holding.source)}
+        assert wait["resource"] == "host:db" and 2000 < wait["ms"] <= job["queueMs"]
+    assert f"for host:db, held by holder (run {run_id} in {holding.source})" in ctest.output
+
+
+def test_a_long_wait_prints_one_line_that_names_the_holder(machine):
+    holding, holder = hold(machine, policy="")
+    checkout = machine.checkout(WAITER % "")
+    line = "interlock: 'waiter' is waiting for host:gate, held by 'holder' (run "
+    driven = checkout.start_interlock("run")
+    with open(machine.folder / "piped.log", "wb") as log, subprocess.Popen(
+            ["cat"], stdin=subprocess.PIPE, stdout=log) as pipe:
+        piped = subprocess.Popen(
+            [CTEST], cwd=checkout.build, env=machine.env, stdout=pipe.stdin, stderr=pipe.stdin)
+        try:
+            wait_until(lambda: line in driven.output, "the line of interlock run")
+            wait_until(lambda: "is waiting for" in (machine.folder / "piped.log").read_text(), "ctest's line")
+        finally:
+            machine.post("go")
+        assert piped.wait(PATIENCE) == 0
+    holder.expect(0)
+    for output in (driven.expect(0).output, (machine.folder / "piped.log").read_text()):
+        assert output.count("is waiting for") == 1 and line in output
+        assert f"{holding.source}); 'holder' runs alone unless it is PARALLEL_SAFE" in output
+
+
+def test_an_expired_wait_is_red_whatever_the_test_expects(machine):
+    hold(machine)
+    expectations = {
+        "will-fail": "WILL_FAIL ON", "pass-expression": "PASS_REGULAR_EXPRESSION .*",
+        "skip-expression": "SKIP_REGULAR_EXPRESSION queue", "skip-code": "SKIP_RETURN_CODE 1",
+        "skip-zero": "SKIP_RETURN_CODE 0", "inverted": "WILL_FAIL ON FAIL_REGULAR_EXPRESSION queue",
+        "retried": "INTERLOCK_RETRIES 2",
+    }
+    checkout = machine.checkout("".join(f"""
+        add_test(NAME {name} COMMAND ${{JOB}} use:{name})
+        set_tests_properties({name} PROPERTIES {properties}
+                             INTERLOCK_RESOURCES host:db INTERLOCK_QUEUE_TIMEOUT 0.1)
+    """ for name, properties in expectations.items()) + """
+        interlock_add_suite(dependent COMMAND ${JOB} use:dependent DEPENDS_ON will-fail PARALLEL_SAFE)
+    """)
+    ctest = checkout.ctest("-j4", "--output-on-failure").expect("red")
+    assert ctest_verdicts(ctest.output) == {**dict.fromkeys(expectations, "Failed"), "dependent": "Not Run"}
+    assert assert_whole(checkout.evidence) == {
+        **dict.fromkeys(expectations, "queue-timeout"), "dependent": "blocked",
+    }
+    assert "its queue timeout expired waiting for host:db, held by 'holder'" in ctest.output
+    assert "'will-fail', which never got its leases" in checkout.evidence.jobs["dependent"]["reason"]
+    assert Witness(machine.board).started == ["holder"]
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("option, variable, keyword, expires", [
+    ("0", LONG, LONG, True), (None, "0", LONG, True), (None, None, "0", True),
+    (LONG, "0", "0", False), (None, LONG, "0", False), (None, None, LONG, False),
+])
+def test_the_option_beats_the_variable_which_beats_the_keyword(machine, option, variable, keyword, expires):
+    hold(machine)
+    checkout = machine.checkout(WAITER % f"QUEUE_TIMEOUT {keyword}")
+    env = {"INTERLOCK_STALL_TIMEOUT": "0.01", **({"INTERLOCK_QUEUE_TIMEOUT": variable} if variable else {})}
+    run = checkout.start_interlock("run", *(["--queue-timeout", option] if option else []), env=env)
+    if expires:
+        run.expect(1)
+        assert "queue timeout expired" in checkout.evidence.jobs["waiter"]["reason"]
+    else:
+        wait_while_queued(checkout, 300)
+        machine.post("go")
+        run.expect(0)
+
+
+def test_zero_never_queues_behind_others_but_lets_a_run_take_its_own_turns(machine):
+    checkout = machine.checkout("""
+        foreach(n RANGE 1 3)
+          interlock_add_suite(write${n} COMMAND ${JOB} use:db sleep:0.05 PARALLEL_SAFE RESOURCES host:db)
+          interlock_add_suite(read${n} COMMAND ${JOB} PARALLEL_SAFE SHARED_RESOURCES host:db)
+        endforeach()
+    """)
+    checkout.ctest("-j6", env={"INTERLOCK_QUEUE_TIMEOUT": "0"}).expect(0)
+    Witness(machine.board).assert_apart("db")
+
+
+@pytest.mark.once
+def test_a_bound_counts_from_when_the_prerequisites_passed(machine):
+    hold(machine)
+    checkout = machine.checkout(WAITER % "QUEUE_TIMEOUT 1 DEPENDS_ON slow" + """
+        interlock_add_tool(slow COMMAND ${JOB} use:slow sleep:1.2 PARALLEL_SAFE)
+    """)
+    checkout.ctest().expect("red")
+    assert checkout.evidence.states == {"slow": "passed", "waiter": "queue-timeout"}
+    assert time.monotonic_ns() - Witness(machine.board).uses("slow")[0].end >= 1e9
+
+
+@pytest.mark.once
+def test_a_bound_is_wall_time_even_while_the_holder_is_inside_its_timeout(machine):
+    hold(machine, f"PARALLEL_SAFE RESOURCES host:db TIMEOUT {LONG}")
+    checkout = machine.checkout(WAITER % "QUEUE_TIMEOUT 0.2")
+    checkout.ctest().expect("red")
+    assert checkout.evidence.states == {"waiter": "queue-timeout"}
+
+
+# The dashboard's default of 1500 s is not a timeout that someone set.
+@pytest.mark.parametrize("more", ["", "include(CTest)"])
+def test_without_a_bound_a_job_gives_up_when_nothing_progresses(machine, more):
+    hold(machine, more=more)
+    checkout = machine.checkout(WAITER % "")
+    checkout.ctest(env={"INTERLOCK_STALL_TIMEOUT": "0.3"}).expect("red")
+    job = checkout.evidence.jobs["waiter"]
+    assert job["state"] == "queue-timeout" and job["queueMs"] >= 300
+    assert "gave up after 300 ms without progress, waiting for host:db, held by 'holder'" in job["reason"]
+
+
+@pytest.mark.parametrize("policy, options", [(f"TIMEOUT {LONG}", []), ("", ["--timeout", LONG])])
+def test_a_holder_inside_its_timeout_is_progress(machine, policy, options):
+    hold(machine, "PARALLEL_SAFE RESOURCES host:db " + policy, options=options)
+    checkout = machine.checkout(WAITER % "")
+    ctest = checkout.start_ctest(env={"INTERLOCK_STALL_TIMEOUT": "0.1"})
+    wait_while_queued(checkout, 1000)
+    machine.post("go")
+    ctest.expect(0)
+
+
+@pytest.mark.once
+def test_a_run_that_finishes_jobs_is_progress(machine):
+    ticks, stall = 12, 4
+    hold(machine, options=["-j2"], more=f"""
+        set_tests_properties(holder PROPERTIES COST 99)
+        foreach(n RANGE 1 {ticks})
+          interlock_add_suite(tick${{n}} COMMAND sleep 0.5 PARALLEL_SAFE DEPENDS_ON cue)
+        endforeach()
+        interlock_add_tool(cue COMMAND ${{JOB}} await:cue PARALLEL_SAFE)
+    """)
+    checkout = machine.checkout(WAITER % "")
+    ctest = checkout.start_ctest(env={"INTERLOCK_STALL_TIMEOUT": str(stall)})
+    checkout.wait_for_blockage("waiter")
+    machine.post("cue")
+    ctest.expect("red")
+    job = checkout.evidence.jobs["waiter"]
+    assert "without progress" in job["reason"] and job["queueMs"] >= 1000 * (ticks * 0.5 + stall)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("name", ["INTERLOCK_QUEUE_TIMEOUT", "INTERLOCK_STALL_TIMEOUT"])
+def test_a_malformed_bound_starts_nothing(machine, name):
+    checkout = machine.checkout(WAITER % "")
+    message = f"{name}: '5m' is not a number of seconds"
+    assert message in checkout.ctest(env={name: "5m"}).expect("red").output
+    assert message in checkout.interlock("run", env={name: "5m"}).expect(2).output
+    assert Witness(machine.board).started == []
