@@ -32,6 +32,7 @@ add_library(
   run/run_token.cpp
   run/self_check.cpp
   run/settings.cpp
+  run/start_order.cpp
   run/sole_lease.cpp
   run/verdict.cpp
   run/warden.cpp

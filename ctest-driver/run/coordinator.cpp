@@ -13,6 +13,7 @@
 #include "run/dispatcher.hpp"
 #include "run/durations.hpp"
 #include "run/run_token.hpp"
+#include "run/start_order.hpp"
 #include "run/sweep.hpp"
 #include "tree/cmake_text.hpp"
 #include "verbs/verb.hpp"
@@ -55,13 +56,15 @@ class Coordinator {
   // Everything that can refuse the run comes before the evidence folder is taken.
   void start() try {
     const auto durations = run_->parallel() ? recall_durations(locks_, run_->tree.top.project) : Durations();
+    make_way_for_rivals(*run_, locks_, run_id_);
     const auto code = launched_form(*run_, listener_.address(), durations, missing_) +
                       RunToken{ctest_, listener_.address(), token_of(parent_process())}.cmake_code();
     RunPlan plan = describe_run(*run_, run_id_);
     auto folder = reserve_evidence_folder(plan.scope.build_dir, run_id_, requested_evidence_folder(*run_));
     chronicle_.emplace(std::move(folder), std::move(plan));
     dispatcher_.emplace(Dispatcher::Context{*run_, *chronicle_, lessee_, terms_, missing_, limits_, ctest_,
-                                            [this](const std::string& line) { announce(line); }});
+                                            [this](const std::string& line) { announce(line); },
+                                            slot_priorities(*run_, durations)});
     const auto warning =
         run_->tree.started_above
             ? cmake_call("message", {"interlock: " + chronicle_->run().plan.limitations.back()})

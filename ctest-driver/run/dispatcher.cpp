@@ -44,8 +44,11 @@ void Dispatcher::accept(Channel launcher, Message request) {
     refuse_launch(launcher, "this test is not in the run's plan");
     return;
   }
-  launches_.emplace_back(*step, std::move(launcher), std::move(request),
-                         rules_of(run_, run_.plan.steps[*step]), steps_[*step].rounds);
+  const auto outranked = std::ranges::find_if(launches_, [&](const Launch& other) {
+    return context_.priorities[other.step] < context_.priorities[*step];
+  });
+  launches_.emplace(outranked, *step, std::move(launcher), std::move(request),
+                    rules_of(run_, run_.plan.steps[*step]), steps_[*step].rounds);
   progress_.launched(*step);
 }
 

@@ -28,6 +28,7 @@ class Dispatcher {
     QueueLimits limits;
     ProcessToken ctest;
     std::function<void(const std::string&)> announce;  ///< Prints a line on the run's console
+    std::vector<Micros> priorities;                    ///< For each step; the highest gets the next slot
   };
 
   explicit Dispatcher(Context context);

@@ -57,8 +57,10 @@ bool place_descriptors(Prepared& prepared) {
   for (std::size_t at = 0; at < handles.size(); ++at) {
     prepared.moved[at] = ::fcntl(fd(handles[at].handle), F_DUPFD_CLOEXEC, above_all);
   }
-  for (int descriptor = 0; descriptor < above_all; ++descriptor) {
-    ::close(descriptor);
+  if (::close_range(0, static_cast<unsigned>(above_all) - 1, 0) != 0) {  // Linux 5.9 has it
+    for (int descriptor = 0; descriptor < above_all; ++descriptor) {
+      ::close(descriptor);
+    }
   }
   for (std::size_t at = 0; at < handles.size(); ++at) {
     if (prepared.moved[at] < 0 || ::dup2(prepared.moved[at], handles[at].number) < 0) {

@@ -3,6 +3,7 @@
 #include "catch.hpp"
 #include "declaring.hpp"
 #include "plan/claim_syntax.hpp"
+#include "plan/lanes.hpp"
 #include "plan/priority.hpp"
 
 using namespace interlock;
@@ -119,4 +120,18 @@ TEST_CASE("the scarcest resource and the longest chain are the most urgent") {
   const Durations durations{
       {"test:free", 5}, {"test:head", 1}, {"test:tail", 6}, {"test:gpu1", 3}, {"test:gpu2", 3}};
   CHECK(urgencies(planned.graph, planned.plan, durations) == std::vector<Micros>{5, 7, 6, 9, 9});
+}
+
+TEST_CASE("chains are ordered into lanes, and other jobs stay free") {
+  Declarations declarations{{declared(JobKind::Test, "free")}};
+  for (const std::string chain : {"a", "b", "c"}) {
+    declarations.tests.push_back(declared(JobKind::Test, chain + "1"));
+    declarations.tests.push_back(declared(JobKind::Test, chain + "2", {}, {.depends = {chain + "1"}}));
+  }
+  Planned planned(std::move(declarations), {.parallel = true});
+  order_chains_into_lanes(planned.plan, 2);
+  for (std::size_t at = 0; at < planned.plan.steps.size(); ++at) {
+    CHECK(planned.plan.steps[at].added_after == (at == 5 ? Indexes{2} : Indexes{}));
+  }
+  CHECK(planned.plan.steps[2].dependents.empty());
 }
