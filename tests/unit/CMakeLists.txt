@@ -1,4 +1,3 @@
-find_package(Catch2 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(interlock-unit-tests ${sources})
 target_link_libraries(interlock-unit-tests PRIVATE interlock_driver Catch2::Catch2WithMain)
