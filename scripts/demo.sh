@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# Runs examples/two-checkouts from two checkouts at once, without leases and then with them
+source "$(dirname "$0")/lib.sh"
+
+demo=$PWD/build/demo
+checkouts=(left right)
+
+check_out() {
+  mkdir -p "$demo/$1/.git"
+  cp -R examples/two-checkouts/. "$demo/$1"
+  cmake -S "$demo/$1" -B "$demo/$1/build" "-DCMAKE_PREFIX_PATH=$PWD/build/dev" "-DPython3_EXECUTABLE=$PYTHON" \
+    "-DGUESTBOOK_PORT=$port" "-DGUESTBOOK_FOLDER=$demo/shared-folder" >/dev/null
+}
+
+# Runs ctest in every checkout at once. Succeeds if all of them pass.
+run_together() {
+  local name pid pids=() status=0
+  for name in "${checkouts[@]}"; do
+    ctest --test-dir "$demo/$name/build" -j2 --output-on-failure >"$demo/$name.log" 2>&1 &
+    pids+=($!)
+  done
+  for pid in "${pids[@]}"; do
+    wait "$pid" || status=1
+  done
+  return "$status"
+}
+
+show_verdicts() {
+  for name in "${checkouts[@]}"; do
+    grep -E 'Test +#|Error:|tests passed' "$demo/$name.log" | sed "s/^/  $name\t| /"
+    echo
+  done
+}
+
+# A collision needs the two runs to overlap, and a busy machine may start one late.
+collide() {
+  for _ in {1..10}; do
+    INTERLOCK_DISABLE=1 run_together || return 0
+  done
+  die "the two runs never overlapped"
+}
+
+need python3
+build dev interlock
+port=$("$PYTHON" -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+rm -rf "$demo"
+for name in "${checkouts[@]}"; do
+  check_out "$name"
+done
+
+say "Two checkouts of one project. Its tests bind port $port and write to $demo/shared-folder."
+say "Without leases, in both at once: INTERLOCK_DISABLE=1 ctest -j2"
+collide
+show_verdicts
+grep -qE 'Address already in use|but the book holds' "$demo"/*.log || die "that was no collision; see $demo"
+
+say "With leases, in both at once: ctest -j2"
+run_together || die "a test failed under leases:"$'\n'"$(cat "$demo"/*.log)"
+show_verdicts
+
+say "What waited, and why: interlock explain --test-dir build/demo/right/build"
+build/dev/bin/interlock explain --test-dir "$demo/right/build"
+echo
+say "The report is $demo/right/build/Testing/Interlock/latest/tools.html"
