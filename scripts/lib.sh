@@ -66,8 +66,10 @@ need_node_modules() {
 configure() {
   need_build_tools
   [[ $1 == release ]] || need catch2
-  local launcher
-  launcher=$(command -v ccache >/dev/null && echo ccache || true)
+  local launcher=""
+  if command -v ccache >/dev/null; then
+    launcher=ccache
+  fi
   cmake --preset "$1" --log-level=WARNING "-DCMAKE_CXX_COMPILER_LAUNCHER=$launcher" "${@:2}" >/dev/null
 }
 
