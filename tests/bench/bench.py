@@ -1,4 +1,7 @@
-"""Measures Interlock beside the alternatives. Usage: bench.py [NAME...]; docs/performance.md has the method."""
+"""Measures Interlock beside the alternatives. Usage: bench.py [NAME...]
+
+docs/performance.md has the method.
+"""
 
 import sys
 import tempfile

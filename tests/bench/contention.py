@@ -8,7 +8,8 @@ import sys
 from workbench import INTERLOCK, medians, report
 
 # Fails if the port is taken, and otherwise keeps it for a while.
-BIND = "import socket, sys, time; s = socket.create_server(('127.0.0.1', int(sys.argv[1]))); time.sleep(float(sys.argv[2]))"
+BIND = ("import socket, sys, time; s = socket.create_server(('127.0.0.1', int(sys.argv[1]))); "
+        "time.sleep(float(sys.argv[2]))")
 
 
 def three_checkouts(bench, name, lines, interlock):
@@ -26,7 +27,8 @@ def one_gpu(bench):
     free = [f"add_test(NAME free{number} COMMAND sleep {dice.uniform(0.2, 0.6):.2f})" for number in range(40)]
     gpu = [f"add_test(NAME gpu{number} COMMAND sleep 0.4)" for number in range(4)]
     gpu.append("set_tests_properties(gpu0 gpu1 gpu2 gpu3 PROPERTIES RESOURCE_LOCK host:gpu)")
-    safe = [f"set_tests_properties(free{number} PROPERTIES INTERLOCK_PARALLEL_SAFE ON)" for number in range(40)]
+    safe = [f"set_tests_properties(free{number} PROPERTIES INTERLOCK_PARALLEL_SAFE ON)"
+            for number in range(40)]
     gpu_alone = 3 * 4 * 0.4
     for name, lines in (("PARALLEL_SAFE", free + gpu + safe), ("unmarked", free + gpu)):
         builds = three_checkouts(bench, name, lines, interlock=True)
@@ -35,11 +37,13 @@ def one_gpu(bench):
             forget_history(bench, builds)
             return bench.seconds(command, *builds)
 
-        times = medians(3, ctest=lambda: cold(["ctest", "-j4"]), run=lambda: cold([INTERLOCK, "run", "--jobs", "4"]))
+        times = medians(3, ctest=lambda: cold(["ctest", "-j4"]),
+                        run=lambda: cold([INTERLOCK, "run", "--jobs", "4"]))
         report(f"one GPU, {name} tests, ctest", times["ctest"], gpu_alone, "the GPU alone", 1.3)
         report(f"one GPU, {name} tests, interlock run", times["run"], gpu_alone, "the GPU alone", 1.3)
     plain = three_checkouts(bench, "plain", free + gpu, interlock=False)
-    report("one GPU, flock ctest", bench.seconds(["flock", bench.folder / "flock", "ctest", "-j4"], *plain), gpu_alone,
+    report("one GPU, flock ctest", bench.seconds(["flock", bench.folder / "flock", "ctest", "-j4"], *plain),
+           gpu_alone,
            "the GPU alone")
 
 
@@ -77,7 +81,8 @@ def beside_plain_and_flock(bench, name, lines, target):
 
 def port_per_test(bench):
     dice = random.Random(2)
-    lines = [binding_test(f"port{at}", port, dice.uniform(0.05, 0.4)) for at, port in enumerate(free_ports(40))]
+    lines = [binding_test(f"port{at}", port, dice.uniform(0.05, 0.4))
+             for at, port in enumerate(free_ports(40))]
     beside_plain_and_flock(bench, "a port per test", lines, 0.5)
 
 
@@ -86,7 +91,8 @@ def short_chains(bench):
     lines = []
     for chain, port in enumerate(free_ports(14)):
         lines += [binding_test(f"chain{chain}_{link}", port, dice.uniform(0.05, 0.4)) for link in range(3)]
-        lines += [f"set_tests_properties(chain{chain}_{link} PROPERTIES DEPENDS chain{chain}_{link - 1})" for link in (1, 2)]
+        lines += [f"set_tests_properties(chain{chain}_{link} PROPERTIES DEPENDS chain{chain}_{link - 1})"
+                  for link in (1, 2)]
     beside_plain_and_flock(bench, "DEPENDS chains of three", lines, None)
 
 
@@ -97,7 +103,9 @@ def cold_start(bench):
     fresh = iter(range(6))
     times = medians(
         3,
-        plain=lambda: bench.seconds(["ctest", "-j4"], bench.checkout(f"fresh{next(fresh)}", lines, interlock=False)),
-        ours=lambda: bench.seconds(["ctest", "-j4"], bench.checkout(f"fresh{next(fresh)}", lines, interlock=True)),
+        plain=lambda: bench.seconds(["ctest", "-j4"],
+                                    bench.checkout(f"fresh{next(fresh)}", lines, interlock=False)),
+        ours=lambda: bench.seconds(["ctest", "-j4"],
+                                   bench.checkout(f"fresh{next(fresh)}", lines, interlock=True)),
     )
     report("a fresh checkout, the longest test last", times["ours"], times["plain"], "plain ctest")

@@ -12,7 +12,8 @@ def empty_suite(bench, count):
 
 def side_by_side(bench, name, command, builds, rounds, target):
     plain, ours = builds
-    times = medians(rounds, plain=lambda: bench.seconds(command, plain), ours=lambda: bench.seconds(command, ours))
+    times = medians(rounds, plain=lambda: bench.seconds(command, plain),
+                    ours=lambda: bench.seconds(command, ours))
     report(name, times["ours"], times["plain"], "plain ctest", target)
 
 
@@ -24,7 +25,8 @@ def many_empty_tests(bench):
     builds = empty_suite(bench, 20000)
     side_by_side(bench, "20,000 empty tests", ["ctest", "-j2"], builds, 1, 1.5)
     shutil.rmtree(builds[1] / "Testing/Temporary")
-    print(f"  Interlock's processes peak at {bench.peak_megabytes(bench.start(['ctest', '-j2'], builds[1])):.0f} MB")
+    peak = bench.peak_megabytes(bench.start(["ctest", "-j2"], builds[1]))
+    print(f"  Interlock's processes peak at {peak:.0f} MB")
 
 
 def one_of_many(bench):

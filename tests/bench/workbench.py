@@ -14,7 +14,8 @@ INJECT = BUILD / "share/cmake/Interlock/InterlockInject.cmake"
 def report(name, ours, theirs, beside, target=None, unit="s"):
     ratio = ours / theirs
     verdict = "" if target is None else f"  target {target}: {'met' if ratio <= target else 'MISSED'}"
-    print(f"{name:<46}{ours:8.3f} {unit:<3} {beside} {theirs:.3f} {unit}  ratio {ratio:.2f}{verdict}", flush=True)
+    print(f"{name:<46}{ours:8.3f} {unit:<3} {beside} {theirs:.3f} {unit}  ratio {ratio:.2f}{verdict}",
+          flush=True)
 
 
 def medians(rounds, **contenders):
@@ -29,7 +30,8 @@ def medians(rounds, **contenders):
 class Workbench:
     def __init__(self, folder):
         self.folder = folder
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("INTERLOCK", "CTEST"))}
+        inherited = ("INTERLOCK", "CTEST")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(inherited)}
         self.env["INTERLOCK_LOCK_DIR"] = str(folder / "locks")
 
     def checkout(self, name, lines, interlock):
@@ -39,7 +41,8 @@ class Workbench:
         head = ["cmake_minimum_required(VERSION 3.25)", "project(bench NONE)", "include(CTest)"]
         (source / "CMakeLists.txt").write_text("\n".join([*head, *lines, ""]))
         options = [f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={INJECT}"] if interlock else []
-        subprocess.run(["cmake", "-S", source, "-B", source / "build", *options], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(["cmake", "-S", source, "-B", source / "build", *options],
+                       check=True, stdout=subprocess.DEVNULL)
         return source / "build"
 
     def start(self, command, cwd=None, **streams):
@@ -59,7 +62,8 @@ class Workbench:
         found = []
         for process in Path("/proc").glob("[0-9]*"):
             try:
-                if os.readlink(process / "exe").startswith(str(BUILD)) and mark in (process / "environ").read_bytes():
+                ours = os.readlink(process / "exe").startswith(str(BUILD))
+                if ours and mark in (process / "environ").read_bytes():
                     found.append(process)
             except OSError:
                 continue

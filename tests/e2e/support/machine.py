@@ -169,7 +169,8 @@ class Machine:
         job = f'set(JOB "{sys.executable}" -IS "{Path(__file__).with_name("job.py")}")'
         (source / "head.cmake").write_text("\n".join([job, *turn_on, ""]))
         top = "cmake_minimum_required(VERSION 3.25)\nproject(sample NONE)\ninclude(head.cmake)\n"
-        for path, text in {"CMakeLists.txt": top + textwrap.dedent(body).lstrip("\n"), **(files or {})}.items():
+        files = {"CMakeLists.txt": top + textwrap.dedent(body).lstrip("\n"), **(files or {})}
+        for path, text in files.items():
             (source / path).parent.mkdir(parents=True, exist_ok=True)
             (source / path).write_text(textwrap.dedent(text))
         checkout = Checkout(self, source)
