@@ -216,6 +216,7 @@ class Coordinator {
     }
     const bool failed_unseen = dispatcher_->failed_unseen();
     const bool strays = dispatcher_->lost_a_guardian();
+    summary_ = dispatcher_->unseen_logs();
     dispatcher_.reset();
     if (strays) {
       sweep(tree_);
@@ -233,7 +234,7 @@ class Coordinator {
     const RunRecord& record = chronicle_->run();
     remember_durations(locks_, record);
     prune_evidence(record.plan.scope.build_dir);
-    summary_ = closing_summary(record, chronicle_->folder());
+    summary_ += closing_summary(record, chronicle_->folder());
     if (const auto file = environment_value("GITHUB_STEP_SUMMARY")) {
       try {
         append_github_summary(record, *file);

@@ -160,7 +160,10 @@ void Dispatcher::stop_all(const std::string& reason) {
   for (Guardian& guardian : guardians_.all()) {
     if (!guardian.told_to_stop) {
       guardian.cancelled_because = guardian.duty == Guardian::Duty::Running ? closed_because_ : reason;
-      guardian.stop();
+      // A cancellation stops everything at once.
+      if (!guardian.cancelled_because.empty() || !defer_release(guardian.step)) {
+        guardian.stop();
+      }
     }
   }
 }

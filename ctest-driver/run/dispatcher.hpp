@@ -3,6 +3,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <set>
 #include <string>
 
 #include "run/guardian_pool.hpp"
@@ -50,6 +51,8 @@ class Dispatcher {
   bool lost_a_guardian() const { return lost_a_guardian_; }
   /// A service failed after CTest had counted it as passed.
   bool failed_unseen() const { return failed_unseen_; }
+  /// How the logs of those services end. No test's output may have shown that.
+  const std::string& unseen_logs() const { return unseen_logs_; }
   Progress& progress() { return progress_; }
 
  private:
@@ -86,6 +89,7 @@ class Dispatcher {
   void keep_lease(Guardian& guardian);
   void conclude(Launch& launch, JobState state, const ExitStatus& status);
   void follow_progress();
+  bool defer_release(std::size_t step);
   void release_hold(std::size_t step);
   std::string log_ending(std::size_t step) const;
 
@@ -96,6 +100,7 @@ class Dispatcher {
   GuardianPool guardians_;
   std::list<Launch> launches_;
   std::map<std::size_t, StepState> steps_;
+  std::set<std::size_t> deferred_releases_;  ///< Holds that wait for a service downstream to stop
 
   Micros last_job_end_ = steady_now();
   Micros look_again_at_ = kNever;
@@ -104,6 +109,7 @@ class Dispatcher {
   std::string failure_;
   bool lost_a_guardian_ = false;
   bool failed_unseen_ = false;
+  std::string unseen_logs_;
   bool ctest_has_failure_ = false;
 };
 

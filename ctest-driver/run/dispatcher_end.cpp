@@ -122,7 +122,8 @@ void Dispatcher::on_report(Guardian& guardian, const GuardianReport& report) {
   if (served) {
     failed_unseen_ = failed_unseen_ || outcome.state != JobState::Passed;
     if (is_red(outcome.state)) {
-      context_.announce(fmt::format("'{}': {}; {}", step.job->name, outcome.reason, log_ending(at)));
+      context_.announce(fmt::format("'{}': {}", step.job->name, outcome.reason));
+      unseen_logs_ += "interlock: " + printable(log_ending(at), true) + "\n";
     }
     progress_.service_lost(at);
     release_hold(at);
@@ -189,9 +190,22 @@ void Dispatcher::conclude(Launch& launch, JobState state, const ExitStatus& stat
   }
 }
 
+// A service needs what it depends on until it has shut down.
+bool Dispatcher::defer_release(std::size_t step) {
+  const auto needs_it = [&](const Guardian& guardian) {
+    return guardian.duty == Guardian::Duty::Serving && guardian.step != step &&
+           std::ranges::count(reachable_from(run_.plan, step, &Step::dependents), guardian.step) > 0;
+  };
+  const bool needed = run_.plan.steps[step].holds && std::ranges::any_of(guardians_.all(), needs_it);
+  if (needed) {
+    deferred_releases_.insert(step);
+  }
+  return needed;
+}
+
 // Ends what the step keeps, and once that is gone, its lease.
 void Dispatcher::release_hold(std::size_t step) {
-  if (!run_.plan.steps[step].holds) {
+  if (!run_.plan.steps[step].holds || defer_release(step)) {
     return;
   }
   bool remains = false;
@@ -215,6 +229,9 @@ void Dispatcher::release_hold(std::size_t step) {
 void Dispatcher::follow_progress() {
   for (const std::size_t step : progress_.take_over()) {
     context_.lessee.declare_needs(context_.terms.retire(run_.plan.steps[step]));
+  }
+  for (const std::size_t step : std::exchange(deferred_releases_, {})) {
+    release_hold(step);
   }
   for (const std::size_t step : progress_.take_drained()) {
     release_hold(step);

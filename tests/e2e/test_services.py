@@ -150,6 +150,17 @@ def test_a_service_that_dies_midway_blocks_the_rest(machine):
     assert not machine.posted("ran")
 
 
+def test_a_service_that_dies_under_its_last_dependent_fails_the_run(machine):
+    checkout = machine.checkout("""
+        interlock_add_service(db COMMAND ${JOB} say:up await:crash say:out-of-memory exit:9 READY_OUTPUT up)
+        interlock_add_suite(only COMMAND ${JOB} post:crash await:go DEPENDS_ON db)
+    """)
+    run = checkout.start_ctest()
+    wait_until(lambda: checkout.evidence.queue.get("db", {}).get("state") == "failed", "the crash to be seen")
+    machine.post("go")
+    assert "out-of-memory" in run.expect("red").output
+
+
 @pytest.mark.once
 def test_a_stranger_on_the_port_is_not_taken_for_the_service(machine):
     checkout = served_checkout(machine, """
@@ -250,6 +261,32 @@ def test_a_service_starts_once_under_repeat_and_leaves_machine_slots_free(machin
     """)
     checkout.ctest("--repeat", "until-fail:3", env={"INTERLOCK_MACHINE_JOBS": "1"}).expect(0)
     assert Witness(machine.board).started == ["db", "api", "api", "api"]
+
+
+@pytest.mark.parametrize("run_goes_on", [False, True])
+def test_what_a_service_depends_on_outlasts_it(machine, run_goes_on):
+    """As 'web' shuts down, it still needs the database and the claim that 'seed' holds."""
+    checkout = machine.checkout("""
+        set(serve sh ${CMAKE_SOURCE_DIR}/serve.sh)
+        interlock_add_service(db COMMAND ${serve} db 0 READY_OUTPUT up)
+        interlock_add_tool(seed COMMAND true RESOURCES host:data HOLD_FOR_DEPENDENTS
+                           DEPENDS_ON db PARALLEL_SAFE)
+        interlock_add_service(web COMMAND ${serve} web 0.3 READY_OUTPUT up DEPENDS_ON seed)
+        interlock_add_suite(api COMMAND ${JOB} post:api await:go DEPENDS_ON web PARALLEL_SAFE)
+        interlock_add_suite(long COMMAND ${JOB} await:rival await:db-stopped PARALLEL_SAFE)
+    """, files={"serve.sh": """
+        trap 'sleep $2; echo $1 >>"$JOB_BOARD/order"; touch "$JOB_BOARD/$1-stopped"; exit' TERM
+        sh -c 'echo up; exec sleep 600'
+    """})
+    run = checkout.start_ctest("-j2", "-R", "api|long" if run_goes_on else "api")
+    machine.wait_for("api")
+    command = ["sh", "-c", "echo rival >>order; touch rival"]
+    rival = machine.start_interlock("exec", "--resource", "host:data", "--", *command, cwd=machine.board)
+    wait_for_status(machine, waiters=1)
+    machine.post("go")
+    run.expect(0)
+    rival.expect(0)
+    assert (machine.board / "order").read_text().split() in (["web", "db", "rival"], ["web", "rival", "db"])
 
 
 def test_a_ready_service_outlives_default_timeouts_and_is_killed_if_it_will_not_stop(machine):
