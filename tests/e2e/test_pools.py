@@ -266,6 +266,18 @@ def test_auto_hands_out_devices_by_uuid(machine, name):
 
 
 @pytest.mark.once
+def test_devices_named_in_two_ways_are_never_used_together(machine):
+    checkout = machine.checkout("""
+        interlock_add_resource(host:gpu ITEMS AUTO)
+        interlock_add_suite(kernel COMMAND ${JOB} RESOURCES host:gpu PARALLEL_SAFE)
+    """)
+    by_index = write_spec(machine.folder / "spec.json", gpu=dict.fromkeys("012", 1))
+    hold(machine, "--resource host:gpu", env=by_index)
+    checkout.interlock("run", "--queue-timeout", "0", env=stand_in_nvidia_smi(machine, THREE_GPUS)).expect(1)
+    assert checkout.evidence.states == {"kernel": "queue-timeout"}
+
+
+@pytest.mark.once
 @pytest.mark.parametrize("script", ["echo 'No devices were found'; exit 6", "true"])
 def test_auto_without_a_device_says_so_and_runs_the_rest(machine, script):
     checkout = machine.checkout("""

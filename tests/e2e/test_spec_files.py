@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.leases import write_spec
+from support.machine import CMAKE_VERSION
 
 PLAIN = """{
   "version": {"major": 1, "minor": 0},
@@ -78,3 +79,18 @@ def test_the_machines_spec_overrides_a_declared_size_and_keeps_its_variable(mach
     assert machine.posted("on-6,7")
     refused = checkout.ctest(env={"INTERLOCK_RESOURCE_SPEC": "absent.json"}).expect("red")
     assert "absent.json" in refused.output
+
+
+def test_a_projects_own_spec_with_comments_runs_if_ctest_runs_it(machine):
+    body = """
+        add_test(NAME t COMMAND ${JOB} env:CTEST_RESOURCE_GROUP_0_GPU)
+        set_tests_properties(t PROPERTIES RESOURCE_GROUPS gpu:4)
+    """
+    files = {"spec.json": "// rack 4\n" + PLAIN.replace('"2"}', '"2"},')}
+    runs = [
+        machine.checkout(body, name, enable, files).ctest("-V", "--resource-spec-file", "../spec.json")
+        for name, enable in [("plain", None), ("leased", "interlock_enable()")]
+    ]
+    plain, leased = [(run.status == 0, "id:1,slots:4" in run.output) for run in runs]
+    assert leased == plain
+    assert plain == (True, True) or CMAKE_VERSION > (3, 25)
