@@ -1,0 +1,199 @@
+"""The ways of getting Interlock into a project."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from support.machine import BUILD, CMAKE, INTERLOCK, ROOT
+
+TESTS = """
+    interlock_enable()
+    interlock_add_tool(prepare COMMAND ${JOB} post:prepared)
+    interlock_add_suite(check COMMAND ${JOB} await:prepared DEPENDS_ON prepare RESOURCES host:gpu)
+"""
+COMPLETIONS = {
+    "bash": "bash-completion/completions/interlock",
+    "fish": "fish/vendor_completions.d/interlock.fish",
+    "zsh": "zsh/vendor-completions/_interlock",
+}
+CROSS = "-DCMAKE_SYSTEM_NAME=Generic"
+BUILDING_PATIENCE = 1800
+
+
+def consumer(machine, getting, name="a"):
+    return machine.checkout(getting + "\n" + TESTS, name=name, enable=None, configure=False)
+
+
+def cmake(machine, *arguments, **settings):
+    process = machine.start([CMAKE, *arguments], **settings)
+    process.popen.wait(BUILDING_PATIENCE)
+    return process
+
+
+def configure(checkout, *options, **settings):
+    return cmake(checkout.machine, "-S", checkout.source, "-B", checkout.build, *options, **settings)
+
+
+def words(process):
+    """CMake wraps its messages."""
+    return " ".join(process.output.split())
+
+
+def check_tests_run_leased(checkout, *options):
+    shutil.rmtree(checkout.build / "Testing", ignore_errors=True)
+    checkout.ctest(*options).expect(0)
+    assert checkout.evidence.states == {"prepare": "passed", "check": "passed"}
+    assert "host:gpu" in [claim["name"] for claim in checkout.evidence.queue["check"]["resources"]]
+
+
+def check_prefix_serves(machine, prefix):
+    checkout = consumer(machine, "find_package(Interlock 0.1 REQUIRED)", name=f"user of {prefix.name}")
+    configure(checkout, f"-DCMAKE_PREFIX_PATH={prefix}").expect(0)
+    assert str(prefix) in (checkout.build / "CMakeFiles/Interlock/tree.cmake").read_text()
+    check_tests_run_leased(checkout)
+
+
+def install(machine, build, prefix):
+    cmake(machine, "--install", build, "--prefix", prefix, "--strip").expect(0)
+    return prefix
+
+
+def test_an_installation_works_after_it_has_moved(machine):
+    prefix = install(machine, BUILD, machine.folder / "first").rename(machine.folder / "möved prefix")
+    assert sorted(path.name for path in prefix.iterdir()) == ["bin", "libexec", "share"]
+    check_prefix_serves(machine, prefix)
+
+    body = "add_test(NAME plain COMMAND ${JOB})"
+    plain = machine.checkout(body, name="plain", enable=None, configure=False)
+    inject = prefix / "share/cmake/Interlock/InterlockInject.cmake"
+    configure(plain, f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={inject}").expect(0)
+    plain.ctest().expect(0)
+    assert plain.evidence.states == {"plain": "passed"}
+
+    untouched = machine.checkout(body, name="untouched", enable=None)
+    machine.start([prefix / "bin/interlock", "run", "--test-dir", untouched.build]).expect(0)
+    assert untouched.evidence.states == {"plain": "passed"}
+
+
+def test_another_minor_version_is_not_accepted(machine):
+    checkout = consumer(machine, "find_package(Interlock 0.2 REQUIRED)")
+    refusal = configure(checkout, f"-DCMAKE_PREFIX_PATH={BUILD}").expect("red")
+    assert "InterlockConfig.cmake, version: 0.1.0" in words(refusal)
+
+
+@pytest.mark.once
+def test_the_archive_and_the_debian_package_hold_a_working_installation(machine):
+    out = machine.folder / "packages"
+    machine.start([CMAKE.with_name("cpack"), "--config", BUILD / "CPackConfig.cmake", "-B", out]).expect(0)
+
+    (archive,) = out.glob("interlock-0.1.0-Linux-*.tar.gz")
+    shutil.unpack_archive(archive, machine.folder)
+    check_prefix_serves(machine, machine.folder / archive.name.removesuffix(".tar.gz"))
+
+    (package,) = out.glob("interlock_0.1.0_*.deb")
+    assert "libre2" in subprocess.check_output(["dpkg-deb", "--field", package, "Depends"], text=True)
+    subprocess.run(["dpkg-deb", "--extract", package, machine.folder / "root"], check=True)
+    check_prefix_serves(machine, machine.folder / "root/usr")
+    for shell, path in COMPLETIONS.items():
+        script = machine.interlock("completion", shell).expect(0).output
+        assert (machine.folder / "root/usr/share" / path).read_text() == script
+
+
+@pytest.mark.once
+def test_missing_dependencies_name_their_packages(machine):
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("fmt", "Boost", "Catch2")]
+    refusal = cmake(machine, "-S", ROOT, "-B", "build", *hidden, env={"PKG_CONFIG_LIBDIR": "none"})
+    assert "apt-get install libfmt-dev libboost-dev libre2-dev catch2 " in words(refusal.expect("red"))
+
+
+@pytest.mark.once
+def test_a_platform_without_a_layer_is_refused(machine):
+    refusal = cmake(machine, "-S", ROOT, "-B", "build", "-DCMAKE_SYSTEM_NAME=FreeBSD").expect("red")
+    assert "no platform layer for FreeBSD" in words(refusal)
+
+
+def test_a_cross_build_uses_a_host_build_or_is_told_how(machine):
+    checkout = consumer(machine, f'add_subdirectory("{ROOT}" interlock)')
+    assert "-DINTERLOCK_EXECUTABLE=<folder>/bin/interlock" in words(configure(checkout, CROSS).expect("red"))
+    refusal = configure(checkout, CROSS, f"-DINTERLOCK_EXECUTABLE={CMAKE}").expect("red")
+    assert "is not the bin/interlock of an installation" in words(refusal)
+    configure(checkout, CROSS, f"-DINTERLOCK_EXECUTABLE={INTERLOCK}").expect(0)
+    check_tests_run_leased(checkout)
+
+
+def test_an_embedded_copy_passes_on_what_it_lacks(machine):
+    checkout = consumer(machine, f'add_subdirectory("{ROOT}" interlock)')
+    refusal = configure(checkout, "-DINTERLOCK_CMAKE_ARGS=-DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON")
+    assert "apt-get install libcli11-dev " in words(refusal.expect("red"))
+
+
+@pytest.fixture
+def repository(machine):
+    """This checkout as it is now, committed to a repository of its own."""
+    folder = machine.folder / "repository"
+    folder.mkdir()
+    for name in ("CHANGELOG.md", "CMakeLists.txt", "LICENSE", "README.md"):
+        shutil.copy(ROOT / name, folder)
+    for name in ("cmake", "ctest-driver", "docs", "modules", "src", "viewer"):
+        shutil.copytree(ROOT / name, folder / name)
+    author = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
+    for command in (["init", "-b", "main"], ["add", "."], [*author, "commit", "-m", "Snapshot"]):
+        machine.start(["git", *command], cwd=folder).expect(0)
+    return folder
+
+
+def check_nothing_is_inherited(checkout):
+    listing = checkout.ctest("--show-only=json-v1").expect(0).output
+    assert sorted(test["name"] for test in json.loads(listing)["tests"]) == ["check", "prepare"]
+    (compiled,) = json.loads((checkout.build / "compile_commands.json").read_text())
+    assert "-std=gnu++11" in compiled["command"] and "-Wall" not in compiled["command"]
+    cache = (checkout.build / "CMakeCache.txt").read_text()
+    assert [name for name in ("BUILD_TESTING", "CPACK_SOURCE_TGZ", "fmt_DIR", "UNITY") if name in cache] == []
+    assert not install(checkout.machine, checkout.build, checkout.machine.folder / "nothing").exists()
+    nodes = json.loads(checkout.interlock("catalog", "--json").expect(0).output)["nodes"]
+    assert [node["id"] for node in nodes if node["kind"] == "target"] == ["target:app"]
+
+
+@pytest.mark.once
+def test_projects_build_their_own_copy(machine, repository):
+    """One test, because Interlock is compiled for it: each later project finds that build in place."""
+    checkout = consumer(machine, f"""
+        enable_language(CXX)
+        set(CMAKE_CXX_STANDARD 11)
+        set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+        add_compile_options(-fno-exceptions)
+        add_library(fmt::fmt INTERFACE IMPORTED)
+        file(WRITE "${{CMAKE_BINARY_DIR}}/app.cpp" "int main() {{}}")
+        add_executable(app "${{CMAKE_BINARY_DIR}}/app.cpp")
+        include(FetchContent)
+        FetchContent_Declare(Interlock GIT_REPOSITORY "{repository.as_uri()}" GIT_TAG main)
+        FetchContent_MakeAvailable(Interlock)
+    """)
+    options = "-DINTERLOCK_CMAKE_ARGS=-DCMAKE_CXX_FLAGS_RELEASE=-O0;-DCMAKE_DISABLE_FIND_PACKAGE_Catch2=ON"
+    paths = f"-DCMAKE_PREFIX_PATH={machine.folder}/one;{machine.folder}/two"
+    configure(checkout, "-GNinja", options, paths, env={"CXXFLAGS": "-fno-exceptions"}).expect(0)
+    cmake(machine, "--build", checkout.build).expect(0)
+    check_tests_run_leased(checkout)
+    check_nothing_is_inherited(checkout)
+
+    host = checkout.build / "_deps/interlock-build/host"
+    assert f"={machine.folder}/one;{machine.folder}/two\n" in (host / "CMakeCache.txt").read_text()
+    check_prefix_serves(machine, install(machine, host, machine.folder / "without-tests"))
+
+    built = (host / "bin/interlock").stat().st_mtime_ns
+    source = (checkout.build / "_deps/interlock-src").as_posix()
+    checkout.source.joinpath("CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(sample NONE)\ninclude(head.cmake)\n"
+        f'add_subdirectory("{source}" _deps/interlock-build EXCLUDE_FROM_ALL)\n{TESTS}'
+    )
+    configure(checkout, "--fresh", "-GNinja Multi-Config", options).expect(0)
+    assert "CMAKE_CXX_COMPILER" not in (checkout.build / "CMakeCache.txt").read_text()
+    for configuration in ("Debug", "Release"):
+        check_tests_run_leased(checkout, "-C", configuration)
+    assert (host / "bin/interlock").stat().st_mtime_ns == built
+
+    with open(f"{source}/modules/Interlock.cmake", "a") as module:
+        module.write('message(STATUS "a newer Interlock")\n')
+    assert "a newer Interlock" in cmake(machine, "--build", checkout.build).expect(0).output
