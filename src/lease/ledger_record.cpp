@@ -1,70 +1,183 @@
 #include "lease/ledger_record.hpp"
 
 #include <algorithm>
+#include <type_traits>
 
-#include "base/error.hpp"
-#include "base/json.hpp"
-
+// A record is a line of words in a fixed order, and "end" is its last, so no part of one is a record.
+// JSON costs ten times as much to read, and a waiter far back in a queue has hundreds to catch up on
+// when its turn comes.
 namespace interlock {
+namespace {
 
-// Values are arrays in a fixed order: every launch writes and reads three records.
+template <class Value>
+concept Scalar = std::is_integral_v<Value> || std::is_enum_v<Value>;
 
-void to_json(Json& out, const Item& item) {
-  out = Json::array({item.id, item.slots});
-}
-void from_json(const Json& in, Item& item) {
-  item = {in.at(0), in.at(1).get<std::int32_t>()};
-}
-
-void to_json(Json& out, const Pool& pool) {
-  out = Json::array({pool.items, pool.size, pool.naming});
-}
-void from_json(const Json& in, Pool& pool) {
-  pool = {in.at(0), in.at(1), in.at(2)};
-}
-
-void to_json(Json& out, const Claim& claim) {
-  out = Json::array(
-      {claim.resource, claim.shared, claim.slots, claim.between_runs, claim.kept, claim.preferred});
-}
-void from_json(const Json& in, Claim& claim) {
-  claim = {in.at(0), in.at(1), in.at(2), in.at(3), in.at(4), in.at(5)};
-  if (std::ranges::any_of(claim.slots, [](auto slots) { return slots < 0 || slots > INT32_MAX; })) {
-    throw Error("slots out of range");
+// One list of fields serves both directions.
+template <class Codec, class Value>
+void transfer_fields(Codec& codec, Value& value) {
+  using Plain = std::remove_const_t<Value>;
+  if constexpr (std::is_same_v<Plain, Item>) {
+    codec.fields(value.id, value.slots);
+  } else if constexpr (std::is_same_v<Plain, Pool>) {
+    codec.fields(value.items, value.size, value.naming);
+  } else if constexpr (std::is_same_v<Plain, Claim>) {
+    codec.fields(value.resource, value.shared, value.slots, value.between_runs, value.kept, value.preferred);
+  } else if constexpr (std::is_same_v<Plain, Ticket>) {
+    codec.fields(value.run, value.id, value.job, value.claims, value.firm, value.alone_by_default,
+                 value.state, value.since, value.shares, value.deadline, value.guardian);
+  } else if constexpr (std::is_same_v<Plain, RunEntry>) {
+    codec.fields(value.workspace, value.process, value.pools, value.needs, value.jobs_finished);
+  } else if constexpr (std::is_same_v<Plain, Change>) {
+    codec.fields(value.kind, value.ticket, value.run);
+  } else if constexpr (std::is_same_v<Plain, Board>) {
+    codec.fields(value.runs, value.tickets);
+  } else {
+    codec.fields(value.nonce, value.base, value.snapshot, value.epoch, value.change, value.successor);
   }
 }
 
-void to_json(Json& out, const Ticket& ticket) {
-  out = Json::array({ticket.run, ticket.id, ticket.job, ticket.claims, ticket.firm, ticket.alone_by_default,
-                     ticket.state, ticket.since, ticket.shares, ticket.deadline, ticket.guardian});
-}
-void from_json(const Json& in, Ticket& ticket) {
-  ticket = {in.at(0),
-            in.at(1),
-            in.at(2),
-            in.at(3),
-            in.at(4),
-            in.at(5),
-            static_cast<TicketState>(in.at(6).get<int>()),
-            in.at(7),
-            in.at(8),
-            in.at(9),
-            in.at(10)};
-}
+class WordWriter {
+ public:
+  template <class... Values>
+  void fields(const Values&... values) {
+    (put(values), ...);
+  }
 
-void to_json(Json& out, const RunEntry& run) {
-  out = Json::array({run.workspace, run.process, run.pools, run.needs, run.jobs_finished});
-}
-void from_json(const Json& in, RunEntry& run) {
-  run = {in.at(0), in.at(1), in.at(2), in.at(3), in.at(4)};
-}
+  std::string finish() { return std::move(line_ += "end"); }
 
-namespace {
+ private:
+  template <class Value>
+  void put(const Value& value) {
+    if constexpr (Scalar<Value>) {
+      line_.append(std::to_string(static_cast<std::int64_t>(value))) += ' ';
+    } else {
+      transfer_fields(*this, value);
+    }
+  }
+
+  void put(const std::string& text) {
+    for (const char letter : text) {
+      if (letter == ' ' || letter == '\n' || letter == '\\') {
+        line_ += letter == ' ' ? "\\s" : (letter == '\n' ? "\\n" : "\\b");
+      } else {
+        line_ += letter;
+      }
+    }
+    line_ += ' ';
+  }
+
+  template <class Value>
+  void put(const std::optional<Value>& value) {
+    put(value.has_value());
+    if (value) {
+      put(*value);
+    }
+  }
+
+  template <class Value>
+  void put(const std::vector<Value>& values) {
+    put(values.size());
+    for (const auto& value : values) {
+      put(value);
+    }
+  }
+
+  template <class Value>
+  void put(const std::map<std::string, Value>& values) {
+    put(values.size());
+    for (const auto& [key, value] : values) {
+      fields(key, value);
+    }
+  }
+
+  std::string line_;
+};
+
+class WordReader {
+ public:
+  explicit WordReader(std::string_view line) : rest_(line) {}
+
+  template <class... Values>
+  void fields(Values&... values) {
+    (get(values), ...);
+  }
+
+  bool read_all() const { return sound_ && rest_ == "end"; }
+
+ private:
+  std::string_view word() {
+    const auto end = rest_.find(' ');
+    sound_ = sound_ && end != std::string_view::npos;
+    const auto taken = sound_ ? rest_.substr(0, end) : std::string_view();
+    rest_.remove_prefix(sound_ ? end + 1 : 0);
+    return taken;
+  }
+
+  std::int64_t number() {
+    const auto parsed = parse_number<std::int64_t>(word());
+    sound_ = sound_ && parsed;
+    return parsed.value_or(0);
+  }
+
+  template <class Value>
+  void get(Value& value) {
+    if constexpr (Scalar<Value>) {
+      value = static_cast<Value>(number());
+    } else {
+      transfer_fields(*this, value);
+    }
+    if constexpr (std::is_same_v<Value, Item>) {
+      sound_ = sound_ && is_slot_count(value.slots);
+    } else if constexpr (std::is_same_v<Value, Claim>) {
+      sound_ = sound_ && std::ranges::all_of(value.slots, is_slot_count);
+    }
+  }
+
+  static bool is_slot_count(std::int64_t slots) { return slots >= 0 && slots <= INT32_MAX; }
+
+  void get(std::string& text) {
+    auto escaped = word();
+    for (auto at = escaped.find('\\'); at != std::string_view::npos; at = escaped.find('\\')) {
+      const auto code = escaped.substr(at + 1, 1);
+      text.append(escaped.substr(0, at)) += code == "s" ? ' ' : (code == "n" ? '\n' : '\\');
+      escaped.remove_prefix(at + 1 + code.size());
+    }
+    text.append(escaped);
+  }
+
+  template <class Value>
+  void get(std::optional<Value>& value) {
+    if (number() != 0) {
+      get(value.emplace());
+    }
+  }
+
+  template <class Value>
+  void get(std::vector<Value>& values) {
+    values.clear();
+    for (auto left = number(); left > 0 && sound_; --left) {
+      get(values.emplace_back());
+    }
+  }
+
+  template <class Value>
+  void get(std::map<std::string, Value>& values) {
+    for (auto left = number(); left > 0 && sound_; --left) {
+      std::pair<std::string, Value> entry;
+      fields(entry.first, entry.second);
+      values.insert(values.end(), std::move(entry));
+    }
+  }
+
+  std::string_view rest_;
+  bool sound_ = true;
+};
 
 // Run ids and successors become file names.
 bool is_plain_name(std::string_view name) {
-  return !name.empty() &&
-         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
+  return !name.empty() && std::ranges::all_of(name, [](char letter) {
+    return (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') || letter == '-';
+  });
 }
 
 bool is_sound(const Board& board) {
@@ -78,40 +191,22 @@ bool is_sound(const Board& board) {
 }  // namespace
 
 std::string encode_record(const LedgerRecord& record) {
-  Json line = Json::array({record.nonce, record.base});
-  if (record.snapshot) {
-    line.insert(line.end(), {"snapshot", record.epoch, record.snapshot->runs, record.snapshot->tickets});
-  } else if (const auto& change = record.change) {
-    line.insert(line.end(), {"change", change->kind, change->ticket});
-    if (change->kind == Change::Kind::Join || !change->run.pools.empty() || !change->run.needs.empty()) {
-      line.push_back(change->run);
-    }
-  } else {
-    line.insert(line.end(), {"seal", record.successor});
-  }
-  return dump_json(line);
+  WordWriter writer;
+  writer.fields(record);
+  return writer.finish();
 }
 
-std::optional<LedgerRecord> decode_record(std::string_view line) try {
-  const Json in = parse_json(line, "a ledger record");
-  LedgerRecord record{in.at(0), in.at(1).get<std::optional<std::uint64_t>>()};
-  bool sound = false;
-  if (in.at(2) == "snapshot") {
-    record.epoch = in.at(3);
-    sound = is_sound(record.snapshot.emplace(Board{in.at(4), in.at(5)}));
-  } else if (in.at(2) == "change") {
-    record.change = {static_cast<Change::Kind>(in.at(3).get<int>()), in.at(4),
-                     in.size() > 5 ? in[5].get<RunEntry>() : RunEntry()};
-    sound = is_plain_name(record.change->ticket.run);
-  } else if (in.at(2) == "seal") {
-    record.successor = in.at(3);
-    sound = is_plain_name(record.successor);
+std::optional<LedgerRecord> decode_record(std::string_view line) {
+  std::optional<LedgerRecord> record(std::in_place);
+  WordReader reader(line);
+  reader.fields(*record);
+  const bool sound = record->snapshot
+                         ? is_sound(*record->snapshot)
+                         : is_plain_name(record->change ? record->change->ticket.run : record->successor);
+  if (!sound || !reader.read_all()) {
+    record.reset();
   }
-  return sound ? std::optional(std::move(record)) : std::nullopt;
-} catch (const Json::exception&) {
-  return std::nullopt;
-} catch (const Error&) {
-  return std::nullopt;
+  return record;
 }
 
 }  // namespace interlock

@@ -76,3 +76,16 @@ TEST_CASE("a record cannot name a file outside the folder") {
   CHECK_FALSE(decode_record(encode_record({.successor = "../x"})).has_value());
   CHECK_FALSE(decode_record(encode_record({.change = joining("../x")})).has_value());
 }
+
+TEST_CASE("any text survives a record, and no part of a record is one") {
+  Change change{Change::Kind::Request, {.run = "a", .job = std::string("end \\s\n\r\xff\0 end", 14)}};
+  change.ticket.claims = {{.resource = "", .slots = {2, 3}, .preferred = {"\\"}}};
+  const auto line = encode_record({.change = change});
+  CHECK(line.find('\n') == std::string::npos);
+  const Ticket ticket = decode_record(line).value().change.value().ticket;
+  CHECK(ticket.job == change.ticket.job);
+  CHECK(ticket.claims == change.ticket.claims);
+  for (std::size_t size = 0; size < line.size(); ++size) {
+    REQUIRE_FALSE(decode_record(line.substr(0, size)).has_value());
+  }
+}
