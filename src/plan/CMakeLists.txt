@@ -1,5 +1,5 @@
 _interlock_library(
   plan
-  SOURCES claim_syntax.cpp cycles.cpp effective_claims.cpp graph.cpp holds.cpp lanes.cpp plan.cpp policy.cpp
-          priority.cpp resources.cpp selection.cpp shard.cpp spec_file.cpp
+  SOURCES balance.cpp claim_syntax.cpp cycles.cpp effective_claims.cpp graph.cpp holds.cpp lanes.cpp plan.cpp
+          policy.cpp priority.cpp resources.cpp selection.cpp shard.cpp spec_file.cpp
   USES interlock_lease)

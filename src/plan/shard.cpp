@@ -3,142 +3,146 @@
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
 #include <map>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "base/digest.hpp"
-#include "plan/selection.hpp"
+#include "plan/balance.hpp"
 
 namespace interlock {
 namespace {
 
-// Jobs that go to one shard together.
-struct Bundle {
-  Indexes jobs;
-  Indexes with_needs;
-  std::string first_id;
-  Micros weight = 0;
-};
-
-std::vector<Bundle> bundle_chains(const Graph& graph, const Indexes& selected) {
-  std::multimap<std::string_view, std::size_t> by_name;
-  for (const std::size_t job : selected) {
-    by_name.emplace(graph.jobs[job].name, job);
-  }
-  boost::disjoint_sets_with_storage<> chains(graph.jobs.size());
-  const auto tie_to = [&](std::size_t job, const std::string& name) {
-    for (auto [other, end] = by_name.equal_range(name); other != end; ++other) {
-      chains.union_set(job, other->second);
-    }
-  };
-  for (const std::size_t job : selected) {
-    tie_to(job, graph.jobs[job].name);
-    for (const auto& name : graph.jobs[job].native.depends) {
-      tie_to(job, name);
-    }
-  }
-  std::map<std::size_t, Bundle> by_chain;
-  for (const std::size_t job : selected) {
-    Bundle& bundle = by_chain[chains.find_set(job)];
-    bundle.first_id =
-        bundle.jobs.empty() ? graph.jobs[job].id : std::min(bundle.first_id, graph.jobs[job].id);
-    bundle.jobs.push_back(job);
-  }
-  // A fixture setup that goes to several shards takes its own chain along to each.
-  std::vector<Bundle> bundles;
-  for (auto& [chain, bundle] : by_chain) {
-    bundle.with_needs = bundle.jobs;
-    for (std::size_t size = 0; size != bundle.with_needs.size();) {
-      size = bundle.with_needs.size();
-      bundle.with_needs = with_all_needed(graph, bundle.with_needs);
-      for (const std::size_t job : Indexes(bundle.with_needs)) {
-        for (const auto& name : graph.jobs[job].native.depends) {
-          for (auto [other, end] = by_name.equal_range(name); other != end; ++other) {
-            bundle.with_needs.push_back(other->second);
-          }
-        }
-      }
-      make_unique(bundle.with_needs);
-    }
-  }
-  for (auto& entry : by_chain) {
-    bundles.push_back(std::move(entry.second));
-  }
-  return bundles;
-}
-
-class Balancer {
+// The first nodes are the selected jobs by ID, so that the order of declarations cannot matter. A fixture's
+// setups and its cleanups each hang from one weightless node, which keeps the edges linear in number.
+class WorkloadBuilder {
  public:
-  Balancer(const Graph& graph, std::size_t count, const Durations& durations) : bins_(count) {
+  WorkloadBuilder(const Graph& graph, const Indexes& jobs, const Durations& durations)
+      : graph_(graph), jobs_(jobs), chains_(jobs.size()) {
     const Micros usual = usual_duration(durations);
-    for (const Job& job : graph.jobs) {
+    for (std::size_t node = 0; node < jobs.size(); ++node) {
+      const Job& job = graph.jobs[jobs[node]];
       const auto known = durations.find(job.id);
-      weights_.push_back(std::max(kMillisecond, known == durations.end() ? usual : known->second));
+      const Micros expected = known == durations.end() ? usual : known->second;
+      workload_.weights.push_back(std::max(kMillisecond, job.native.disabled ? 0 : expected));
+      node_of_.emplace(jobs[node], node);
+      chains_.union_set(node, first_named_.emplace(job.name, node).first->second);
     }
+    workload_.needs.resize(jobs.size());
   }
 
-  Micros added_weight(const Bundle& bundle, const std::unordered_set<std::size_t>& present = {}) const {
-    Micros weight = 0;
-    for (const std::size_t job : bundle.with_needs) {
-      weight += present.contains(job) ? 0 : weights_[job];
+  Workload build() && {
+    for (std::size_t node = 0; node < jobs_.size(); ++node) {
+      Indexes needs = link(node);
+      workload_.needs[node] = std::move(needs);
     }
-    return weight;
-  }
-
-  // Into the shard that is lightest with it, unless some shard already needs all of it.
-  void place(const Bundle& bundle) {
-    const auto cost = [&](const Bin& bin) {
-      const Micros added = added_weight(bundle, bin.jobs);
-      return added == 0 ? 0 : bin.load + added;
-    };
-    Bin& best = *std::ranges::min_element(bins_, {}, cost);
-    best.load += added_weight(bundle, best.jobs);
-    best.jobs.insert(bundle.with_needs.begin(), bundle.with_needs.end());
-  }
-
-  std::vector<Indexes> shards() const {
-    std::vector<Indexes> result;
-    for (const Bin& bin : bins_) {
-      make_unique(result.emplace_back(bin.jobs.begin(), bin.jobs.end()));
+    std::unordered_map<std::size_t, std::size_t> bundle_of;
+    for (std::size_t node = 0; node < jobs_.size(); ++node) {
+      const auto [known, fresh] = bundle_of.emplace(chains_.find_set(node), workload_.bundles.size());
+      (fresh ? workload_.bundles.emplace_back() : workload_.bundles[known->second]).push_back(node);
     }
-    return result;
+    // What is needed comes along by itself. One pass finds the needs of earlier bundles, the other of later.
+    drop_covered_bundles();
+    std::ranges::reverse(workload_.bundles);
+    drop_covered_bundles();
+    std::ranges::reverse(workload_.bundles);
+    return std::move(workload_);
   }
 
  private:
-  struct Bin {
-    Micros load = 0;
-    std::unordered_set<std::size_t> jobs;
-  };
-  std::vector<Bin> bins_;
-  std::vector<Micros> weights_;
+  Indexes nodes_of(const Indexes& jobs) const {
+    Indexes nodes;
+    for (const std::size_t job : jobs) {
+      if (const auto found = node_of_.find(job); found != node_of_.end()) {
+        nodes.push_back(found->second);
+      }
+    }
+    make_unique(nodes);
+    return nodes;
+  }
+
+  void need_fixtures(Indexes& needs, const Strings& names, Indexes Fixture::*role) {
+    for (const auto& name : names) {
+      if (const auto fixture = graph_.fixtures.find(name); fixture != graph_.fixtures.end()) {
+        const Indexes& members = fixture->second.*role;
+        const auto [known, fresh] = fixture_nodes_.emplace(&members, workload_.needs.size());
+        if (fresh) {
+          workload_.weights.push_back(0);
+          workload_.needs.push_back(nodes_of(members));
+        }
+        needs.push_back(known->second);
+      }
+    }
+  }
+
+  Indexes link(std::size_t node) {
+    const Job& job = graph_.jobs[jobs_[node]];
+    Indexes needs;
+    if (!job.native.disabled) {
+      needs = nodes_of(job.prerequisites);
+      need_fixtures(needs, job.native.fixtures_required, &Fixture::setups);
+      need_fixtures(needs, job.native.fixtures_required, &Fixture::cleanups);
+      need_fixtures(needs, job.native.fixtures_setup, &Fixture::cleanups);
+    }
+    // As a need too, so that a setup that goes to several shards takes what comes before it along to each.
+    for (const auto& name : job.native.depends) {
+      if (const auto earlier = first_named_.find(name); earlier != first_named_.end()) {
+        chains_.union_set(node, earlier->second);
+        needs.push_back(earlier->second);
+      }
+    }
+    return needs;
+  }
+
+  void drop_covered_bundles() {
+    std::vector<bool> covered(workload_.needs.size());
+    std::vector<Indexes> kept;
+    for (Indexes& bundle : workload_.bundles) {
+      if (std::ranges::all_of(bundle, [&](std::size_t node) -> bool { return covered[node]; })) {
+        continue;
+      }
+      for (Indexes todo = bundle; !todo.empty();) {
+        const std::size_t node = todo.back();
+        todo.pop_back();
+        if (!covered[node]) {
+          covered[node] = true;
+          todo.insert(todo.end(), workload_.needs[node].begin(), workload_.needs[node].end());
+        }
+      }
+      kept.push_back(std::move(bundle));
+    }
+    workload_.bundles = std::move(kept);
+  }
+
+  const Graph& graph_;
+  const Indexes& jobs_;
+  boost::disjoint_sets_with_storage<> chains_;
+  std::unordered_map<std::size_t, std::size_t> node_of_;
+  std::unordered_map<std::string_view, std::size_t> first_named_;
+  std::map<const Indexes*, std::size_t> fixture_nodes_;
+  Workload workload_;
 };
 
 }  // namespace
 
 Split split_into_shards(const Graph& graph, const Indexes& selected, std::size_t count,
                         const Durations& durations) {
-  auto bundles = bundle_chains(graph, selected);
-  Balancer balancer(graph, count, durations);
-  for (Bundle& bundle : bundles) {
-    bundle.weight = balancer.added_weight(bundle);
-  }
-  // A bundle outweighs all that it needs, so those come later and find themselves placed.
-  std::ranges::sort(bundles, [](const Bundle& one, const Bundle& other) {
-    return std::tie(other.weight, one.first_id) < std::tie(one.weight, other.first_id);
-  });
-  for (const Bundle& bundle : bundles) {
-    balancer.place(bundle);
-  }
-  Split split{balancer.shards()};
-  std::string listing;
-  for (const Indexes& shard : split.shards) {
-    Strings ids;
-    for (const std::size_t job : shard) {
-      ids.push_back(graph.jobs[job].id);
+  Indexes jobs = selected;
+  std::sort(jobs.begin(), jobs.end(),
+            [&](std::size_t one, std::size_t other) { return graph.jobs[one].id < graph.jobs[other].id; });
+  Split split;
+  std::string digests;
+  for (const Indexes& nodes : balance_shards(WorkloadBuilder(graph, jobs, durations).build(), count)) {
+    Indexes& shard = split.shards.emplace_back();
+    std::string listing;
+    for (const std::size_t node : nodes) {
+      if (node < jobs.size()) {
+        shard.push_back(jobs[node]);
+        listing += graph.jobs[jobs[node]].id + '\0';
+      }
     }
-    std::ranges::sort(ids);
-    listing += join(ids, "\n") + "\n\n";
+    make_unique(shard);
+    digests += digest_of(listing);
   }
-  split.digest = digest_of(listing);
+  split.digest = digest_of(digests);
   return split;
 }
 
