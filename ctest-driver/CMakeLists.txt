@@ -37,6 +37,9 @@ add_library(
   run/verdict.cpp
   run/warden.cpp
   run/whole_run.cpp
+  slurm/follow.cpp
+  slurm/job_array.cpp
+  slurm/slurm_run.cpp
   tree/adoption.cpp
   tree/build_tree.cpp
   tree/cmake_text.cpp

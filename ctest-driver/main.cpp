@@ -4,6 +4,7 @@
 
 #include "hook/hook_commands.hpp"
 #include "platform/process.hpp"
+#include "slurm/slurm_run.hpp"
 #include "verbs/catalog.hpp"
 #include "verbs/completion.hpp"
 #include "verbs/doctor.hpp"
@@ -22,6 +23,9 @@ int main(int count, char** values) {
     const Strings arguments = own_arguments(count, values);
     if (const auto status = run_internal_command(arguments)) {
       return *status;
+    }
+    if (!arguments.empty() && arguments.front() == kSlurmTaskCommand) {
+      return run_slurm_task({arguments.begin() + 1, arguments.end()});
     }
     std::vector<Verb> verbs{plan_verb(),    run_verb(),  exec_verb(),   status_verb(), explain_verb(),
                             catalog_verb(), view_verb(), export_verb(), merge_verb(),  doctor_verb()};

@@ -16,9 +16,13 @@ void write_run_request(const RunRequest& request, const fs::path& file) {
   write_file(file, bytes);
 }
 
+RunRequest read_run_request_file(const fs::path& file) {
+  return Json::from_cbor(read_file(file)).get<RunRequest>();
+}
+
 std::optional<RunRequest> read_run_request() {
   const auto file = environment_value(kRunRequestVariable);
-  return file ? std::optional(Json::from_cbor(read_file(*file)).get<RunRequest>()) : std::nullopt;
+  return file ? std::optional(read_run_request_file(*file)) : std::nullopt;
 }
 
 }  // namespace interlock

@@ -27,6 +27,7 @@ struct RunRequest {
 };
 
 void write_run_request(const RunRequest& request, const fs::path& file);
+RunRequest read_run_request_file(const fs::path& file);
 
 /// None under plain ctest.
 std::optional<RunRequest> read_run_request();

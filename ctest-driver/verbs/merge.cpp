@@ -1,6 +1,5 @@
 #include "verbs/merge.hpp"
 
-#include <cstdlib>
 #include <iostream>
 #include <memory>
 
@@ -24,13 +23,7 @@ int merge(const MergeOptions& options) {
   std::cout << (options.json ? read_file(fs::path(options.into) / kRunFile)
                              : closing_summary(run, options.into));
   flush_standard_output();
-  if (const char* file = std::getenv("GITHUB_STEP_SUMMARY"); file != nullptr && *file != '\0') {
-    try {
-      append_github_summary(run, file);
-    } catch (const std::exception& error) {
-      std::cerr << "interlock: no job summary: " << printable(error.what()) << '\n';
-    }
-  }
+  std::cerr << offer_github_summary(run);
   return exit_status(run);
 }
 

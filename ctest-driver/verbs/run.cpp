@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "run/settings.hpp"
+#include "slurm/job_array.hpp"
+#include "slurm/slurm_run.hpp"
 #include "verbs/building.hpp"
 #include "verbs/drive_ctest.hpp"
 #include "verbs/plan.hpp"
@@ -23,6 +25,7 @@ struct RunOptions {
   std::optional<double> queue_timeout;
   std::optional<int> retries;
   std::string evidence_dir;
+  Strings slurm_options;
   bool fail_fast = false;
   bool fail_on_flaky = false;
   bool build = false;
@@ -55,11 +58,30 @@ void check_run_options(const RunOptions& options, const BuildTree& tree) {
   }
 }
 
-bool runs_natively(const RunOptions& options, const PlannedRun& run) {
-  return interlock_is_disabled() || run.options.listing ||
+bool runs_without_evidence(const RunOptions& options) {
+  return interlock_is_disabled() ||
          std::ranges::any_of(options.choice.ctest_arguments, [](const std::string& word) {
            return lower_case(word).ends_with("memcheck") || word.ends_with("MemoryCheck");
          });
+}
+
+void check_slurm_use(const RunOptions& options) {
+  if (!options.choice.slurm_tasks) {
+    if (!options.slurm_options.empty()) {
+      throw UsageError("--slurm-arg goes with --slurm");
+    }
+    return;
+  }
+  if (runs_without_evidence(options)) {
+    throw UsageError("--slurm merges evidence, and a memory check or INTERLOCK_DISABLE leaves none");
+  }
+  if (std::ranges::any_of(options.choice.ctest_arguments,
+                          [](const std::string& word) { return word.starts_with("--output-junit"); })) {
+    throw UsageError("with --slurm every task would overwrite --output-junit; use the evidence's junit.xml");
+  }
+  if (!options.dry_run) {
+    check_slurm_options(options.slurm_options);
+  }
 }
 
 // With one slot, tests that declare nothing keep CTest's serial order, on which they may rely.
@@ -74,10 +96,19 @@ int slots_for_ctest(const PlannedRun& run, RunRequest& request) {
   return request.slots + kSpareSlots;
 }
 
+// The first shard is empty only if all are, which --no-tests=error should still catch.
+Strings allowing_empty_shard(Strings arguments, const RunRequest& request) {
+  if (request.shard && request.shard->index > 1 && request.jobs == Strings()) {
+    arguments.insert(std::ranges::find(arguments, "--"), "--no-tests=ignore");
+  }
+  return arguments;
+}
+
 int run_jobs(const RunOptions& options) {
   const TreeChoice& choice = options.choice;
   const BuildTree tree = open_build_tree(choice.test_dir);
   check_run_options(options, tree);
+  check_slurm_use(options);
   const auto timeout = seconds_option("--timeout", options.timeout);
   const auto queue_timeout = seconds_option("--queue-timeout", options.queue_timeout);
   if (options.build && !options.dry_run) {
@@ -98,9 +129,8 @@ int run_jobs(const RunOptions& options) {
   RunRequest request = *run->request;
   request.fail_on_flaky = options.fail_on_flaky;
   request.evidence_dir = options.evidence_dir.empty() ? "" : fs::absolute(options.evidence_dir).string();
-  const bool native = runs_natively(options, *run);
+  const bool native = !choice.slurm_tasks && (run->options.listing || runs_without_evidence(options));
   Strings arguments{"-j", std::to_string(native ? request.slots : slots_for_ctest(*run, request))};
-  run.reset();
   if (!choice.configuration.empty()) {
     arguments.insert(arguments.end(), {"-C", choice.configuration});
   }
@@ -112,10 +142,23 @@ int run_jobs(const RunOptions& options) {
     arguments.emplace_back("--stop-on-failure");
   }
   arguments.insert(arguments.end(), choice.ctest_arguments.begin(), choice.ctest_arguments.end());
-  return drive_ctest(tree, arguments, request, !native);
+  if (choice.slurm_tasks) {
+    return run_on_slurm(tree, *run,
+                        {choice.split(run->tree.graph, run->selection.selected, *choice.slurm_tasks), request,
+                         arguments, options.slurm_options});
+  }
+  run.reset();
+  return drive_ctest(tree, allowing_empty_shard(arguments, request), request, !native);
 }
 
 }  // namespace
+
+int run_slurm_task(const Strings& arguments) {
+  const RunRequest request = request_for_slurm_task(arguments.at(0));
+  const BuildTree tree = open_build_tree(arguments.at(1));
+  return drive_ctest(tree, allowing_empty_shard({arguments.begin() + 2, arguments.end()}, request), request,
+                     true);
+}
 
 Verb run_verb() {
   auto options = std::make_shared<RunOptions>();
@@ -123,6 +166,7 @@ Verb run_verb() {
           "Examples:\n"
           "  interlock run --test-dir build --jobs 8\n"
           "  interlock run --test-dir build --id api --build -- --output-on-failure\n"
+          "  interlock run --test-dir build --slurm 8 --slurm-arg=--partition=gpu\n"
           "The tree need not enable Interlock. Exit status: 0 if every job passed or was skipped,\n"
           "2 for bad usage or a bad plan, 130 if cancelled, otherwise 1.",
           options->choice.selecting_options(
@@ -136,6 +180,10 @@ Verb run_verb() {
                {"--fail-on-flaky", &options->fail_on_flaky, "",
                 "Fail the run if a job passed only on a later attempt"},
                {"--evidence-dir", &options->evidence_dir, "DIR", "A new or empty folder for the evidence"},
+               {"--slurm", &options->choice.slurm_tasks, "N",
+                "Run N shards as one Slurm job array, and merge them"},
+               {"--slurm-arg", &options->slurm_options, "OPTION",
+                "An option for sbatch, such as --time=30; repeatable"},
                {"--build", &options->build, "", "First build the targets that the selected jobs run"},
                {"--dry-run", &options->dry_run, "", "Print the plan and start nothing"},
                {"--json", &options->json, "", "With --dry-run, print the plan as JSON"},

@@ -9,13 +9,35 @@
 #include "evidence/folder.hpp"
 #include "evidence/run_record.hpp"
 #include "plan/selection.hpp"
-#include "plan/shard.hpp"
 
 namespace interlock {
 namespace {
 
+constexpr int kMaxShards = 10000;
+
+void check_sharding(const TreeChoice& choice, const CtestOptions& options) {
+  const bool sharded = !choice.shard.empty() || choice.slurm_tasks;
+  if (!choice.durations.empty() && !sharded) {
+    throw UsageError("--durations balances shards, so it needs --shard or --slurm");
+  }
+  if (sharded && (options.rerun_failed || std::ranges::count(options.filters, "-I") > 0)) {
+    throw UsageError(
+        "ctest's -I and --rerun-failed go by test numbers, which differ from shard to shard. "
+        "Select with --id, -R, or --rerun-failed before '--'");
+  }
+  if (!choice.slurm_tasks) {
+    return;
+  }
+  if (*choice.slurm_tasks < 1 || *choice.slurm_tasks > kMaxShards) {
+    throw UsageError(
+        fmt::format("--slurm takes a number from 1 to {}, not {}", kMaxShards, *choice.slurm_tasks));
+  }
+  if (!choice.shard.empty() || options.listing) {
+    throw UsageError("--slurm runs every shard, so it goes with neither --shard nor a listing");
+  }
+}
+
 Shard parse_shard(const std::string& text) {
-  constexpr int kMaxShards = 10000;
   const auto slash = text.find('/');
   const auto index = parse_number<int>(text.substr(0, slash)).value_or(0);
   const auto count = slash == std::string::npos ? 0 : parse_number<int>(text.substr(slash + 1)).value_or(0);
@@ -32,9 +54,10 @@ Durations read_durations(const fs::path& path) try {
   }
   Durations durations;
   for (const Json& job : run.at("jobs")) {
-    // A job that never ran says nothing of how long it takes.
-    if (const int attempts = job.at("attempts"); attempts > 0) {
-      durations[job.at("id")] = from_seconds(std::min(job.at("runMs").get<double>() / 1000 / attempts, 1e6));
+    // A job that never ran says nothing of how long it takes, and a service's time is its dependents'.
+    const std::string id = job.at("id");
+    if (const int attempts = job.at("attempts"); attempts > 0 && !id.starts_with("service:")) {
+      durations[id] = from_seconds(std::clamp(job.at("runMs").get<double>() / 1000 / attempts, 0.0, 1e6));
     }
   }
   return durations;
@@ -108,28 +131,36 @@ std::vector<Option> TreeChoice::selecting_options(const std::vector<Option>& mor
   return options;
 }
 
+Split TreeChoice::split(const Graph& graph, const Indexes& selected, int count) const {
+  return split_into_shards(graph, selected, static_cast<std::size_t>(count),
+                           durations.empty() ? Durations() : read_durations(durations));
+}
+
 std::unique_ptr<PlannedRun> TreeChoice::plan(const BuildTree& tree, Recording recording) const {
   RunRequest request{.start = tree.start.string(), .slots = slots.value_or(1)};
   if (request.slots < 1 || request.slots > kMaxSlots) {
     throw UsageError(
         fmt::format("--jobs takes a number from 1 to the limit of {}, not {}", kMaxSlots, request.slots));
   }
-  if (!durations.empty() && shard.empty()) {
-    throw UsageError("--durations balances shards, so it needs --shard");
-  }
   auto options = read_ctest_options(ctest_arguments, tree.start, recording.version);
+  check_sharding(*this, options);
+  // This machine's size says nothing of the nodes'.
+  options.listing = options.listing || slurm_tasks;
   auto tests = understand_recording(std::move(recording), tree.start, options.spec_file);
-  if (!ids.empty() || rerun_failed || !shard.empty()) {
-    Indexes jobs = with_all_needed(tests.graph, chosen_roots(*this, tests));
-    if (!shard.empty()) {
-      Shard& own = request.shard.emplace(parse_shard(shard));
-      const auto split = split_into_shards(tests.graph, jobs, static_cast<std::size_t>(own.count),
-                                           durations.empty() ? Durations() : read_durations(durations));
-      own.split = split.digest;
-      jobs = split.shards.at(static_cast<std::size_t>(own.index - 1));
-    }
+  std::optional<Indexes> jobs;
+  if (!ids.empty() || rerun_failed) {
+    jobs = with_all_needed(tests.graph, chosen_roots(*this, tests));
+  }
+  if (!shard.empty()) {
+    Shard& own = request.shard.emplace(parse_shard(shard));
+    // CTest's filters come first, so that what they leave is what gets balanced.
+    auto whole = split(tests.graph, select_jobs(tests, options, jobs, tree.ctest).selected, own.count);
+    own.split = whole.digest;
+    jobs = std::move(whole.shards.at(static_cast<std::size_t>(own.index - 1)));
+  }
+  if (jobs) {
     request.jobs.emplace();
-    for (const std::size_t job : jobs) {
+    for (const std::size_t job : *jobs) {
       request.jobs->push_back(tests.graph.jobs[job].id);
     }
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hook/planned_run.hpp"
+#include "plan/shard.hpp"
 #include "tree/build_tree.hpp"
 #include "verbs/verb.hpp"
 
@@ -21,6 +22,7 @@ struct TreeChoice {
   std::optional<int> slots;
   bool rerun_failed = false;
   std::string shard;
+  std::optional<int> slurm_tasks;  ///< The jobs will run on other machines, in this many shards
   std::string durations;
   Strings ctest_arguments;
 
@@ -34,6 +36,8 @@ struct TreeChoice {
   std::unique_ptr<PlannedRun> plan(const BuildTree& tree) const {
     return plan(tree, record_tests(tree, configuration));
   }
+
+  Split split(const Graph& graph, const Indexes& selected, int count) const;
 };
 
 /// An option's value as a time. Throws UsageError if it is negative or not a number.

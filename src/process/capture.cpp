@@ -9,14 +9,15 @@ namespace interlock {
 
 Captured capture(const Strings& command, const Strings& environment, const std::string& directory,
                  std::int64_t patience) {
+  return capture({command, environment, directory, process_traits(), {}, true}, patience);
+}
+
+Captured capture(Spawn request, std::int64_t patience) {
   std::array<Pipe, 2> pipes{make_pipe(), make_pipe()};
-  ProcessId child = 0;
-  {
-    Spawn request{command, environment, directory, process_traits(), {}, true};
-    request.handles.push_back({1, std::move(pipes[0].writer)});
-    request.handles.push_back({2, std::move(pipes[1].writer)});
-    child = spawn(request);
-  }
+  request.handles.push_back({1, std::move(pipes[0].writer)});
+  request.handles.push_back({2, std::move(pipes[1].writer)});
+  const ProcessId child = spawn(request);
+  request.handles.clear();
   const Micros deadline = patience > 0 ? steady_now() + patience : kNever;
   std::array<std::string, 2> texts;
   std::vector<char> block(std::size_t{1} << 16);

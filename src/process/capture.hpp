@@ -20,6 +20,9 @@ struct Captured {
 Captured capture(const Strings& command, const Strings& environment, const std::string& directory = {},
                  std::int64_t patience = 0);
 
+/// The same, started in any way that a Spawn can say.
+Captured capture(Spawn request, std::int64_t patience);
+
 /// Runs a program on this process's own descriptors, and waits for it.
 ExitStatus run_in_foreground(const Strings& command);
 

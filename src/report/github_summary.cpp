@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "evidence/summary.hpp"
 
@@ -77,6 +78,15 @@ void append_github_summary(const RunRecord& run, const fs::path& file) {
   if (!(stream << summary_markdown(run)).flush()) {
     throw Error(fmt::format("cannot write {}: {}", file.string(), std::generic_category().message(errno)));
   }
+}
+
+std::string offer_github_summary(const RunRecord& run) try {
+  if (const auto file = environment_value("GITHUB_STEP_SUMMARY")) {
+    append_github_summary(run, *file);
+  }
+  return {};
+} catch (const std::exception& error) {
+  return fmt::format("interlock: no job summary: {}\n", printable(error.what()));
 }
 
 }  // namespace interlock

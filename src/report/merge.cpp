@@ -59,21 +59,19 @@ void keep_part(const MergePart& part, const PartPlace& kept) {
   }
 }
 
-RunRecord write_merged(std::vector<MergePart> parts, const fs::path& into) {
-  order_and_check(parts);
+RunRecord write_merged(std::vector<MergePart> parts, const std::string& run_id, const fs::path& folder) {
   const auto catalog = merged_catalog(parts);
   // Runs under one TRACEPARENT stay in that trace.
   auto trace_id = parts.front().run.plan.trace_id;
   if (std::ranges::any_of(parts, [&](const MergePart& part) { return part.run.plan.trace_id != trace_id; })) {
     trace_id = random_hex(32);
   }
-  const auto folder = claim_empty_folder(into);
   std::vector<RunRecord> runs;
   for (auto& part : parts) {
     keep_part(part, part_place(folder, runs.size() + 1));
     runs.push_back(std::move(part.run));
   }
-  auto whole = combine_runs(runs, new_run_id(), trace_id);
+  auto whole = combine_runs(runs, run_id, trace_id);
   write_plan_file(folder, whole.plan);
   QueueWriter queue;
   write_reports(folder, whole, catalog, queue);
@@ -99,14 +97,20 @@ RunRecord stand_in(const ShardTask& task, const RunPlan& sibling, int index, int
 void add_task_ending(MergePart& part, const ShardTask& task) {
   auto& run = part.run;
   Strings reasons{task.trouble, run.reason};
-  if (!run.finished()) {
+  const bool false_pass = task.failed && run.finished() && exit_status(run) == 0;
+  if (false_pass) {
+    reasons.emplace_back("ctest failed though no job did");
+  } else if (!run.finished()) {
     reasons.emplace_back(part.place ? "its evidence is unfinished" : "it left no evidence that can be read");
   } else if (task.trouble.empty()) {
     return;
   }
   std::erase(reasons, "");
-  const auto unfinished = task.cancelled ? event::Ending::Cancelled : event::Ending::Broken;
-  const Event ending{run.latest, event::Finished{run.ending.value_or(unfinished), join(reasons, ", and ")}};
+  // To the task, a time limit looks like a cancellation. Only the batch system can tell them apart.
+  const auto cut_short = task.cancelled ? event::Ending::Cancelled : event::Ending::Broken;
+  const bool completed = run.ending == event::Ending::Completed && !false_pass;
+  const Event ending{
+      run.latest, event::Finished{completed ? event::Ending::Completed : cut_short, join(reasons, ", and ")}};
   run.apply(ending);
   part.ending = ending;
 }
@@ -120,23 +124,25 @@ RunRecord merge_evidence(const std::vector<fs::path>& folders, const fs::path& i
       parts.push_back({folder, read_run(place.records), place});
     }
   }
-  return write_merged(std::move(parts), into);
+  order_and_check(parts);
+  return write_merged(std::move(parts), new_run_id(), claim_empty_folder(into));
 }
 
-RunRecord merge_shard_tasks(const std::vector<ShardTask>& tasks, const fs::path& into) {
+RunRecord merge_shard_tasks(const std::vector<ShardTask>& tasks, const RunPlan& submitted,
+                            const fs::path& folder) {
   std::vector<MergePart> parts(tasks.size());
   std::ranges::transform(tasks, parts.begin(), task_evidence);
   const auto present =
       std::ranges::find_if(parts, [](const MergePart& part) { return part.place.has_value(); });
-  const RunPlan blank{.trace_id = random_hex(32), .started_at = wall_now()};
   for (std::size_t at = 0; at < tasks.size(); ++at) {
     if (!parts[at].place) {
-      parts[at].run = stand_in(tasks[at], present == parts.end() ? blank : present->run.plan,
+      parts[at].run = stand_in(tasks[at], present == parts.end() ? submitted : present->run.plan,
                                static_cast<int>(at + 1), static_cast<int>(tasks.size()));
     }
     add_task_ending(parts[at], tasks[at]);
   }
-  return write_merged(std::move(parts), into);
+  order_and_check(parts);
+  return write_merged(std::move(parts), submitted.run_id, folder);
 }
 
 }  // namespace interlock

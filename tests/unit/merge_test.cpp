@@ -132,22 +132,22 @@ TEST_CASE("lost, unfinished and requeued tasks show as such, also when read back
   merge_shard_tasks({{runs.fresh(), "its task was lost", false, plan({"a"}).jobs},
                      {runs.add(shard_plan({"b"}, 2, 3), {kPass}), "its task was requeued"},
                      {runs.add(shard_plan({"c", "d"}, 3, 3), {kPass}, 0, {})}},
-                    into);
+                    plan({}), claim_empty_folder(into));
   const auto whole = read_run(into);
   CHECK(state_counts_text(whole) == "4 jobs: 2 passed, 2 not-run");
   CHECK(whole.reason ==
         "shard 1/3: its task was lost, and it left no evidence that can be read; "
         "shard 2/3: its task was requeued; shard 3/3: its evidence is unfinished");
   CHECK(exit_status(whole) == 1);
-  CHECK(exit_status(merge_shard_tasks({{runs.fresh(), "its task was cancelled", true}}, runs.fresh())) ==
-        130);
+  CHECK(exit_status(merge_shard_tasks({{runs.fresh(), "its task was cancelled", true}}, plan({}),
+                                      claim_empty_folder(runs.fresh()))) == 130);
 }
 
 TEST_CASE("a rerun cannot make up for a lost shard whose jobs are unknown") {
   Runs runs;
   const auto partial = runs.fresh();
   merge_shard_tasks({{runs.add(shard_plan({"a"}, 1, 2), {kFail})}, {runs.fresh(), "its task was lost"}},
-                    partial);
+                    plan({}), claim_empty_folder(partial));
   const auto whole = merge_evidence({partial, runs.add(plan({"a"}, "rerun"), {kPass}, 5)}, runs.fresh());
   CHECK(state_counts_text(whole) == "1 job: 1 passed");
   CHECK(exit_status(whole) == 1);
