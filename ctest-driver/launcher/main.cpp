@@ -68,6 +68,15 @@ int end_as_told(const std::vector<std::string>& reply) {
   return std::stoi(reply[launch::kExitCode]);
 }
 
+// Dies of the signal, if there was one.
+void report_signal(const Channel& coordinator, const StopSignals& signals) {
+  const auto received = signals.take();
+  coordinator.send({{std::string(launch::kSignalled), std::to_string(received ? received->signal : 0)}});
+  if (received) {
+    die_by_signal(received->signal);
+  }
+}
+
 int launch_job(const std::vector<std::string>& arguments) {
   if (arguments.size() < 3) {
     return fail("ctest started a test that Interlock did not expect it to select, so the test has no leases");
@@ -80,12 +89,14 @@ int launch_job(const std::vector<std::string>& arguments) {
     poller.add(coordinator.handle());
     poller.add(signals.handle());
     poller.wait(kForever);
-    if (const auto received = poller.ready(signals.handle()) ? signals.take() : std::nullopt) {
-      coordinator.send({{std::string(launch::kSignalled), std::to_string(received->signal)}});
-      die_by_signal(received->signal);
+    if (poller.ready(signals.handle())) {
+      report_signal(coordinator, signals);
     }
-    if (const auto reply = coordinator.poll()) {
-      return end_as_told(reply->parts);
+    while (const auto message = coordinator.poll()) {
+      if (message->parts.at(0) != launch::kAskSignal) {
+        return end_as_told(message->parts);
+      }
+      report_signal(coordinator, signals);
     }
   }
   return fail("the run's coordinator is gone, so this test has no result");

@@ -13,7 +13,10 @@ enum RequestPart : std::size_t { kVerb, kStep, kTraits, kCommandSize, kCommand }
 /// The launcher got the signal whose number follows, and is about to die of it.
 constexpr std::string_view kSignalled = "signalled";
 
-/// The coordinator's only reply. The launcher prints the marker, the files that follow, and the text.
+/// The coordinator asks whether it has had a signal. If not, it answers kSignalled with the number 0.
+constexpr std::string_view kAskSignal = "ask-signal";
+
+/// The coordinator's last message. The launcher prints the marker, the files that follow, and the text.
 enum ReplyPart : std::size_t { kExitCode, kSignal, kAwaitTimeout, kMarker, kText, kFiles };
 
 }  // namespace interlock::launch

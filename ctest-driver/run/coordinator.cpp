@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <thread>
+#include <algorithm>
 
 #include "base/environment.hpp"
 #include "evidence/folder.hpp"
@@ -169,8 +169,11 @@ class Coordinator {
   void on_ctest_end() {
     const bool never_asks =
         run_->options.selection_hidden || run_->tree.started_above || run_->tree.custom_was_replaced;
-    ctest_finished_ = never_asks ? !draft_log_.empty() && !fs::exists(draft_log_)
-                                 : !dispatcher_->has_launches() && dispatcher_->progress().all_over();
+    const bool none_cancelled =
+        std::ranges::count(chronicle_->run().jobs, JobState::Cancelled, &JobRecord::state) == 0;
+    ctest_finished_ =
+        never_asks ? !draft_log_.empty() && !fs::exists(draft_log_)
+                   : none_cancelled && !dispatcher_->has_launches() && dispatcher_->progress().all_over();
     if (!ctest_finished_) {
       end_with(event::Ending::Cancelled, "ctest was interrupted");
     }
@@ -201,10 +204,6 @@ class Coordinator {
   }
 
   void wind_down() {
-    if (ending_ == event::Ending::Cancelled) {
-      // Launchers that got the same Ctrl-C say so, which spares their jobs a second signal.
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    }
     dispatcher_->stop_all(reason_);
     stopped_ = true;
     while (dispatcher_->busy()) {

@@ -150,8 +150,12 @@ void Dispatcher::service(const Poller& poller) {
 void Dispatcher::stop_all(const std::string& reason) {
   stopping_ = true;
   closed_because_ = reason.empty() ? "the run has ended" : reason;
+  // Launchers that got the same Ctrl-C say so, which spares their jobs a second signal.
+  const Micros patient_until = steady_now() + kLauncherPatience;
   for (Launch& launch : launches_) {
-    if (launch.phase != Launch::Phase::Done && launch.poll_launcher()) {
+    if (launch.phase == Launch::Phase::Running
+            ? launch.ask_launcher(patient_until)
+            : launch.phase != Launch::Phase::Done && launch.poll_launcher()) {
       abandon(launch);
     } else if (launch.phase == Launch::Phase::Queued || launch.phase == Launch::Phase::Waiting) {
       turn_away(launch, JobState::Cancelled, closed_because_);

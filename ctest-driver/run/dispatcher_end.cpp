@@ -9,9 +9,6 @@
 namespace interlock {
 namespace {
 
-// A signal to the whole group reaches the launcher no later than the job; this is for its word to arrive.
-constexpr Micros kLauncherPatience = 100 * kMillisecond;
-
 bool repeats_after(Repeat repeat, JobState state) {
   return (repeat == Repeat::UntilFail && state == JobState::Passed) ||
          (repeat == Repeat::UntilPass && state != JobState::Passed && state != JobState::Skipped) ||
@@ -97,9 +94,10 @@ void Dispatcher::on_report(Guardian& guardian, const GuardianReport& report) {
     chronicle_.note_failure(result.log_error);
     guardian.cancelled_because = chronicle_.failure();
   }
+  // A job that handles Ctrl-C may exit with any status.
   if (launch != nullptr && !guardian.told_to_stop && result.end == AttemptEnd::Exited &&
-      looks_interrupted(result.status) && wait_readable(launch->handle(), kLauncherPatience) &&
-      launch->poll_launcher()) {
+      (result.status.code != 0 || result.status.signal != 0) &&
+      launch->ask_launcher(steady_now() + kLauncherPatience)) {
     abandon(*launch);
   }
   const Verdict outcome =

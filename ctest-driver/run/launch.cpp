@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "launcher/protocol.hpp"
+#include "platform/poller.hpp"
 #include "platform/signals.hpp"
 
 namespace interlock {
@@ -83,6 +84,15 @@ bool Launch::poll_launcher() {
     signal_received_ = std::stoi(message->parts.at(1));
   }
   return launcher_.closed() || signal_received_ != 0;
+}
+
+bool Launch::ask_launcher(Micros until) {
+  if (poll_launcher()) {
+    return true;
+  }
+  launcher_.send({{std::string(launch::kAskSignal)}});
+  wait_readable(launcher_.handle(), until - steady_now());
+  return poll_launcher();
 }
 
 // On a busy machine a guardian can start so late that CTest's timer overtakes its clock.

@@ -9,6 +9,9 @@
 
 namespace interlock {
 
+/// Only a launcher that is suspended takes this long to answer.
+constexpr Micros kLauncherPatience = kSecond;
+
 /// What CTest's timer and repeat count remember of a test from one launch to the next.
 struct Rounds {
   int done = 0;
@@ -31,6 +34,9 @@ class Launch {
 
   /// Reads what the launcher has said, and returns whether it has gone.
   bool poll_launcher();
+  /// The same, once it has answered or the steady time has come. A signal to the whole group reaches the
+  /// launcher no later than the job, so this tells an interrupted job from one that failed.
+  bool ask_launcher(Micros until);
   const Handle& handle() const { return launcher_.handle(); }
   /// The signal that the launcher died of, if it could tell.
   int signal_received() const { return signal_received_; }

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
-
 #include "platform/signals.hpp"
 
 namespace interlock {
@@ -23,12 +21,6 @@ Verdict service_exit(const ExitStatus& status, const Circumstances& circumstance
 }
 
 }  // namespace
-
-bool looks_interrupted(const ExitStatus& status) {
-  constexpr int kShellSignalBase = 128;
-  const int signal = status.signal != 0 ? status.signal : status.code - kShellSignalBase;
-  return signal == SIGINT || signal == SIGTERM;
-}
 
 Verdict outcome_of(const GuardianReport& report, const AttemptRules& rules,
                    const Circumstances& circumstances) {

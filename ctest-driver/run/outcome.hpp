@@ -18,7 +18,4 @@ struct Circumstances {
 Verdict outcome_of(const GuardianReport& report, const AttemptRules& rules,
                    const Circumstances& circumstances);
 
-/// Whether the status looks like the work of a signal that was sent to the whole run.
-bool looks_interrupted(const ExitStatus& status);
-
 }  // namespace interlock

@@ -78,6 +78,20 @@ def test_a_signal_leaves_no_survivor(machine, driven, number, to_group, received
     assert received is None or machine.posted("got-" + received)
 
 
+def test_a_job_that_handles_ctrl_c_before_ctest_does_is_cancelled(machine):
+    scene = Scene(machine, "daemon", driven=True)
+    ctest = int(Path(f"/proc/{scene.run.pid}/task/{scene.run.pid}/children").read_text())
+    wait_until(lambda: scene.holding.evidence.queue["holder"]["state"] == "running")
+    # A suspended ctest outlives the signal, as one does that the machine is too busy to schedule.
+    os.kill(ctest, signal.SIGSTOP)
+    wait_until(lambda: "State:\tT" in Path(f"/proc/{ctest}/status").read_text())
+    scene.run.signal_group(signal.SIGINT)
+    wait_until(lambda: scene.holding.evidence.queue["holder"]["state"] != "running")
+    scene.run.signal_group(signal.SIGCONT)
+    scene.run.expect(130)
+    assert scene.assert_cleared()["holder"] == "cancelled"
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_cancelled_waiter_leaves_the_queue_and_never_starts(machine, number):
     scene = Scene(machine, "daemon")
