@@ -5,6 +5,11 @@
 namespace interlock {
 namespace {
 
+// Run ids start with the time, so their last letters are the ones that differ.
+bool is_of_run(const Ticket& ticket, const std::string& run) {
+  return std::equal(run.rbegin(), run.rend(), ticket.run.rbegin(), ticket.run.rend());
+}
+
 void merge_into(RunEntry& run, const RunEntry& update) {
   for (const auto& [resource, pool] : update.pools) {
     run.pools[resource] = pool;
@@ -62,13 +67,17 @@ void Board::apply(const Change& change) {
   if (run == runs.end()) {
     return;
   }
-  merge_into(run->second, change.run);
-  const auto ticket = std::ranges::find_if(
-      tickets, [&](const Ticket& other) { return other.id == change.ticket.id && other.run == id; });
   if (change.kind == Leave) {
     runs.erase(run);
-    std::erase_if(tickets, [&](const Ticket& other) { return other.run == id; });
-  } else if (ticket == tickets.end()) {
+    for (auto ticket = tickets.begin(); ticket != tickets.end();) {
+      ticket = is_of_run(*ticket, id) ? tickets.erase(ticket) : std::next(ticket);
+    }
+    return;
+  }
+  merge_into(run->second, change.run);
+  const auto ticket = std::ranges::find_if(
+      tickets, [&](const Ticket& other) { return other.id == change.ticket.id && is_of_run(other, id); });
+  if (ticket == tickets.end()) {
     if (change.kind == Request) {
       tickets.push_back(change.ticket);
       tickets.back().state = TicketState::Waiting;
@@ -86,7 +95,7 @@ void Board::apply(const Change& change) {
 
 const Ticket* Board::find(const std::string& run, TicketId id) const {
   const auto found = std::ranges::find_if(
-      tickets, [&](const Ticket& ticket) { return ticket.id == id && ticket.run == run; });
+      tickets, [&](const Ticket& ticket) { return ticket.id == id && is_of_run(ticket, run); });
   return found == tickets.end() ? nullptr : &*found;
 }
 

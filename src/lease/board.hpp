@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <string>
 #include <vector>
@@ -64,7 +65,7 @@ struct Change {
 /// The machine's runs and tickets: the value that the ledger's records add up to.
 struct Board {
   std::map<std::string, RunEntry> runs;
-  std::vector<Ticket> tickets;  ///< In order of arrival
+  std::deque<Ticket> tickets;  ///< In order of arrival, and so mostly removed near the front
 
   /// A change to a run or ticket that is gone does nothing.
   void apply(const Change& change);

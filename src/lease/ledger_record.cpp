@@ -12,6 +12,11 @@ namespace {
 template <class Value>
 concept Scalar = std::is_integral_v<Value> || std::is_enum_v<Value>;
 
+template <class Values>
+concept Sequence = requires(Values values) {
+  values.emplace_back();
+};
+
 // One list of fields serves both directions.
 template <class Codec, class Value>
 void transfer_fields(Codec& codec, Value& value) {
@@ -74,8 +79,8 @@ class WordWriter {
     }
   }
 
-  template <class Value>
-  void put(const std::vector<Value>& values) {
+  template <Sequence Values>
+  void put(const Values& values) {
     put(values.size());
     for (const auto& value : values) {
       put(value);
@@ -152,8 +157,8 @@ class WordReader {
     }
   }
 
-  template <class Value>
-  void get(std::vector<Value>& values) {
+  template <Sequence Values>
+  void get(Values& values) {
     values.clear();
     for (auto left = number(); left > 0 && sound_; --left) {
       get(values.emplace_back());

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 #include "base/digest.hpp"
@@ -32,6 +33,15 @@ std::vector<const Ticket*> worth_watching(const Decision& decision) {
     std::erase_if(watched, [](const Ticket* ticket) { return ticket->is_lease(); });
   }
   return watched;
+}
+
+// A waiter and whom it watches, as one number.
+std::uint64_t standing_of(const Decision& decision) {
+  std::uint64_t standing = std::rotl(fingerprint(*decision.ticket), 1);
+  for (const Ticket* other : worth_watching(decision)) {
+    standing += fingerprint(*other);
+  }
+  return standing;
 }
 
 }  // namespace
@@ -99,22 +109,32 @@ const std::vector<Decision>& Lessee::decisions() {
   return decisions_;
 }
 
-Lessee::Standings Lessee::standings_of_others() {
-  Standings standings;
-  const auto waits_elsewhere = [&](const Ticket& ticket) {
+bool Lessee::others_wait() const {
+  return std::ranges::any_of(ledger_.board().tickets, [&](const Ticket& ticket) {
     return ticket.state == TicketState::Waiting && ticket.run != address_.run;
-  };
-  if (std::ranges::any_of(ledger_.board().tickets, waits_elsewhere)) {
+  });
+}
+
+Lessee::Standings Lessee::standings() {
+  Standings all;
+  if (others_wait()) {
+    std::ranges::transform(decisions(), std::back_inserter(all), standing_of);
+    std::ranges::sort(all);
+  }
+  return all;
+}
+
+// Those who may start are woken first, then those who now have someone else to watch.
+void Lessee::wake_others(const Standings& before) {
+  for (const bool may_start : {true, false}) {
     for (const Decision& decision : decisions()) {
-      if (waits_elsewhere(*decision.ticket)) {
-        auto& standing = standings[{decision.ticket->run, decision.ticket->id}];
-        for (const Ticket* other : worth_watching(decision)) {
-          standing += fingerprint(*other);
-        }
+      if (decision.shares.has_value() == may_start &&
+          (may_start || !std::ranges::binary_search(before, standing_of(decision))) &&
+          decision.ticket->run != address_.run) {
+        BellPull(RunAddress{address_.folder, address_.epoch, decision.ticket->run}.doorbell()).ring();
       }
     }
   }
-  return standings;
 }
 
 bool Lessee::commit(Change change, bool only_if_unchanged) {
@@ -123,21 +143,14 @@ bool Lessee::commit(Change change, bool only_if_unchanged) {
   if (carries_news) {
     change.run = std::exchange(unpublished_, {});
   }
-  const Standings before = standings_of_others();
+  const Standings before = standings();
   if (!only_if_unchanged) {
     ledger_.commit(change);
   } else if (!ledger_.commit_if_unchanged(change)) {
     return false;
   }
-  // Those who may start are woken first, then those who now have someone else to watch.
-  const Standings after = standings_of_others();
-  for (const bool may_start : {true, false}) {
-    for (const auto& [ticket, standing] : after) {
-      const auto old = before.find(ticket);
-      if (may_start ? standing == 0 : standing != 0 && (old == before.end() || old->second != standing)) {
-        BellPull(RunAddress{address_.folder, address_.epoch, ticket.first}.doorbell()).ring();
-      }
-    }
+  if (others_wait()) {
+    wake_others(before);
   }
   return true;
 }

@@ -67,12 +67,14 @@ class Lessee {
   void clear_the_way();
 
  private:
-  using Standings = std::map<std::pair<std::string, TicketId>, std::uint64_t>;
+  using Standings = std::vector<std::uint64_t>;  ///< Sorted
 
   const std::vector<Decision>& decisions();
   const Decision& decision_on(TicketId id);
   std::vector<const Ticket*> all_in_the_way(const Decision& decision);
-  Standings standings_of_others();
+  bool others_wait() const;
+  Standings standings();
+  void wake_others(const Standings& before);
   bool commit(Change change, bool only_if_unchanged = false);
   Change change_to(TicketId id, Change::Kind kind) const;
   void clear_if_dead(const std::string& run);

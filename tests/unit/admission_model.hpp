@@ -229,10 +229,12 @@ class Simulation {
 
   void grant(const Decision& decision) {
     const Ticket& ticket = *decision.ticket;
+    bool arrived_earlier = true;
     for (const Ticket& other : board_.tickets) {
+      arrived_earlier = arrived_earlier && &other != &ticket;
       if (other.is_lease() && excludes(other, ticket) && clash(other, ticket)) {
         finding_ = Finding::Overlap;
-      } else if (!other.is_lease() && &other < &ticket && other.run != ticket.run && clash(other, ticket) &&
+      } else if (!other.is_lease() && arrived_earlier && other.run != ticket.run && clash(other, ticket) &&
                  !job_of(other).may_overtake.contains(ticket.run) && !reckless_) {
         finding_ = Finding::Starvation;
       }
