@@ -108,7 +108,9 @@ void add_task_ending(MergePart& part, const ShardTask& task) {
   std::erase(reasons, "");
   // To the task, a time limit looks like a cancellation. Only the batch system can tell them apart.
   const auto cut_short = task.cancelled ? event::Ending::Cancelled : event::Ending::Broken;
-  const bool completed = run.ending == event::Ending::Completed && !false_pass;
+  // Its signal may reach a job first, and the run then ends in good order with that job red.
+  const bool completed =
+      run.ending == event::Ending::Completed && !false_pass && !(task.cancelled && exit_status(run) != 0);
   const Event ending{
       run.latest, event::Finished{completed ? event::Ending::Completed : cut_short, join(reasons, ", and ")}};
   run.apply(ending);

@@ -50,6 +50,14 @@ def test_a_task_that_fails_beside_green_evidence_fails_the_run(machine):
     junit.check_schema(checkout.evidence)
 
 
+@pytest.mark.parametrize("command, status", [("false", 130), ("true", 0)])
+def test_a_cancelled_task_counts_unless_all_its_jobs_had_passed(machine, command, status):
+    fake_slurm(machine, squeue="echo '1|CANCELLED|0|n1|None|'")
+    checkout = machine.checkout(f"add_test(NAME only COMMAND {command})")
+    assert "42_1 was cancelled" in checkout.interlock("run", "--slurm", "1").expect(status).output
+    junit.outcomes(checkout.evidence, status)
+
+
 def test_ctrl_c_during_the_submission_cancels_and_a_second_stops_waiting(machine):
     fake_slurm(machine,
                sbatch="touch submitting; until [ -e go -o -e test-over ]; do sleep 0.02; done; echo 42",
