@@ -31,7 +31,7 @@ fs::path requested_evidence_folder(const PlannedRun& run) {
 
 // ctest gives this file its real name once it has run all that it means to.
 fs::path draft_log_of(ProcessId ctest) {
-  for (const fs::path file : open_files_of(ctest)) {
+  for (fs::path file : open_files_of(ctest)) {
     if (file.filename().string().starts_with("LastTest") && file.extension().string().starts_with(".tmp")) {
       return file;
     }

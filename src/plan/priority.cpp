@@ -1,7 +1,6 @@
 #include "plan/priority.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace interlock {
 namespace {
@@ -53,14 +52,15 @@ std::vector<Micros> urgencies(const Graph& graph, const Plan& plan, const Durati
       }
     }
   }
-  const auto order =
+  auto order =
       order_by_dependencies(
           plan.steps.size(),
           all_indexes(plan.steps.size()), [&](std::size_t step) -> auto& { return plan.steps[step].after; })
           .order;
   std::vector<Micros> urgency(plan.steps.size());
   std::vector<Micros> behind(plan.steps.size());
-  for (const std::size_t at : order | std::views::reverse) {
+  std::ranges::reverse(order);
+  for (const std::size_t at : order) {
     Micros queue = 0;
     for (const auto& claim : plan.steps[at].claims) {
       if (fraction_of(graph, claim) > 0) {

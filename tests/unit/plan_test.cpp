@@ -108,7 +108,8 @@ TEST_CASE("a long chain is planned without recursion") {
     declarations.tests.push_back(
         declared(JobKind::Test, std::to_string(link), {}, {.depends = {std::to_string(link - 1)}}));
   }
-  CHECK(Planned(std::move(declarations)).plan.steps.front().after == Indexes{1});
+  const Planned planned(std::move(declarations));
+  CHECK(planned.plan.steps.front().after == Indexes{1});
 }
 
 TEST_CASE("the scarcest resource and the longest chain are the most urgent") {
