@@ -5,14 +5,10 @@
 #include "base/file.hpp"
 #include "platform/lock_files.hpp"
 
-#ifndef INTERLOCK_LOCK_PROTOCOL
-#define INTERLOCK_LOCK_PROTOCOL 1
-#endif
-
 namespace interlock {
 
-/// Raise it with any change to the ledger's records or to the admission rule.
-constexpr int kLockProtocol = INTERLOCK_LOCK_PROTOCOL;
+/// The version of the ledger's records and of the admission rule.
+extern const int kLockProtocol;
 
 /// The folder in which runs meet, checked and ready for use.
 struct LockFolder {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/interprocess/sync/file_lock.hpp>
 
 #include "base/digest.hpp"
@@ -16,6 +17,9 @@ using boost::interprocess::file_lock;
 constexpr int kFieldBits = 20;
 constexpr std::int64_t kFieldSize = std::int64_t{1} << kFieldBits;
 constexpr std::int64_t kOnlooker = std::int64_t{1} << (3 * kFieldBits + 1);
+// Every protocol, past and future, must keep these two.
+constexpr std::int64_t kFirstProtocol = std::int64_t{1} << 62;
+constexpr int kProtocols = 1000;
 
 std::int64_t mark_field(std::string_view text) {
   return static_cast<std::int64_t>(stable_hash(text) % kFieldSize);
@@ -73,40 +77,41 @@ file_lock share_lock(const fs::path& path, Presence::Role role) {
   return lock;
 }
 
-fs::path protocol_lock(const LockFolder& folder) {
-  return folder.path / fmt::format("protocol-{}.lock", kLockProtocol);
-}
-
-// Each build locks its own file and then tries the others', so of two that start together, one sees the
-// other.
-void refuse_other_protocols(const LockFolder& folder) {
-  for (const auto& entry : fs::directory_iterator(folder.path)) {
-    const auto name = entry.path().stem().string();
-    if (name.starts_with("protocol-") && entry.path() != protocol_lock(folder) &&
-        !open_lock(entry.path()).try_lock()) {
-      throw Error(
-          fmt::format("the lock folder {} is in use by an Interlock build with lock protocol {}, and this "
-                      "one has protocol {}. "
-                      "Wait for its runs to end, or use one version on this machine",
-                      folder.path.string(), name.substr(name.find('-') + 1), kLockProtocol));
+// Each build leaves its own mark and then looks for the others', so of two that start together, one sees the
+// other. Looking takes no lock, so runs that look at the same moment do not mistake each other for a holder.
+FolderMark mark_protocol(const LockFolder& folder, Presence::Role role) {
+  FolderMark mark(folder.path, kFirstProtocol + kLockProtocol);
+  const auto other_up_to = [&](std::int64_t last) {
+    return mark.others_between(kFirstProtocol,
+                               kFirstProtocol + std::min<std::int64_t>(last, kLockProtocol - 1)) ||
+           mark.others_between(kFirstProtocol + kLockProtocol + 1, kFirstProtocol + last);
+  };
+  if (role == Presence::Role::First && other_up_to(kProtocols)) {
+    for (int other = 0; other <= kProtocols; ++other) {
+      if (other_up_to(other)) {
+        throw Error(fmt::format(
+            "the lock folder {} is in use by an Interlock build with lock protocol {}, and this one has "
+            "protocol {}. Wait for its runs to end, or use one version on this machine",
+            folder.path.string(), other, kLockProtocol));
+      }
     }
   }
+  return mark;
 }
 
 }  // namespace
 
 struct Presence::Locks {
-  Locks(const RunAddress& address, Role role) : protocol(share_lock(protocol_lock(address.folder), role)) {
-    if (role == Role::First) {
-      refuse_other_protocols(address.folder);
-    }
+  Locks(const RunAddress& address, Role role) {
+    marks.push_back(mark_protocol(address.folder, role));
     marks.push_back(leave_mark(address, true, role));
     marks.push_back(leave_mark(address, false, role));
+    own_mark = mark_place(address, false).own;
     run = share_lock(address.lock_file(), role);
   }
 
-  file_lock protocol;
   std::vector<FolderMark> marks;
+  std::int64_t own_mark = 0;  ///< The number of the last of them
   file_lock run;
 };
 
@@ -116,6 +121,10 @@ Presence::Presence(const RunAddress& address, Role role)
 // The doorbell hangs up last, so that whoever it wakes finds the lock free.
 Presence::~Presence() {
   locks_.reset();
+}
+
+bool Presence::is_shared() const {
+  return locks_->marks.back().others_between(locks_->own_mark, locks_->own_mark);
 }
 
 bool is_present(const RunAddress& other) {

@@ -39,6 +39,8 @@ class Presence {
   ~Presence();
 
   const Doorbell& doorbell() const { return doorbell_; }
+  /// Whether another supervisor of the run still lives.
+  bool is_shared() const;
 
  private:
   struct Locks;

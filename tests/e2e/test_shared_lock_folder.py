@@ -168,7 +168,7 @@ def test_an_unsafe_default_folder_is_refused(shared, default_folder, owner, mode
     assert message in refused.output and not shared.posted("ran") and not list(real.iterdir())
 
 
-@pytest.mark.parametrize("pattern", ["v*", "v*/ledger", "protocol-*.lock"])
+@pytest.mark.parametrize("pattern", ["v*", "v*/ledger"])
 def test_links_inside_the_folder_are_not_followed(machine, pattern):
     start_exec(machine, "", "").expect(0)
     [entry] = (machine.folder / "locks").glob(pattern)
