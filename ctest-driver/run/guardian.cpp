@@ -1,5 +1,6 @@
 #include "run/guardian.hpp"
 
+#include "base/error.hpp"
 #include "platform/signals.hpp"
 #include "run/guardian_protocol.hpp"
 
@@ -46,6 +47,10 @@ bool guard_job(ProcessTree& tree, Channel& channel, Message message) {
 Helper start_guardian(const RunAddress& address) {
   Helper guardian = start_helper("__guardian");
   guardian.channel.send({address.to_strings()});
+  // If this process died sooner, the run's leases could lapse before the guardian started its job.
+  if (const auto reply = guardian.channel.receive(); !reply || reply->parts.at(0) != guard::kReady) {
+    throw Error(reply ? "a guardian cannot join the run: " + reply->parts[0] : "a guardian process died");
+  }
   return guardian;
 }
 
@@ -60,7 +65,14 @@ int guardian_main() {
   if (!join) {
     return 0;
   }
-  const Presence presence(RunAddress::from_strings(join->parts), Presence::Role::Further);
+  std::optional<Presence> presence;
+  try {
+    presence.emplace(RunAddress::from_strings(join->parts), Presence::Role::Further);
+  } catch (const std::exception& error) {
+    channel.send({{error.what()}});
+    return 1;
+  }
+  channel.send({{std::string(guard::kReady)}});
   try {
     // A stop that arrives after its job has ended means nothing.
     while (auto message = channel.receive()) {

@@ -5,7 +5,7 @@
 
 namespace interlock {
 
-/// Starts a guardian for the run.
+/// Starts a guardian for the run, and returns once it shares the run's presence.
 Helper start_guardian(const RunAddress& address);
 
 /// A guardian runs one job at a time as the root of its process tree. It lies outside the tree that CTest

@@ -16,7 +16,7 @@ constexpr std::string_view kStop = "stop";  ///< End the job, or what it left
 constexpr std::string_view kStopInterrupted = "stop-interrupted";
 
 // From the guardian.
-constexpr std::string_view kReady = "ready";
+constexpr std::string_view kReady = "ready";  ///< First the guardian itself, later a service
 constexpr std::string_view kEnded = "ended";
 constexpr std::string_view kClear = "clear";  ///< After a report with leftovers: they are gone
 

@@ -41,19 +41,6 @@ class TrialRun {
   RunAddress address_;
 };
 
-// A guardian opens its doorbell after it has taken its lock.
-BellPull await_doorbell(const RunAddress& address, const Helper& guardian) {
-  for (const Micros until = steady_now() + kTrialPatience; steady_now() < until;) {
-    if (BellPull bell(address.doorbell()); bell.handle()) {
-      return bell;
-    }
-    if (wait_readable(guardian.channel.handle(), 5 * kMillisecond)) {
-      break;
-    }
-  }
-  throw Error("a second process could not take a lock");
-}
-
 }  // namespace
 
 void check_locking(const LockFolder& folder) {
@@ -62,7 +49,7 @@ void check_locking(const LockFolder& folder) {
   Ledger(folder.runs()).commit({Change::Kind::Update, {.run = address.run}});
   expect_in_trial(!is_present(address), "a lock that nobody holds cannot be taken");
   const Helper holder = start_guardian(address);
-  const BellPull bell = await_doorbell(address, holder);
+  const BellPull bell(address.doorbell());
   expect_in_trial(is_present(address), "two processes were given the same lock");
   kill_child(holder.id);
   wait_for_child(holder.id);

@@ -42,7 +42,7 @@ int warden_main() {
   if (status.code == 0 && status.signal == 0) {
     return 0;
   }
-  sweep(tree);
+  sweep(tree, [&] { return presence && presence->is_shared(); });
   presence.reset();
   if (!evidence.empty()) {
     finish_abandoned(evidence, "the run's coordinator died", build_catalog);
