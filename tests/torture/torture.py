@@ -1,0 +1,185 @@
+"""Sends random signals at eight concurrent runs. docs/guarantees.md says what is checked.
+
+The seed fixes each run's jobs and the order of the random choices. It cannot fix the kernel's scheduling, so
+a fault is reported with the run's signals, and its files are kept.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from random import Random
+
+import processes
+from run import Run
+from workload import WITNESSES, Workload
+
+HERE = Path(__file__).resolve().parent
+LANES = 8
+# The signals to send, not counting SIGCONT, and the seconds after which a round that has not sent them fails.
+ROUNDS = {"short": (400, 600), "long": (5000, 3600)}
+SIGNALS = {signal.SIGKILL: 4, signal.SIGTERM: 2, signal.SIGINT: 2, signal.SIGSTOP: 3}
+# Only a hang takes this long.
+PATIENCE = 180
+
+
+class Round:
+    def __init__(self, workload, seed, settings):
+        self.workload = workload
+        self.seed = seed
+        self.settings = settings
+        self.random = Random(seed)
+        self.runs = {}
+        self.sent = Counter()
+        self.tally = Counter()
+        self.faults = []
+        self.folder = workload.job.parent
+        for name in ("board", "runs"):
+            shutil.rmtree(self.folder / name, ignore_errors=True)
+            (self.folder / name).mkdir()
+
+    def overlaps(self):
+        file = self.folder / "board/overlaps"
+        return file.read_text().splitlines() if file.exists() else []
+
+    def fill_lanes(self):
+        env = {name: value for name, value in os.environ.items()
+               if not name.startswith(("INTERLOCK_", "CTEST_", "GITHUB_"))}
+        env.update(TORTURE_SEED=str(self.seed), TMPDIR=str(self.folder))
+        for lane in set(range(LANES)) - self.runs.keys():
+            self.tally["runs"] += 1
+            number = self.tally["runs"]
+            self.runs[lane] = Run(number, lane, self.workload, Random(f"{self.seed} {number}"),
+                                  {**env, **self.settings(lane)})
+
+    def collect(self):
+        """A run is over when its leader has ended and nothing but jobs is left in its session."""
+        leaders = {run.session for run in self.runs.values()}
+        ended = {pid for pid, stat in processes.own_children().items() if stat.state == "Z"}
+        for pid in ended - leaders:
+            os.waitpid(pid, os.WNOHANG)
+        busy = {stat.session for pid, stat in processes.own_children().items()
+                if pid not in ended & leaders and stat.name != self.workload.job.name}
+        for run in list(self.runs.values()):
+            run.continue_the_due()
+            if run.session not in busy:
+                self.conclude(run)
+            elif time.monotonic() > run.began + PATIENCE:
+                raise TimeoutError(f"{run} hangs:\n{processes.describe(run.session)}")
+
+    def conclude(self, run):
+        status = os.waitstatus_to_exitcode(os.waitpid(run.session, 0)[1])
+        del self.runs[run.lane]
+        self.tally.update({f"runs by {run.way}": 1, "runs that passed": status == 0,
+                           "bystanders": run.bystander, "jobs started": run.count("started")})
+        faults = [f"{run}: {fault}" for fault in run.faults(status)]
+        self.faults += faults
+        if not faults and not self.overlaps():
+            run.discard()
+
+    def strike(self, run):
+        number = self.random.choices(list(SIGNALS), list(SIGNALS.values()))[0]
+        if number != signal.SIGSTOP and not run.may_be_ended():
+            return
+        target = run.pick_target(self.random, number)
+        if target and target.send(number):
+            self.sent[target.role, number] += 1
+            run.history.append(f"{number.name} {target.role}")
+            if number == signal.SIGSTOP:
+                # A few last long enough for the other runs to pass a stopped waiter.
+                pause = 3 if self.random.random() < 0.01 else self.random.expovariate(20)
+                run.stops.append((time.monotonic() + pause, target))
+
+    def play(self, done, seconds, striking):
+        deadline = time.monotonic() + seconds
+        while not done():
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"the round did not end within {seconds} s")
+            self.fill_lanes()
+            if striking:
+                run = self.runs[self.random.randrange(LANES)]
+                # Bursts kill several of a run's supervisors together.
+                for _ in range(self.random.choice([1, 1, 1, 2, 4])):
+                    self.strike(run)
+                if self.random.random() < 0.1:
+                    self.faults += [f"{run}: while it ran, {fault}" for fault in run.torn_files()]
+            time.sleep(self.random.expovariate(40))
+            self.collect()
+
+    def drain(self):
+        while self.runs:
+            time.sleep(0.02)
+            self.collect()
+
+
+def prove_the_witness(workload, seed):
+    """With a lock folder each, no lease keeps runs apart. With Interlock off, nothing ends a daemon."""
+    def noticed():
+        return {re.split("[- ]", line)[0] for line in apart.overlaps()}
+
+    def own_locks(lane):
+        return {"INTERLOCK_LOCK_DIR": str(workload.trees[lane] / "locks")}
+
+    apart = Round(workload, seed, own_locks)
+    try:
+        apart.play(lambda: noticed() >= WITNESSES, PATIENCE, striking=False)
+    except TimeoutError as error:
+        raise TimeoutError(f"the witness never noticed an overlap on {WITNESSES - noticed()}") from error
+    processes.end_own_children()
+    print(f"With leases off, the witness saw all {len(WITNESSES)} kinds of overlap.")
+
+    off = Round(workload, seed, lambda lane: {"INTERLOCK_DISABLE": "1", **own_locks(lane)})
+    off.play(lambda: any("survived" in fault for fault in off.faults), PATIENCE, striking=False)
+    processes.end_own_children()
+    print("With Interlock off, it saw a survivor.")
+
+
+def torture(workload, seed, count, seconds):
+    locks = {"INTERLOCK_LOCK_DIR": str(workload.job.with_name("locks"))}
+    game = Round(workload, seed, lambda lane: locks)
+    game.play(lambda: game.sent.total() >= count or game.faults or game.overlaps(), seconds, striking=True)
+    game.drain()
+    print(f"{'':12}" + "".join(f"{number.name:>9}" for number in SIGNALS))
+    for role in sorted({role for role, _ in game.sent}):
+        print(f"{role:12}" + "".join(f"{game.sent[role, number]:9}" for number in SIGNALS))
+    counts = ", ".join(f"{times} {what}" for what, times in sorted(game.tally.items()))
+    print(f"{game.sent.total()} signals; {counts}")
+    last = [workload.interlock, "exec", "--exclusive", "--queue-timeout", "0", "--", "true"]
+    if subprocess.run(last, env={**os.environ, **locks}, timeout=PATIENCE).returncode != 0:
+        game.faults.append("a lease outlived its run")
+    return game.faults + [f"overlap (resource, job, run): {line}" for line in game.overlaps()]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("round", choices=ROUNDS, nargs="?", default="short")
+    parser.add_argument("seed", type=int, nargs="?", default=1)
+    options = parser.parse_args()
+    build = Path(os.environ.get("INTERLOCK_BUILD_DIR", HERE.parents[1] / "build/dev")).resolve()
+    folder = Path(tempfile.mkdtemp(prefix="interlock-torture-"))
+    print(f"A {options.round} round with seed {options.seed}, in {folder}", flush=True)
+    processes.become_subreaper()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        workload = Workload(folder, build, HERE / "job.cpp", LANES)
+        prove_the_witness(workload, options.seed)
+        faults = torture(workload, options.seed, *ROUNDS[options.round])
+    except TimeoutError as error:
+        faults = [str(error)]
+    finally:
+        processes.end_own_children()
+    if faults:
+        sys.exit("\n".join([*faults, f"The files are kept in {folder}"]))
+    shutil.rmtree(folder)
+    print("No overlap, survivor, hang or torn file.")
+
+
+if __name__ == "__main__":
+    main()
