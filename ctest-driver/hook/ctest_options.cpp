@@ -101,6 +101,8 @@ class OptionReader {
       set_repeat(option == "--repeat" ? value : "until-fail:" + value);
     } else if (option == "--stop-on-failure") {
       options.stop_on_failure = true;
+    } else if (option == "--stop-time") {
+      options.has_stop_time = true;
     } else if (option == "--resource-spec-file") {
       options.spec_file = typed_file(value);
     } else {

@@ -25,6 +25,7 @@ struct CtestOptions {
   Repeat repeat = Repeat::Never;
   int rounds = 1;
   bool stop_on_failure = false;
+  bool has_stop_time = false;
   std::string spec_file;
 
   Strings filters;           ///< The options that select tests, with their values

@@ -78,6 +78,11 @@ Marker marker_for(const PlannedRun& run, const Step& step, const TestRules& rule
       (timed && (attempt.timeout_signal != 0 || rules.retries > 0))) {
     return Marker::AtExpiry;
   }
+  // Older versions would cut a long timer down to the run's stop time, and blame that for any expiry.
+  if (timed && run.tree.version < CmakeVersion{4, 4} && (run.options.has_stop_time || run.options.hidden) &&
+      run.options.repeat == Repeat::Never) {
+    return Marker::OnWait;
+  }
   if (!timed || run.options.repeat == Repeat::Never) {
     return Marker::AtGrant;
   }
@@ -130,7 +135,9 @@ void add_clock_properties(Strings& properties, const TestRules& rules, const Cte
     if (!rules.timeout_hidden) {
       properties.insert(properties.end(), {"TIMEOUT", trailing});
     }
-  } else if (options.timeout || options.dashboard_timeout || options.hidden) {
+  } else if (timeout > 0 || rules.marker == Marker::AtExpiry || options.timeout ||
+             options.dashboard_timeout || options.hidden) {
+    // Without one, some versions take the timer's expiry for the run's stop time, and start no more tests.
     properties.insert(properties.end(), {"TIMEOUT", kLongTime});
   }
   properties.insert(properties.end(),

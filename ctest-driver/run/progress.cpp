@@ -139,7 +139,7 @@ std::optional<std::string> Progress::why_never_launched(const Step& step) const 
   if (test.command[0] == kNotAvailable) {
     return "it is not available in this configuration";
   }
-  if (absent(".")) {
+  if (directory.empty() || absent(".")) {
     return "its working directory is missing";
   }
   if (std::ranges::any_of(test.all("REQUIRED_FILES"), absent)) {

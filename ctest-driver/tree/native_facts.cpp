@@ -17,7 +17,7 @@ bool add_groups(ResourceGroups& groups, const std::string& text) {
     copies = *count;
     parts.erase(parts.begin());
   }
-  if (copies > kMostGroups - groups.count) {
+  if (text.starts_with(',') || copies > kMostGroups - groups.count) {
     return false;
   }
   for (; copies > 0; --copies, ++groups.count) {

@@ -133,7 +133,11 @@ Strings RecordedTest::all(std::string_view key) const {
 
 std::string RecordedTest::working_directory(const fs::path& start) const {
   const auto* directory = last("WORKING_DIRECTORY");
-  return directory == nullptr ? folder : (start / *directory).string();
+  if (directory == nullptr) {
+    return folder;
+  }
+  // CTest cannot change to an empty one, and so does not run the test.
+  return directory->empty() ? "" : (start / *directory).string();
 }
 
 CmakeVersion CmakeVersion::parse(std::string_view text) {
