@@ -84,7 +84,8 @@ build() {
 need_e2e_tools() {
   need_pytest
   need_node_modules
-  need catch2 dpkg-dev file fish git libgtest-dev libxml2-utils postgresql procps python3-yaml valgrind zsh
+  need catch2 dpkg-dev file fish git libfaketime libgtest-dev libxml2-utils postgresql procps python3-yaml \
+    valgrind zsh
 }
 
 # run_pytest <argument>...: most tests wait more than they compute, so each core gets two.

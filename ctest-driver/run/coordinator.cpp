@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <system_error>
 
 #include "base/environment.hpp"
 #include "evidence/folder.hpp"
@@ -86,8 +87,10 @@ class Coordinator {
     } catch (const std::exception& error) {
       end_with(event::Ending::Broken, fmt::format("the coordinator failed: {}", error.what()));
       deaf_ = true;
+      callers_.clear();
     }
     wind_down();
+    deaf_ = false;
     answer_stragglers();
   }
 
@@ -249,14 +252,21 @@ class Coordinator {
 
   // ctest may still be launching tests. Each fails at once with the reason, and so does the run.
   void answer_stragglers() {
-    while (finisher_.closed() && !deaf_ && ctest_ended_ && !wait_readable(ctest_ended_, 0)) {
+    while (finisher_.closed() && ctest_ended_ && !wait_readable(ctest_ended_, 0)) {
       Poller poller;
       watch_callers(poller);
       poller.add(ctest_ended_);
       poller.wait(kNever);
-      take_calls(poller, [&](const Channel& launcher, const Message&) {
-        refuse_launch(launcher, "not run: " + reason_);
-      });
+      try {
+        take_calls(poller, [&](const Channel& launcher, const Message&) {
+          refuse_launch(launcher, "not run: " + reason_);
+        });
+      } catch (const std::system_error&) {
+        // Short of descriptors. These launchers fail without a reason, so that the run can still give it.
+        if (std::exchange(callers_, {}).empty()) {
+          throw;
+        }
+      }
     }
     const bool silent = run_->request || (run_->options.quiet && !ctest_must_fail_);
     finisher_.send({{ctest_must_fail_ ? "1" : "0", silent ? "" : summary_}});
