@@ -1,2 +1,3 @@
 add_subdirectory(unit)
 add_subdirectory(e2e)
+add_subdirectory(portable)

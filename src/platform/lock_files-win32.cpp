@@ -1,0 +1,175 @@
+#include "platform/files-win32.hpp"
+#include "platform/lock_files.hpp"
+//
+#include <userenv.h>
+
+#include <sstream>
+
+#include "platform/process-win32.hpp"
+#include "platform/security-win32.hpp"
+
+// What is made in a folder inherits its permissions, so nothing here sets any.
+namespace interlock {
+namespace {
+
+using Path = std::filesystem::path;
+
+constexpr std::wstring_view kMarkStart = L".interlock-mark-";
+
+Handle open_folder(const Path& path) {
+  return opened(::CreateFileW(path.c_str(), READ_CONTROL | FILE_READ_ATTRIBUTES, kShareAll, nullptr,
+                              OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, nullptr),
+                "cannot use", path);
+}
+
+// Whether the path exists. Anything there but the wanted kind of file is an error.
+bool exists_as(const Path& path, DWORD kind) {
+  const DWORD attributes = ::GetFileAttributesW(path.c_str());
+  if (attributes == INVALID_FILE_ATTRIBUTES) {
+    return false;
+  }
+  if ((attributes & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_REPARSE_POINT)) != kind) {
+    throw std::system_error(std::make_error_code(std::errc::operation_not_permitted),
+                            path.string() + " is a link or another file that Interlock did not make");
+  }
+  return true;
+}
+
+// Global, so that it is one event in every logon session.
+std::wstring bell_event_name(const Handle& bell) {
+  return L"Global\\interlock-bell-" + widen(identity_of(bell)) + path_of(bell).filename().native();
+}
+
+}  // namespace
+
+Path default_lock_folder() {
+  // The known folder for local data is looked up through the environment, and the profile is not.
+  std::wstring profile(kLongestPath, L'\0');
+  DWORD size = kLongestPath;
+  if (!::GetUserProfileDirectoryW(raw(own_access_token()), profile.data(), &size)) {
+    throw_last_error("cannot find this user's profile folder; name a lock folder in INTERLOCK_LOCK_DIR");
+  }
+  return Path(profile.c_str()) / "AppData" / "Local" / "Interlock" / "locks";
+}
+
+FolderFacts make_private_folder(const Path& path) {
+  if (::GetFileAttributesW(path.c_str()) == INVALID_FILE_ATTRIBUTES &&
+      !::CreateDirectoryW(path.c_str(), Access::user_only().attributes()) &&
+      ::GetLastError() != ERROR_ALREADY_EXISTS) {
+    throw_last_error("cannot create", path);
+  }
+  const Handle folder = open_folder(path);
+  const DWORD attributes = ::GetFileAttributesW(path.c_str());
+  if ((attributes & FILE_ATTRIBUTE_DIRECTORY) == 0) {
+    throw std::system_error(std::make_error_code(std::errc::not_a_directory), "cannot use " + path.string());
+  }
+  // FAT has no permissions, and changes the number by which a file is known.
+  DWORD features = 0;
+  if (::GetVolumeInformationByHandleW(raw(folder), nullptr, 0, nullptr, nullptr, &features, nullptr, 0) &&
+      (features & FILE_PERSISTENT_ACLS) == 0) {
+    throw std::system_error(std::make_error_code(std::errc::not_supported), "it is not on NTFS or ReFS");
+  }
+  const Ownership ownership = ownership_of(folder);
+  return {.is_link = (attributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0,
+          .owned_by_user = ownership.by_user,
+          .group_writable = ownership.others_write,
+          .world_writable = ownership.everyone_writes,
+          .on_network = path_of(folder).native().starts_with(LR"(\\?\UNC\)")};
+}
+
+std::string folder_identity(const Path& path) {
+  return identity_of(open_folder(path));
+}
+
+void ensure_shared_folder(const Path& path) {
+  if (!::CreateDirectoryW(path.c_str(), nullptr)) {
+    const DWORD cause = ::GetLastError();
+    if (!exists_as(path, FILE_ATTRIBUTE_DIRECTORY)) {
+      ::SetLastError(cause);
+      throw_last_error("cannot create", path);
+    }
+  }
+}
+
+void ensure_shared_file(const Path& path, std::string_view content) {
+  if (exists_as(path, 0)) {
+    return;
+  }
+  const auto draft = path.parent_path() / (".draft-" + unique_name());
+  try {
+    write_all(opened(::CreateFileW(draft.c_str(), GENERIC_WRITE, 0, nullptr, CREATE_NEW, 0, nullptr),
+                     "cannot create", path),
+              content, path);
+    if (!despite_readers([&] { return ::MoveFileExW(draft.c_str(), path.c_str(), 0); })) {
+      throw_last_error("cannot create", path);
+    }
+  } catch (const std::system_error& error) {
+    ::DeleteFileW(draft.c_str());
+    if (error.code().value() != ERROR_ALREADY_EXISTS) {
+      throw;
+    }
+  }
+}
+
+// A doorbell is a named event, and a file that lists its owners so that a visitor can watch one.
+Doorbell::Doorbell(const Path& path, bool create) {
+  const Handle bell =
+      open_file(path, GENERIC_READ | FILE_APPEND_DATA, kShareAll, create ? CREATE_NEW : OPEN_EXISTING);
+  if (!bell) {
+    throw_last_error(create ? "cannot create" : "cannot open", path);
+  }
+  const auto name = bell_event_name(bell);
+  auto access = Access::any_user_signals();
+  handle_ = opened(::CreateEventExW(access.attributes(), name.c_str(), CREATE_EVENT_MANUAL_RESET,
+                                    SYNCHRONIZE | EVENT_MODIFY_STATE),
+                   "cannot open", path);
+  append_whole(bell, token_of(own_process()) + "\n", path);
+}
+
+void Doorbell::silence() const {
+  ::ResetEvent(raw(handle_));
+}
+
+BellPull::BellPull(const Path& path) {
+  const Handle bell = exists_as(path, 0) ? open_file(path, GENERIC_READ, kShareAll, OPEN_EXISTING) : Handle();
+  if (bell) {
+    button_ = owned(::OpenEventW(EVENT_MODIFY_STATE, FALSE, bell_event_name(bell).c_str()));
+  }
+  std::istringstream owners(button_ ? read_rest(bell, 0, path) : "");
+  for (ProcessToken owner; !handle_ && owners >> owner;) {
+    handle_ = watch_process(owner);
+  }
+}
+
+void BellPull::ring() const {
+  ::SetEvent(raw(button_));
+}
+
+// A mark is an open file that nobody can delete, and that goes with its holder.
+FolderMark::FolderMark(const Path& folder, std::int64_t number) {
+  const auto path = folder / (std::wstring(kMarkStart) + widen(std::to_string(number) + "-" + unique_name()));
+  handle_ = owned(::CreateFileW(path.c_str(), GENERIC_READ | DELETE, FILE_SHARE_READ, nullptr, CREATE_NEW,
+                                FILE_ATTRIBUTE_HIDDEN | FILE_FLAG_DELETE_ON_CLOSE, nullptr));
+  // A folder that we may not write cannot be marked.
+  if (!handle_ && ::GetLastError() != ERROR_ACCESS_DENIED && ::GetLastError() != ERROR_PRIVILEGE_NOT_HELD) {
+    throw_last_error("cannot lock", folder);
+  }
+}
+
+bool FolderMark::others_between(std::int64_t first, std::int64_t last) const {
+  if (!handle_) {
+    return false;
+  }
+  const Path own = path_of(handle_);
+  for (const auto& mark : files_starting(own.parent_path(), kMarkStart)) {
+    const std::int64_t number = std::wcstoll(mark.filename().c_str() + kMarkStart.size(), nullptr, 10);
+    // A power cut leaves the file without a holder, and then it can be deleted.
+    if (mark != own && first <= number && number <= last && !::DeleteFileW(mark.c_str()) &&
+        ::GetLastError() == ERROR_SHARING_VIOLATION) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace interlock

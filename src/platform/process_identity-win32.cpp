@@ -1,0 +1,178 @@
+#include "platform/files-win32.hpp"
+#include "platform/process_identity.hpp"
+//
+#include <shellapi.h>
+#include <winternl.h>
+
+#include <array>
+#include <thread>
+
+#include "platform/process-win32.hpp"
+#include "platform/security-win32.hpp"
+
+namespace interlock {
+namespace {
+
+constexpr DWORD kLook = PROCESS_QUERY_LIMITED_INFORMATION | SYNCHRONIZE;
+constexpr DWORD kLookInside = PROCESS_QUERY_INFORMATION | PROCESS_VM_READ | PROCESS_DUP_HANDLE;
+
+// Zero if the process is out of reach.
+std::uint64_t start_time_of(HANDLE process) {
+  FILETIME started{};
+  FILETIME unused{};
+  ::GetProcessTimes(process, &started, &unused, &unused, &unused);
+  return (std::uint64_t{started.dwHighDateTime} << 32U) | started.dwLowDateTime;
+}
+
+ProcessToken token_for(ProcessId id, const Handle& process) {
+  return process ? std::to_string(id) + ":" + std::to_string(start_time_of(raw(process))) : "";
+}
+
+// Empty unless that very process is still running.
+Handle open_named(const ProcessToken& token, DWORD access) {
+  const ProcessId id = std::strtoll(token.c_str(), nullptr, 10);
+  Handle process = open_process(id, access | kLook);
+  return process && token_for(id, process) == token && !is_signalled(raw(process)) ? std::move(process)
+                                                                                   : Handle();
+}
+
+PROCESS_BASIC_INFORMATION basics_of(HANDLE process) {
+  PROCESS_BASIC_INFORMATION basics{};
+  ::NtQueryInformationProcess(process, ProcessBasicInformation, &basics, sizeof basics, nullptr);
+  return basics;
+}
+
+// All zero if it cannot be read.
+RTL_USER_PROCESS_PARAMETERS parameters_of(const Handle& process) {
+  PEB block{};
+  RTL_USER_PROCESS_PARAMETERS parameters{};
+  ::ReadProcessMemory(raw(process), basics_of(raw(process)).PebBaseAddress, &block, sizeof block, nullptr);
+  ::ReadProcessMemory(raw(process), block.ProcessParameters, &parameters, sizeof parameters, nullptr);
+  return parameters;
+}
+
+// The entries of SystemExtendedHandleInformation, which follow two words: their count, and a spare one.
+struct SystemHandle {
+  void* object;
+  ULONG_PTR process;
+  HANDLE value;
+  std::array<ULONG, 4> details;
+};
+
+std::vector<HANDLE> handles_of(ProcessId process) {
+  constexpr auto kAllHandles = static_cast<SYSTEM_INFORMATION_CLASS>(64);
+  constexpr auto kTooSmall = static_cast<NTSTATUS>(0xC0000004);
+  std::vector<ULONG_PTR> words(std::size_t{1} << 16U);
+  NTSTATUS status = kTooSmall;
+  while (status == kTooSmall) {
+    words.assign(2 * words.size(), 0);
+    status = ::NtQuerySystemInformation(kAllHandles, words.data(),
+                                        static_cast<ULONG>(words.size() * sizeof(ULONG_PTR)), nullptr);
+  }
+  if (status < 0) {
+    ::SetLastError(::RtlNtStatusToDosError(status));
+    throw_last_error("cannot list the files of a process");
+  }
+  std::vector<HANDLE> handles;
+  for (const auto& entry : std::span(reinterpret_cast<const SystemHandle*>(&words[2]), words[0])) {
+    if (entry.process == static_cast<ULONG_PTR>(process)) {
+      handles.push_back(entry.value);
+    }
+  }
+  return handles;
+}
+
+}  // namespace
+
+ProcessId own_process() {
+  return ::GetCurrentProcessId();
+}
+
+// Windows goes on naming a parent that has ended, whose id a younger process may have.
+ProcessId parent_process() {
+  const auto parent = static_cast<ProcessId>(basics_of(::GetCurrentProcess()).InheritedFromUniqueProcessId);
+  return start_time_of(raw(open_process(parent, kLook))) <= start_time_of(::GetCurrentProcess()) ? parent : 0;
+}
+
+ProcessToken token_of(ProcessId process) {
+  return token_for(process, open_process(process, kLook));
+}
+
+std::optional<ProcessId> process_named(const ProcessToken& token) {
+  const Handle process = open_named(token, 0);
+  return process ? std::optional<ProcessId>(::GetProcessId(raw(process))) : std::nullopt;
+}
+
+Handle watch_process(const ProcessToken& token) {
+  return open_named(token, 0);
+}
+
+// There is no Ctrl-Z.
+std::optional<bool> is_stopped(const ProcessToken& token) {
+  return process_named(token) ? std::optional(false) : std::nullopt;
+}
+
+bool has_stopped_child(const ProcessToken& /*token*/) {
+  return false;
+}
+
+// A chain of parents breaks when one of them ends, but a ProcessTree's job object does not.
+bool runs_beneath(const ProcessToken& token) {
+  const Handle job = owned(::OpenJobObjectW(JOB_OBJECT_QUERY, FALSE, tree_job_name(token).c_str()));
+  BOOL inside = FALSE;
+  return job && ::IsProcessInJob(::GetCurrentProcess(), raw(job), &inside) && inside;
+}
+
+std::vector<std::string> command_line_of(ProcessId process) {
+  const Handle inside = opened(::OpenProcess(kLookInside, FALSE, static_cast<DWORD>(process)),
+                               "cannot read the command line of a process");
+  const UNICODE_STRING place = parameters_of(inside).CommandLine;
+  std::wstring line(place.Length / sizeof(wchar_t), L'\0');
+  int count = 0;
+  wchar_t** words = nullptr;
+  if (line.empty() || !::ReadProcessMemory(raw(inside), place.Buffer, line.data(), place.Length, nullptr) ||
+      (words = ::CommandLineToArgvW(line.c_str(), &count)) == nullptr) {
+    throw_last_error("cannot read the command line of a process");
+  }
+  const LocalMemory memory(words, &::LocalFree);
+  std::vector<std::string> arguments;
+  for (const wchar_t* word : std::span(words, static_cast<std::size_t>(count))) {
+    arguments.push_back(narrow(word));
+  }
+  return arguments;
+}
+
+std::string program_of(ProcessId process) {
+  const Handle looked_at = open_process(process, kLook);
+  std::wstring path(kLongestPath, L'\0');
+  DWORD size = kLongestPath;
+  if (!::QueryFullProcessImageNameW(raw(looked_at), 0, path.data(), &size)) {
+    throw_last_error("cannot find the program of a process");
+  }
+  return std::filesystem::path(path.substr(0, size)).generic_string();
+}
+
+std::vector<std::string> open_files_of(ProcessId process) {
+  const Handle inside = opened(::OpenProcess(kLookInside, FALSE, static_cast<DWORD>(process)),
+                               "cannot list the files of a process");
+  std::vector<std::string> paths;
+  for (HANDLE value : handles_of(process)) {
+    // Asking a pipe for its name can wait for ever.
+    if (const Handle file = copy_from(raw(inside), value); ::GetFileType(raw(file)) == FILE_TYPE_DISK) {
+      paths.push_back(narrow(path_of(file).native()));
+    }
+  }
+  return paths;
+}
+
+void write_to_console_of(const ProcessToken& token, std::string_view text) {
+  constexpr std::size_t kStandardError = 4;  // After the console, its flags, the input and the output
+  const Handle process = open_named(token, kLookInside);
+  Handle stream = copy_from(raw(process), parameters_of(process).Reserved2[kStandardError]);
+  if (const DWORD kind = ::GetFileType(raw(stream)); kind == FILE_TYPE_CHAR || kind == FILE_TYPE_PIPE) {
+    // The write waits if the pipe is full, or while text is selected in the console.
+    std::thread([to = std::move(stream), line = std::string(text)] { write_some(to, line); }).detach();
+  }
+}
+
+}  // namespace interlock

@@ -1,0 +1,186 @@
+#include <algorithm>
+#include <list>
+
+#include "platform/poller.hpp"
+#include "platform/process-win32.hpp"
+#include "platform/process_tree.hpp"
+
+namespace interlock {
+namespace {
+
+bool set_limits(const Handle& job, DWORD limits) {
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION information{{.LimitFlags = limits}};
+  return ::SetInformationJobObject(raw(job), JobObjectExtendedLimitInformation, &information,
+                                   sizeof information) != 0;
+}
+
+// The state of this process's one tree. Its three job objects nest, the outermost first.
+struct OwnTree {
+  OwnTree() = default;
+  OwnTree(const OwnTree&) = delete;
+  OwnTree& operator=(const OwnTree&) = delete;
+  // What an orderly exit leaves running is meant to live on.
+  ~OwnTree() { set_limits(tied, 0); }
+
+  // Helpers are in this one alone: they must outlive us, to end their own jobs before their leases go.
+  Handle all = make_job(0, tree_job_name(token_of(own_process())).c_str());
+  Handle tied = make_job(JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE);
+  // As under CTest, a crash shows no dialog and asking to leave the job succeeds. It leaves only this one.
+  Handle lenient = make_job(JOB_OBJECT_LIMIT_BREAKAWAY_OK | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION);
+
+  Handle changed = make_event();
+  Handle main;
+  Handle check;
+  Handle witness;  ///< Any one member: the tree is not empty before it has ended
+  std::list<Relay> relays;
+};
+
+std::optional<OwnTree> own_tree;
+
+std::vector<ULONG_PTR> member_ids() {
+  std::vector<ULONG_PTR> words(64);
+  while (true) {
+    auto* list = reinterpret_cast<JOBOBJECT_BASIC_PROCESS_ID_LIST*>(words.data());
+    if (::QueryInformationJobObject(raw(own_tree->all), JobObjectBasicProcessIdList, list,
+                                    static_cast<DWORD>(words.size() * sizeof(ULONG_PTR)), nullptr)) {
+      return {list->ProcessIdList, list->ProcessIdList + list->NumberOfProcessIdsInList};
+    }
+    if (::GetLastError() != ERROR_MORE_DATA) {
+      throw_last_error("cannot list a job's processes");
+    }
+    words.resize(2 * words.size());
+  }
+}
+
+// A listed id may since have gone to another process.
+bool is_member(const Handle& process) {
+  BOOL inside = FALSE;
+  if (!::IsProcessInJob(raw(process), raw(own_tree->all), &inside)) {
+    throw_last_error("cannot list a job's processes");
+  }
+  return inside != 0;
+}
+
+// None if it has ended. An empty handle if it runs, but may not be opened.
+std::optional<Handle> running_member(ULONG_PTR id) {
+  Handle member = open_process(static_cast<ProcessId>(id), PROCESS_QUERY_INFORMATION | SYNCHRONIZE);
+  const bool runs =
+      member ? is_member(member) && !is_signalled(raw(member)) : ::GetLastError() == ERROR_ACCESS_DENIED;
+  return runs ? std::optional(std::move(member)) : std::nullopt;
+}
+
+// A listed member may start another and end before it is looked at, so "none" takes two equal lists.
+std::optional<Handle> any_running_member() {
+  for (std::vector<ULONG_PTR> earlier, ids; (ids = member_ids()) != earlier; earlier = ids) {
+    for (const ULONG_PTR id : ids) {
+      if (auto member = running_member(id)) {
+        return member;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Child start_member(const Spawn& request) {
+  std::vector jobs{raw(own_tree->all)};
+  if (request.tied_to_parent) {
+    jobs.insert(jobs.end(), {raw(own_tree->tied), raw(own_tree->lenient)});
+  }
+  return start_in_jobs(request, jobs);
+}
+
+// Returns its id. The next reap() watches it.
+ProcessId keep_member(Child child, Handle& place) {
+  own_tree->relays.clear();
+  place = std::move(child.process);
+  ::SetEvent(raw(own_tree->changed));
+  return child.id;
+}
+
+void collect(Handle& member, std::optional<ExitStatus>& status) {
+  if (member && is_signalled(raw(member))) {
+    status = exit_status_of(std::exchange(member, {}));
+  }
+}
+
+}  // namespace
+
+Handle make_job(DWORD limits, const wchar_t* name) {
+  Handle job = opened(::CreateJobObjectW(nullptr, name), "cannot make a job object");
+  if (!set_limits(job, limits)) {
+    throw_last_error("cannot make a job object");
+  }
+  return job;
+}
+
+HANDLE own_tree_job() {
+  return own_tree ? raw(own_tree->all) : nullptr;
+}
+
+std::wstring tree_job_name(const ProcessToken& root) {
+  return L"Local\\interlock-tree-" + widen(root);
+}
+
+ProcessTree::ProcessTree() : changed_(duplicate((own_tree ? *own_tree : own_tree.emplace()).changed)) {}
+
+void ProcessTree::start(const Spawn& request) {
+  main_status_.reset();
+  main_ = keep_member(start_member(request), own_tree->main);
+}
+
+void ProcessTree::follow(ProcessId helper) {
+  main_status_.reset();
+  main_ = keep_member(take_child(helper), own_tree->main);
+}
+
+void ProcessTree::start_check(const Spawn& request) {
+  check_status_.reset();
+  check_ = keep_member(start_member(request), own_tree->check);
+}
+
+bool ProcessTree::reap() {
+  constexpr DWORD kLookAgainMilliseconds = 50;
+  OwnTree& tree = *own_tree;
+  tree.relays.clear();
+  ::ResetEvent(raw(tree.changed));
+  forget_ended_children();
+  collect(tree.main, main_status_);
+  collect(tree.check, check_status_);
+  auto member = any_running_member();
+  tree.witness = member ? std::move(*member) : Handle();
+  // A job object's own notices may be lost, so members are waited for instead.
+  for (const Handle* watched : {&tree.main, &tree.check, &tree.witness}) {
+    if (*watched) {
+      tree.relays.emplace_back(raw(*watched), raw(tree.changed));
+    }
+  }
+  if (member && !tree.witness) {
+    tree.relays.emplace_back(raw(tree.changed), raw(tree.changed), kLookAgainMilliseconds);
+  }
+  return member || tree.main || tree.check;
+}
+
+void ProcessTree::signal_main(int /*signal*/) const {  // NOLINT(*-to-static): the tree is this process's
+  ::TerminateProcess(raw(own_tree->main), STATUS_CONTROL_C_EXIT);
+}
+
+void ProcessTree::ask_all_to_end() const {  // NOLINT(*-to-static): the tree is this process's
+  break_own_console_group();
+}
+
+void ProcessTree::kill_all() {
+  while (reap()) {
+    // A process may be off the list before its files and ports are free, which its handle tells.
+    std::vector<Handle> dying;
+    for (const ULONG_PTR id : member_ids()) {
+      dying.push_back(running_member(id).value_or(Handle()));
+    }
+    ::TerminateJobObject(raw(own_tree->all), kKilledCode);
+    for (const Handle& member : dying) {
+      ::WaitForSingleObject(raw(member), INFINITE);
+    }
+    wait_readable(changed_, 50000);
+  }
+}
+
+}  // namespace interlock
