@@ -6,6 +6,21 @@
 
 using namespace interlock;
 
+namespace {
+
+// Under Wine, GenerateConsoleCtrlEvent() would reach only this process's group.
+void type_ctrl_c() {
+  const Handle input =
+      opened(::CreateFileW(L"CONIN$", GENERIC_READ | GENERIC_WRITE, FILE_SHARE_READ | FILE_SHARE_WRITE,
+                           nullptr, OPEN_EXISTING, 0, nullptr),
+             "cannot open the console");
+  const INPUT_RECORD key{KEY_EVENT, {.KeyEvent = {TRUE, 1, 'C', 0, {L'\3'}, LEFT_CTRL_PRESSED}}};
+  DWORD written = 0;
+  ::WriteConsoleInputW(raw(input), &key, 1, &written);
+}
+
+}  // namespace
+
 int main(int count, char** values) {
   constexpr const char* kAgain = "--on-new-console";
   auto arguments = own_arguments(count, values);
@@ -25,7 +40,7 @@ int main(int count, char** values) {
   Channel test = Channel::connect(arguments[1]);
   test.send({{"keyboard", token_of(own_process())}});
   if (test.receive()) {
-    ::GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0);
+    type_ctrl_c();
   }
   const ExitStatus status = wait_for_child(child);
   return status.signal != 0 ? 200 + status.signal : status.code;
