@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the unit, end-to-end and browser tests, or some of them: ./dev test [unit] [e2e] [browser]
+# Runs the unit, portable, end-to-end and browser tests, or some of them: ./dev test [unit] [portable] [e2e] [browser]
 source "$(dirname "$0")/lib.sh"
 
 export INTERLOCK_BUILD_DIR=$PWD/build/dev
@@ -7,6 +7,7 @@ export INTERLOCK_BUILD_DIR=$PWD/build/dev
 run_suite() {
   case $1 in
     unit) build/dev/tests/unit/interlock-unit-tests ;;
+    portable) build/dev/tests/portable/interlock-portable-tests ;;
     e2e) run_pytest --durations=5 ;;
     browser) npm test ;;
   esac
@@ -20,16 +21,16 @@ count() {
     -e "s/^ℹ ${node_word[$1]} ([0-9]+)$/\1/p" "$2" | tail -n 1 | grep . || echo 0
 }
 
-(($#)) || set -- unit e2e browser
+(($#)) || set -- unit portable e2e browser
 for suite in "$@"; do
   case $suite in
-    unit) ;;
+    unit | portable) ;;
     e2e) need_e2e_tools ;;
     browser)
       need_program chromium chromium
       need_node_modules
       ;;
-    *) die "unknown suite '$suite'. The suites are: unit e2e browser" ;;
+    *) die "unknown suite '$suite'. The suites are: unit portable e2e browser" ;;
   esac
 done
 build dev

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Cross-build build/windows with MinGW-w64 and run its tests under Wine; arguments go to ctest.
+# Cross-builds build/windows with MinGW-w64 and runs its tests under Wine; arguments go to ctest.
 source "$(dirname "$0")/lib.sh"
 
 tree=$PWD/build/windows
@@ -83,6 +83,7 @@ start_wine() {
   unset DISPLAY WAYLAND_DISPLAY
   mkdir -p "$WINEPREFIX"
   trap 'wineserver --kill || true' EXIT
+  wineserver --kill || true # One that a killed run left
   # Started by a test, Wine's services would keep that test's output open.
   wineserver --persistent
   wine wineboot >"$tree/wine.log" 2>&1 || die "Wine did not start; see $tree/wine.log"

@@ -1,6 +1,4 @@
 # Tests with real processes that run on every platform. The end-to-end tests need Linux.
-find_package(Catch2 REQUIRED)
-
 add_executable(interlock-actor actor.cpp)
 target_link_libraries(interlock-actor PRIVATE interlock_lease interlock_process)
 _interlock_own_target(interlock-actor)

@@ -158,7 +158,7 @@ TEST_CASE("a file that cannot be written breaks the run, and the other files say
   CHECK(contains(read_file(folder.path() / kJunitFile), "<error "));
 }
 
-TEST_CASE("a deleted folder is noticed, and the run in memory stays true") {
+TEST_CASE("a deleted folder is noticed, and the run in memory stays true", "[deletes-open-files]") {
   const ScratchFolder folder;
   Recorder recorder(folder.path(), plan({"a"}));
   fs::remove_all(folder.path());
@@ -170,7 +170,7 @@ TEST_CASE("a deleted folder is noticed, and the run in memory stays true") {
 
 TEST_CASE("a damaged journal is refused with its line") {
   const ScratchFolder folder;
-  const Recorder recorder(folder.path(), plan({"a"}));
+  { const Recorder recorder(folder.path(), plan({"a"})); }
   const std::vector<std::pair<std::string, std::string>> cases{
       {R"({"at":1,"event":"requested","job":1})", "the plan has 1"},
       {R"({"at":1,"event":"requested","job":-1})", "whole number"},
