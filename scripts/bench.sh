@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measure Interlock beside plain ctest and flock; name benchmarks to run only those.
+# Measures Interlock beside plain ctest and flock: ./dev bench [<name>...]
 source "$(dirname "$0")/lib.sh"
 
 need python3 util-linux
