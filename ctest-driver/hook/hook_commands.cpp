@@ -82,6 +82,21 @@ std::string start_run(const std::string& role, const std::string& recording) {
   return std::move(reply->parts.at(kStartText));
 }
 
+// ctest forks for every test, at a cost that grows with the most memory it has ever used. So it is given
+// long code, in which each call is one line, a piece at a time.
+std::string in_pieces(std::string_view code, const std::string& file_prefix) {
+  constexpr std::size_t kPieceBytes = std::size_t{64} << 10;
+  std::string includes;
+  while (code.size() > kPieceBytes) {
+    const auto piece = code.substr(0, code.find('\n', kPieceBytes) + 1);
+    const auto file = fmt::format("{}-{}.cmake", file_prefix, code.size());
+    write_file(file, piece);
+    includes += cmake_call("include", {file}) + cmake_call("file", {"REMOVE", file});
+    code.remove_prefix(piece.size());
+  }
+  return includes.append(code);
+}
+
 int load_tests(const Strings& arguments) {
   const auto& mode = arguments.at(0);
   const auto& recording = arguments.at(1);
@@ -96,7 +111,7 @@ int load_tests(const Strings& arguments) {
       code += cmake_call("message", {"interlock: INTERLOCK_DISABLE is set, so the tests run without leases"});
     }
   }
-  fmt::print("{}", code);
+  fmt::print("{}", in_pieces(code, recording));
   return 0;
 }
 

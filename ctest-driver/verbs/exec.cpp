@@ -34,7 +34,8 @@ struct ExecOptions {
 std::vector<Claim> exec_claims(const ExecOptions& options, const MachineFacts& machine,
                                const Resources& resources) {
   Policy policy;
-  Keywords keywords{.values = {{"RESOURCES", options.resources}, {"SHARED_RESOURCES", options.shared}}};
+  Keywords keywords;
+  keywords.values = {{"RESOURCES", options.resources}, {"SHARED_RESOURCES", options.shared}};
   if (machine.job_slots) {
     keywords.values.push_back({"RESOURCES", {std::string(kProcessors) + "=1"}});
   }
