@@ -46,6 +46,13 @@ void Dispatcher::keep_lease(Guardian& guardian) {
   if (run_.plan.steps[guardian.step].keeps_claims()) {
     with_leases([&] { context_.lessee.hold(guardian.ticket); });
     std::swap(guardian.ticket, steps_[guardian.step].held);
+    // What the earlier round left running may be on other items, so its lease stays with it.
+    for (Guardian& earlier : guardians_.all()) {
+      if (&earlier != &guardian && earlier.step == guardian.step && earlier.ticket == 0 &&
+          earlier.duty == Guardian::Duty::Keeping && !earlier.retiring) {
+        earlier.ticket = std::exchange(guardian.ticket, 0);
+      }
+    }
   }
   release(guardian.ticket);
 }
@@ -116,6 +123,11 @@ void Dispatcher::on_report(Guardian& guardian, const GuardianReport& report) {
                          run_.options.repeat == Repeat::AfterTimeout && !launch->can_report_timeout() &&
                          rounds + 1 < run_.options.rounds;
   const bool again = launch != nullptr && (should_retry(*launch, outcome.state) || own_round);
+  // Dependents rely on a dead service's lease until they end. Between rounds none has started, and the next
+  // round needs the resources.
+  if (served && !progress_.is_over(at)) {
+    guardian.ticket = std::exchange(steps_[at].held, 0);
+  }
   settle_lease(guardian, result.leftovers, step.holds && !step.is_service() && !again);
   if (served) {
     failed_unseen_ = failed_unseen_ || outcome.state != JobState::Passed;
@@ -124,7 +136,6 @@ void Dispatcher::on_report(Guardian& guardian, const GuardianReport& report) {
       unseen_logs_ += "interlock: " + printable(log_ending(at), true) + "\n";
     }
     progress_.service_lost(at);
-    release_hold(at);
   } else if (launch != nullptr) {
     launch->note_attempt(guardian.log, result);
     if (again) {
@@ -188,10 +199,14 @@ void Dispatcher::conclude(Launch& launch, JobState state, const ExitStatus& stat
   }
 }
 
-// A service needs what it depends on until it has shut down.
+// A service needs what it depends on until it has shut down, and so do the processes that a dependent left.
 bool Dispatcher::defer_release(std::size_t step) {
   const auto needs_it = [&](const Guardian& guardian) {
-    return guardian.duty == Guardian::Duty::Serving && guardian.step != step &&
+    using enum Guardian::Duty;
+    const bool ends_with_hold = run_.plan.steps[guardian.step].leftovers == Leftovers::EndWithHold;
+    return (guardian.duty == Serving || guardian.duty == Clearing ||
+            (guardian.duty == Keeping && ends_with_hold)) &&
+           guardian.step != step &&
            std::ranges::count(reachable_from(run_.plan, step, &Step::dependents), guardian.step) > 0;
   };
   const bool needed = run_.plan.steps[step].holds && std::ranges::any_of(guardians_.all(), needs_it);

@@ -11,6 +11,7 @@ namespace interlock {
 namespace {
 
 constexpr Micros kStoppedRunInterval = 250 * kMillisecond;
+constexpr const char* kFreeSlot = "a free slot";
 
 WaitKind wait_kind(TicketState state) {
   if (state == TicketState::Granted) {
@@ -95,7 +96,20 @@ void Dispatcher::admit() {
 void Dispatcher::request_leases(Launch& launch) {
   const Step& step = step_of(launch);
   chronicle_.record(event::Requested{launch.step});
-  Ticket ticket = context_.terms.ticket_for(step);
+  // A cleanup runs even if its service never started, and must then take the resource itself.
+  const auto service_holds = [&](const std::string& resource) {
+    return std::ranges::any_of(steps_, [&](const auto& entry) {
+      const Step& other = run_.plan.steps[entry.first];
+      return entry.second.held != 0 && other.is_service() &&
+             std::ranges::count(other.claims, resource, &Claim::resource) > 0 &&
+             std::ranges::count(reachable_from(run_.plan, entry.first, &Step::dependents), launch.step) > 0;
+    });
+  };
+  Step asked{.job = step.job, .claims = step.claims, .runs_alone = step.runs_alone};
+  for (EffectiveClaim& claim : asked.claims) {
+    claim.through_service = claim.through_service && service_holds(claim.resource);
+  }
+  Ticket ticket = context_.terms.ticket_for(asked);
   // What an earlier job left on an item is there for its dependents.
   const auto has_pool = [&](const EffectiveClaim& claim) {
     return context_.terms.resources().contains(claim.resource);
@@ -149,6 +163,11 @@ bool Dispatcher::try_start(Launch& launch, bool slot_is_free) {
     launch.clock->pause_until(look_again_at_);
     return false;
   }
+  // Looking again would take back the place of a ticket that others have parked, and hold them up anew.
+  if (!slot_is_free && launch.last_wait == kFreeSlot) {
+    launch.clock->pause_until(kNever);
+    return false;
+  }
   const auto look = [&] {
     blockage = lessee.blockage_of(launch.ticket);
     if (!blockage && slot_is_free) {
@@ -178,8 +197,7 @@ bool Dispatcher::try_start(Launch& launch, bool slot_is_free) {
     turn_away(launch, JobState::QueueTimeout, launch.clock->expiry_text(*blockage));
   } else if (!blockage) {
     launch.clock->pause_until(kNever);
-    if (const std::string text = "a free slot";
-        !slot_is_free && std::exchange(launch.last_wait, text) != text) {
+    if (const std::string text = kFreeSlot; !slot_is_free && std::exchange(launch.last_wait, text) != text) {
       chronicle_.record(
           event::Waiting{.job = launch.step, .kind = WaitKind::Slot, .reason = "waiting for " + text});
     }
@@ -225,7 +243,7 @@ Grants Dispatcher::own_grants(const Step& step, const std::vector<Shares>& share
   for (std::size_t at = 0; at < step.claims.size(); ++at) {
     const EffectiveClaim& claim = step.claims[at];
     const auto resource = context_.terms.resources().find(claim.resource);
-    if (resource != context_.terms.resources().end() && !claim.through_service &&
+    if (resource != context_.terms.resources().end() && (!claim.through_service || !shares[at].empty()) &&
         claim.origin != ClaimOrigin::MachineJobs) {
       grants[claim.resource] = claim.shared ? resource->second.pool.items : shares[at];
     }
