@@ -63,6 +63,7 @@ class Witness {
       lock_slots(name);
     } else if (verb == "own") {
       write_to(name + ".user", run_, 0);
+      prepares_ = true;
     } else if (verb == "still") {
       held_.push_back(name);
     }
@@ -74,6 +75,13 @@ class Witness {
       if (::read(open_on_board(name + ".user"), user.data(), user.size()) < 0 || user != run_) {
         report(name + ".held");
       }
+    }
+  }
+
+  // The test closes the barrier to make jobs meet. One that others wait for must get through.
+  void pause_at_barrier() const {
+    if (!prepares_) {
+      ::flock(open_on_board("barrier"), LOCK_SH);
     }
   }
 
@@ -130,6 +138,7 @@ class Witness {
   const std::string job_;
   std::vector<int> brief_;
   std::vector<std::string> held_;
+  bool prepares_ = false;
 };
 
 // Most linger for a moment after SIGTERM. A few ignore it, and a few keep moving to a new process as well.
@@ -197,6 +206,7 @@ int main(int count, char** values) {
     ::pause();
   }
   ::usleep(random() % 20000);
+  witness.pause_at_barrier();
   witness.check_holds();
   witness.note("ended");
 }

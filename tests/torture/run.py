@@ -25,10 +25,10 @@ def check_whole(path):
 
 
 class Run:
-    def __init__(self, number, lane, workload, random, env):
+    def __init__(self, number, lane, workload, random, env, call):
         self.name = f"{number:06}"
         self.lane = lane
-        self.way, self.command, self.jobs = workload.command(lane, random)
+        self.way, self.command, self.jobs = call or workload.command(lane, random)
         # One kind of supervisor is never killed. That is all that the guarantee asks.
         self.spared = random.choice(["guardian", "exec"] if self.way == "exec" else
                                     ["guardian", "coordinator", "warden"])

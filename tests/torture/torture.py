@@ -5,6 +5,7 @@ a fault is reported with the run's signals, and its files are kept.
 """
 
 import argparse
+import fcntl
 import os
 import re
 import shutil
@@ -19,7 +20,7 @@ from random import Random
 
 import processes
 from run import Run
-from workload import WITNESSES, Workload
+from workload import TOGETHER, WITNESSES, Workload
 
 HERE = Path(__file__).resolve().parent
 LANES = 8
@@ -49,15 +50,13 @@ class Round:
         file = self.folder / "board/overlaps"
         return file.read_text().splitlines() if file.exists() else []
 
-    def fill_lanes(self):
+    def start(self, lane, call=None):
         env = {name: value for name, value in os.environ.items()
                if not name.startswith(("INTERLOCK_", "CTEST_", "GITHUB_"))}
-        env.update(TORTURE_SEED=str(self.seed), TMPDIR=str(self.folder))
-        for lane in set(range(LANES)) - self.runs.keys():
-            self.tally["runs"] += 1
-            number = self.tally["runs"]
-            self.runs[lane] = Run(number, lane, self.workload, Random(f"{self.seed} {number}"),
-                                  {**env, **self.settings(lane)})
+        env.update(TORTURE_SEED=str(self.seed), TMPDIR=str(self.folder), **self.settings(lane))
+        self.tally["runs"] += 1
+        number = self.tally["runs"]
+        self.runs[lane] = Run(number, lane, self.workload, Random(f"{self.seed} {number}"), env, call)
 
     def collect(self):
         """A run is over when its leader has ended and nothing but jobs is left in its session."""
@@ -97,54 +96,60 @@ class Round:
                 pause = 3 if self.random.random() < 0.01 else self.random.expovariate(20)
                 run.stops.append((time.monotonic() + pause, target))
 
-    def play(self, done, seconds, striking):
+    def play(self, count, seconds):
         deadline = time.monotonic() + seconds
-        while not done():
+        while self.sent.total() < count and not self.faults and not self.overlaps():
             if time.monotonic() > deadline:
-                raise TimeoutError(f"the round did not end within {seconds} s")
-            self.fill_lanes()
-            if striking:
-                run = self.runs[self.random.randrange(LANES)]
-                # Bursts kill several of a run's supervisors together.
-                for _ in range(self.random.choice([1, 1, 1, 2, 4])):
-                    self.strike(run)
-                if self.random.random() < 0.1:
-                    self.faults += [f"{run}: while it ran, {fault}" for fault in run.torn_files()]
+                raise TimeoutError(f"only {self.sent.total()} signals were sent within {seconds} s")
+            for lane in sorted(set(range(LANES)) - self.runs.keys()):
+                self.start(lane)
+            run = self.runs[self.random.randrange(LANES)]
+            # Bursts kill several of a run's supervisors together.
+            for _ in range(self.random.choice([1, 1, 1, 2, 4])):
+                self.strike(run)
+            if self.random.random() < 0.1:
+                self.faults += [f"{run}: while it ran, {fault}" for fault in run.torn_files()]
             time.sleep(self.random.expovariate(40))
             self.collect()
 
-    def drain(self):
-        while self.runs:
+    def drain(self, until=lambda: False):
+        while self.runs and not until():
             time.sleep(0.02)
             self.collect()
 
 
 def prove_the_witness(workload, seed):
     """With a lock folder each, no lease keeps runs apart. With Interlock off, nothing ends a daemon."""
-    def noticed():
-        return {re.split("[- ]", line)[0] for line in apart.overlaps()}
+    def unnoticed():
+        return WITNESSES - {re.split("[- ]", line)[0] for line in apart.overlaps()}
 
     def own_locks(lane):
         return {"INTERLOCK_LOCK_DIR": str(workload.trees[lane] / "locks")}
 
     apart = Round(workload, seed, own_locks)
-    try:
-        apart.play(lambda: noticed() >= WITNESSES, PATIENCE, striking=False)
-    except TimeoutError as error:
-        raise TimeoutError(f"the witness never noticed an overlap on {WITNESSES - noticed()}") from error
-    processes.end_own_children()
+    with open(apart.folder / "board/barrier", "w") as barrier:
+        fcntl.flock(barrier, fcntl.LOCK_EX)
+        for lane, names in enumerate([TOGETHER, TOGETHER, ["alone"]]):
+            apart.start(lane, workload.selecting("ctest", lane, names, "16"))
+        apart.drain(until=lambda: all(kind.endswith(".held") for kind in unnoticed()))
+    apart.drain()
+    if unnoticed():
+        sys.exit(f"With leases off, the witness missed the overlaps on {unnoticed()}")
     print(f"With leases off, the witness saw all {len(WITNESSES)} kinds of overlap.")
 
     off = Round(workload, seed, lambda lane: {"INTERLOCK_DISABLE": "1", **own_locks(lane)})
-    off.play(lambda: any("survived" in fault for fault in off.faults), PATIENCE, striking=False)
+    off.start(0, workload.selecting("ctest", 0, ["writer"], "1"))
+    off.drain()
     processes.end_own_children()
-    print("With Interlock off, it saw a survivor.")
+    if not any("survived" in fault for fault in off.faults):
+        sys.exit("With Interlock off, the witness missed a survivor")
+    print("With Interlock off, it saw a survivor.", flush=True)
 
 
 def torture(workload, seed, count, seconds):
     locks = {"INTERLOCK_LOCK_DIR": str(workload.job.with_name("locks"))}
     game = Round(workload, seed, lambda lane: locks)
-    game.play(lambda: game.sent.total() >= count or game.faults or game.overlaps(), seconds, striking=True)
+    game.play(count, seconds)
     game.drain()
     print(f"{'':12}" + "".join(f"{number.name:>9}" for number in SIGNALS))
     for role in sorted({role for role, _ in game.sent}):

@@ -30,7 +30,7 @@ suite(two-gpus "s:gate;items:GPU;s:data" PARALLEL_SAFE RESOURCES host:gpu*2 SHAR
 suite(docs "s:gate;x:docs-${CHECKOUT}" PARALLEL_SAFE RESOURCES workspace:docs)
 suite(alone x:gate)
 
-interlock_add_tool(fill COMMAND ${JOB} fill S:gate x:cache own:cache
+interlock_add_tool(fill COMMAND ${JOB} fill S:gate own:cache x:cache
                    PARALLEL_SAFE RESOURCES host:cache HOLD_FOR_DEPENDENTS)
 suite(filled "s:gate;still:cache" PARALLEL_SAFE DEPENDS_ON fill)
 
@@ -40,14 +40,15 @@ suite(client s:gate PARALLEL_SAFE DEPENDS_ON server)
 
 ordinary(free "")
 ordinary(locked x:printer RESOURCE_LOCK printer)
-ordinary(setup "x:db;own:db" FIXTURES_SETUP db INTERLOCK_RESOURCES host:db)
+ordinary(setup "own:db;x:db" FIXTURES_SETUP db INTERLOCK_RESOURCES host:db)
 ordinary(query still:db FIXTURES_REQUIRED db)
 ordinary(cleanup "" FIXTURES_CLEANUP db)
 """
 
 LEAVES = "writer reader small large one-gpu two-gpus docs alone filled client free locked query".split()
 
-# What the witness must be seen to notice when nothing keeps the runs apart.
+# Jobs that one run can have going at once, and what the witness must notice when two such runs meet `alone`.
+TOGETHER = "writer large one-gpu docs filled client locked query".split()
 WITNESSES = set("data ram GPU docs gate cache cache.held PORT same printer db db.held".split())
 
 EXECS = [
@@ -81,7 +82,9 @@ class Workload:
             claims, words = random.choice(EXECS)
             return way, [self.interlock, "exec", *claims, "--", self.job, "exec", *words], 1
         names = random.sample(LEAVES, random.randint(2, 6))
-        slots = str(random.randint(1, 4))
+        return self.selecting(way, lane, names, str(random.randint(1, 4)))
+
+    def selecting(self, way, lane, names, slots):
         tree = ["--test-dir", self.trees[lane]]
         if way == "run":
             ids = [f"--id={name}" for name in names]
