@@ -1,6 +1,7 @@
 #include "lease/occupancy.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <unordered_set>
 
@@ -188,7 +189,7 @@ Occupancy::Fit Occupancy::fit(const std::string& run, const Claim& claim, const 
     collect(uses.unshared, always);  // A waiter covers this very pool, so there is nothing to pack
   }
   if (!result.in_the_way.empty()) {
-    std::ranges::stable_partition(result.in_the_way, &Ticket::is_lease);
+    std::stable_partition(result.in_the_way.begin(), result.in_the_way.end(), std::mem_fn(&Ticket::is_lease));
     return result;
   }
   return pool == nullptr ? Fit{Shares{}, {}} : fit_pool(run, claim, uses, sizers);
