@@ -29,7 +29,7 @@ const std::map<std::string, std::string, std::less<>>& valued_options() {
              "-A,--add-notes --group,--track --test-dir --source-dir --build-dir --output-junit --test-load "
              "--stop-time --submit-index --extra-submit --http-header --interactive-debug-mode "
              "--schedule-random-seed --test-output-size-passed --test-output-size-failed "
-             "--test-output-truncation",
+             "--test-output-truncation --no-tests",
              " ")) {
       const auto names = split(spellings, ",");
       for (const auto& name : names) {
@@ -51,8 +51,8 @@ std::vector<Given> split_options(const Strings& arguments, CmakeVersion version)
   for (std::size_t at = 0; at < arguments.size() && arguments[at] != "--"; ++at) {
     const auto& word = arguments[at];
     // Before 4.0 few options take their value after '='; ctest ignores the others, or refuses them.
-    const bool joins =
-        version >= CmakeVersion{4, 0} || word.starts_with("--preset=") || word.starts_with("--show-only=");
+    const bool joins = version >= CmakeVersion{4, 0} || word.starts_with("--preset=") ||
+                       word.starts_with("--show-only=") || word.starts_with("--no-tests=");
     const auto equals = joins ? word.find('=') : std::string::npos;
     const auto name = word.substr(0, equals);
     const bool more = at + 1 < arguments.size();
@@ -103,6 +103,8 @@ class OptionReader {
       options.stop_on_failure = true;
     } else if (option == "--stop-time") {
       options.has_stop_time = true;
+    } else if (option == "--no-tests" && value != "default") {
+      options.no_tests_is_error = value == "error";
     } else if (option == "--resource-spec-file") {
       options.spec_file = typed_file(value);
     } else {
@@ -183,6 +185,8 @@ CtestOptions read_ctest_options(const Strings& arguments, const fs::path& start,
   if (const auto level = find_variable(own_environment(), "CTEST_PARALLEL_LEVEL")) {
     reader.set_slots(*level);
   }
+  reader.options.no_tests_is_error =
+      version >= CmakeVersion{3, 26} && environment_value("CTEST_NO_TESTS_ACTION") == "error";
   auto given = split_options(arguments, version);
   if (const auto preset = last_value(given, "--preset"); !preset.empty()) {
     const auto implied = preset_arguments(preset, last_value(given, "--presets-file"), start);

@@ -26,6 +26,7 @@ struct CtestOptions {
   int rounds = 1;
   bool stop_on_failure = false;
   bool has_stop_time = false;
+  bool no_tests_is_error = false;
   std::string spec_file;
 
   Strings filters;           ///< The options that select tests, with their values

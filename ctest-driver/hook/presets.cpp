@@ -77,6 +77,7 @@ class PresetFiles {
        {"/execution/jobs", "-j"},
        {"/execution/timeout", "--timeout"},
        {"/execution/stopOnFailure", "--stop-on-failure"},
+       {"/execution/noTestsAction", "--no-tests"},
        {"/execution/enableFailover", "-F"},
        {"/execution/resourceSpecFile", "--resource-spec-file"},
        {"/execution/showOnly", "--show-only"},

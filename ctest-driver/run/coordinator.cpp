@@ -40,6 +40,11 @@ fs::path draft_log_of(ProcessId ctest) {
   return {};
 }
 
+// To ctest a disabled test is no test.
+bool fails_for_want_of_tests(const PlannedRun& run) {
+  return run.options.no_tests_is_error && std::ranges::none_of(run.plan.steps, &Step::will_run);
+}
+
 class Coordinator {
  public:
   Coordinator(Channel& warden, Channel& front, ProcessId ctest, const fs::path& recording)
@@ -228,7 +233,12 @@ class Coordinator {
     } catch (const std::exception& error) {
       end_with(event::Ending::Broken, error.what());
     }
-    chronicle_->finish(*ending_, reason_);
+    if (ending_ == event::Ending::Completed && fails_for_want_of_tests(*run_)) {
+      // ctest fails such a run by itself, and the evidence has to agree.
+      chronicle_->finish(event::Ending::Broken, "there was no test to run, and --no-tests=error is in force");
+    } else {
+      chronicle_->finish(*ending_, reason_);
+    }
     report(failed_unseen);
   }
 
@@ -237,13 +247,7 @@ class Coordinator {
     remember_durations(locks_, record);
     prune_evidence(record.plan.scope.build_dir);
     summary_ += closing_summary(record, chronicle_->folder());
-    if (const auto file = environment_value("GITHUB_STEP_SUMMARY")) {
-      try {
-        append_github_summary(record, *file);
-      } catch (const std::exception& error) {
-        summary_ += fmt::format("interlock: no job summary: {}\n", printable(error.what()));
-      }
-    }
+    summary_ += offer_github_summary(record);
     const bool intact = ending_ == event::Ending::Completed && chronicle_->failure().empty();
     ctest_must_fail_ = failed_unseen || !intact;
     const int status = chronicle_->failure().empty() ? exit_status(record) : kExitFailed;
