@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/digest.hpp"
 #include "base/environment.hpp"
@@ -9,6 +10,7 @@
 #include "plan/effective_claims.hpp"
 #include "platform/machine.hpp"
 #include "process/capture.hpp"
+#include "tree/build_tree.hpp"
 
 namespace interlock {
 namespace {
@@ -95,6 +97,31 @@ PlannedJob describe_step(const PlannedRun& run, const Step& step) {
   return described;
 }
 
+// The catalog sees only the plan, so a name in USES becomes an ID here, where unselected jobs are known too.
+void identify_uses(RunPlan& plan, const Graph& graph) {
+  std::unordered_map<std::string_view, std::string_view> ids;
+  const auto learn = [&](const auto& declared) {
+    for (const auto& one : declared) {
+      ids.emplace(one.name, one.id);
+    }
+  };
+  const auto identify = [&](auto& users) {
+    for (auto& user : users) {
+      for (std::string& used : user.uses) {
+        if (ids.empty()) {
+          learn(graph.groups);
+          learn(graph.jobs);
+        }
+        if (const auto named = ids.find(used); named != ids.end()) {
+          used = named->second;
+        }
+      }
+    }
+  };
+  identify(plan.groups);
+  identify(plan.jobs);
+}
+
 std::string commit_of(const fs::path& workspace) {
   const auto git = fs::exists(workspace / ".git") ? find_on_path("git") : std::nullopt;
   if (!git) {
@@ -146,13 +173,14 @@ Strings limitations_of(const PlannedRun& run) {
 
 RunPlan describe_run(const PlannedRun& run, const std::string& run_id) {
   const TestTree& tree = run.tree;
+  const auto configuration = tree.configuration.empty() ? build_type_of(tree.top.build) : tree.configuration;
   RunPlan plan{.run_id = run_id,
                .started_at = wall_now(),
                .scope = {.project = tree.top.project,
                          .workspace = tree.workspace.string(),
                          .source_dir = tree.top.source.string(),
                          .build_dir = (tree.started_above ? tree.start : tree.top.build).string(),
-                         .configuration = tree.configuration,
+                         .configuration = configuration,
                          .host = host_name(),
                          .commit = commit_of(tree.workspace),
                          .caller = run.request ? "interlock run" : "ctest",
@@ -173,6 +201,7 @@ RunPlan describe_run(const PlannedRun& run, const std::string& run_id) {
                            policy.program.value_or(""), policy.version.value_or(""),
                            policy.description.value_or(""), policy.uses, group.place.file, group.place.line});
   }
+  identify_uses(plan, tree.graph);
   return plan;
 }
 

@@ -25,6 +25,11 @@ std::optional<fs::path> nearest_with(const fs::path& folder, const char* name) {
   }
 }
 
+Strings cache_lines(const fs::path& build) {
+  const auto file = build / "CMakeCache.txt";
+  return fs::exists(file) ? split(read_file(file), "\r\n") : Strings();
+}
+
 std::string cache_value(const Strings& lines, const std::string& name, const std::string& otherwise) {
   for (const auto& line : lines) {
     if (line.starts_with(name + ":")) {
@@ -78,7 +83,7 @@ BuildTree open_build_tree(const fs::path& folder) {
   }
   BuildTree tree{fs::canonical(folder)};
   const auto top = nearest_with(tree.start, "CMakeCache.txt");
-  const auto cache = top ? split(read_file(*top / "CMakeCache.txt"), "\r\n") : Strings();
+  const auto cache = cache_lines(top.value_or(tree.start));
   tree.top = {top.value_or(tree.start), cache_value(cache, "CMAKE_HOME_DIRECTORY", tree.start.string()),
               cache_value(cache, "CMAKE_PROJECT_NAME", "Project")};
   tree.ctest = tool_for(cache, "CMAKE_CTEST_COMMAND", "ctest");
@@ -119,6 +124,12 @@ Recording record_tests(const BuildTree& tree, const std::string& configuration) 
         fmt::format("ctest cannot read the tests of {}:\n{}", tree.start.string(), listing.errors));
   }
   return parse_recording(read_file(file), tree.start);
+}
+
+std::string build_type_of(const fs::path& build) {
+  const auto cache = cache_lines(build);
+  const bool single = cache_value(cache, "CMAKE_CONFIGURATION_TYPES", "").empty();
+  return single ? cache_value(cache, "CMAKE_BUILD_TYPE", "") : "";
 }
 
 fs::path workspace_of(const fs::path& source) {

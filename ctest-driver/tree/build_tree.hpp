@@ -28,6 +28,9 @@ void write_wrapper(const BuildTree& tree, const fs::path& folder, bool to_run);
 /// Has ctest read the tree's test files, and starts no test.
 Recording record_tests(const BuildTree& tree, const std::string& configuration);
 
+/// The CMAKE_BUILD_TYPE in the cache of a single-config tree; otherwise empty.
+std::string build_type_of(const fs::path& build);
+
 /// The nearest folder holding .git at or above this one, else this one, with links resolved.
 fs::path workspace_of(const fs::path& source);
 

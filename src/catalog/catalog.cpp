@@ -85,7 +85,6 @@ class CatalogBuilder {
   void add_declared(const Declared& declared) {
     add_node({declared.id, kind_of(declared.id), declared.name, declared.owner, declared.version,
               declared.description});
-    ids_by_name_.emplace(declared.name, declared.id);
   }
 
   // Empty for a file outside the workspace. Links are resolved once a folder, as the workspace's are.
@@ -119,9 +118,6 @@ class CatalogBuilder {
   std::string used_id(const std::string& used) {
     const auto kind = kind_of(used);
     const auto name = used.substr(used.find(':') + 1);
-    if (const auto named = ids_by_name_.find(used); named != ids_by_name_.end()) {
-      return named->second;
-    }
     if (used != kind &&
         (kind == "program" || kind == "tool" || kind == "suite" || kind == "service" || kind == "test")) {
       return mention(used);
@@ -193,7 +189,6 @@ class CatalogBuilder {
   std::optional<CodeModel> model_;
   Catalog catalog_;
   std::unordered_set<std::string> ids_;
-  std::unordered_map<std::string, std::string> ids_by_name_;
   std::unordered_map<std::string, fs::path> folders_;  ///< Relative to the workspace, by absolute path
   std::set<std::string> wanted_;
   std::deque<std::string> unread_;

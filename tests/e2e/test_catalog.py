@@ -102,3 +102,29 @@ def test_a_run_without_a_usable_reply_passes_and_says_what_is_missing(machine, d
     assert [node["id"] for node in trace["catalog"]["nodes"]] == ["suite:plain", "source:CMakeLists.txt"]
     assert limitation in " ".join(trace["limitations"])
     assert "source:../x" in trace["limitations"][-1]
+
+
+@pytest.mark.once
+def test_uses_reaches_a_job_that_was_not_selected(machine):
+    checkout = machine.checkout("""
+        interlock_add_program(renderer)
+        interlock_add_tool(idle COMMAND true)
+        interlock_add_suite(api COMMAND true USES idle renderer absent DESCRIPTION "The public calls")
+    """)
+    checkout.ctest().expect(0)
+    trace = checkout.evidence.read("tool-trace.json")
+    assert checkout.evidence.states == {"api": "passed"}
+    assert relations(trace["catalog"], "uses") == {
+        ("suite:api", "tool:idle"), ("suite:api", "program:renderer")}
+    nodes = {node["id"]: node for node in trace["catalog"]["nodes"]}
+    assert nodes["suite:api"]["description"] == "The public calls"
+    assert trace["limitations"][-1] == "USES names what this catalog does not hold: absent."
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("generator, unasked", [("Ninja", "Debug"), ("Ninja Multi-Config", "")])
+def test_the_scope_names_the_configuration(machine, generator, unasked):
+    checkout = machine.checkout("add_test(plain true)", options=["-G", generator, "-DCMAKE_BUILD_TYPE=Debug"])
+    for options, configuration in [((), unasked), (("-C", "Release"), "Release")]:
+        checkout.ctest(*options).expect(0)
+        assert checkout.evidence.read("tool-queue.json")["scope"]["configuration"] == configuration
