@@ -4,8 +4,20 @@
 
 #include "base/error.hpp"
 #include "evidence/folder.hpp"
+#include "tree/build_tree.hpp"
 
 namespace interlock {
+namespace {
+
+// A run that starts in a subfolder leaves its evidence at the top of the build tree.
+fs::path evidence_home(const fs::path& folder) {
+  const bool may_be_below = fs::exists(folder / "CTestTestfile.cmake") &&
+                            !fs::exists(folder / "CMakeCache.txt") &&
+                            !fs::exists(folder / "Testing/Interlock");
+  return may_be_below ? open_build_tree(folder).top.build : folder;
+}
+
+}  // namespace
 
 std::vector<Option> EvidenceChoice::options(const std::vector<Option>& more) {
   std::vector<Option> all{
@@ -19,9 +31,10 @@ fs::path EvidenceChoice::folder() const {
   if (!evidence_dir.empty() && !test_dir.empty()) {
     throw UsageError("give --evidence-dir or --test-dir, not both");
   }
-  auto chosen = evidence_dir.empty()
-                    ? latest_evidence(test_dir.empty() ? fs::current_path() : fs::path(test_dir))
-                    : fs::path(evidence_dir);
+  auto chosen =
+      evidence_dir.empty()
+          ? latest_evidence(evidence_home(test_dir.empty() ? fs::current_path() : fs::path(test_dir)))
+          : fs::path(evidence_dir);
   require_evidence(chosen);
   return chosen;
 }

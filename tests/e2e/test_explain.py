@@ -101,3 +101,12 @@ def test_what_cannot_be_explained_is_refused_clearly(machine):
     assert "not an evidence folder" in machine.interlock("explain", "--evidence-dir", "x").expect(2).output
     (checkout.evidence.folder / "journal.jsonl").write_text("nonsense\n")
     assert "journal.jsonl:1" in checkout.interlock("explain").expect(1).output
+
+
+def test_a_run_in_a_subfolder_is_found_from_there(machine):
+    checkout = machine.checkout("add_subdirectory(sub)",
+                                files={"sub/CMakeLists.txt": "add_test(NAME inner COMMAND false)"})
+    below = checkout.build / "sub"
+    checkout.ctest(cwd=below).expect("red")
+    assert "inner" in machine.interlock("explain", cwd=below).expect(0).output
+    assert "inner" in machine.interlock("explain", "--test-dir", below).expect(0).output
