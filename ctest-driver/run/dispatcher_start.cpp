@@ -27,6 +27,20 @@ LeftoverOrder leftover_order(Leftovers leftovers) {
   return leftovers == Leftovers::Leave ? LeftoverOrder::Leave : LeftoverOrder::KeepUntilStop;
 }
 
+// CTest runs a cleanup even if its setup never got its leases. What it cleans may then be another run's.
+void borrow_claims_of_setup(Step& cleanup, const Step& setup) {
+  const Strings& cleaned = cleanup.job->native.fixtures_cleanup;
+  if (std::ranges::find_first_of(cleaned, setup.job->native.fixtures_setup) == cleaned.end()) {
+    return;
+  }
+  for (EffectiveClaim claim : setup.claims) {
+    if (std::exchange(claim.kept, false) &&
+        std::ranges::count(cleanup.claims, claim.resource, &Claim::resource) == 0) {
+      cleanup.claims.push_back(claim);
+    }
+  }
+}
+
 event::Started start_event(std::size_t step, const Strings& command, const Grants& grants,
                            const Resources& resources) {
   event::Started started{.job = step, .span_id = random_hex(16), .argument_count = command.size() - 1};
@@ -68,6 +82,7 @@ void Dispatcher::admit() {
     return guardian.duty == Guardian::Duty::Running && guardian.told_to_stop;
   });
   std::int64_t free = free_slots();
+  bool others_wait = false;
   // Those that already have a place in the queue get the next slot.
   for (const auto phase : {Launch::Phase::Waiting, Launch::Phase::Queued}) {
     for (Launch& launch : launches_) {
@@ -88,6 +103,10 @@ void Dispatcher::admit() {
       }
       if (launch.phase == Launch::Phase::Queued || launch.phase == Launch::Phase::Waiting) {
         launch.mark_wait();
+        others_wait = true;
+      } else if (others_wait) {
+        look_again_at_ =
+            steady_now();  // Its leaving the queue may free one already passed over, and rings no bell
       }
     }
   }
@@ -108,6 +127,11 @@ void Dispatcher::request_leases(Launch& launch) {
   Step asked{.job = step.job, .claims = step.claims, .runs_alone = step.runs_alone};
   for (EffectiveClaim& claim : asked.claims) {
     claim.through_service = claim.through_service && service_holds(claim.resource);
+  }
+  for (const std::size_t earlier : step.after) {
+    if (const auto state = steps_.find(earlier); state == steps_.end() || state->second.held == 0) {
+      borrow_claims_of_setup(asked, run_.plan.steps[earlier]);
+    }
   }
   Ticket ticket = context_.terms.ticket_for(asked);
   // What an earlier job left on an item is there for its dependents.

@@ -338,24 +338,26 @@ void Lessee::clear_the_way() {
   std::set<std::string> runs;
   decltype(startable_since_) startable;
   bool near_front = false;
-  for (const Decision& own : decisions()) {
-    if (own.ticket->run != address_.run) {
+  for (const Decision& decision : decisions()) {
+    if (decision.ticket->run != address_.run) {
+      // It may be in our way only through other tickets of a run that is stopped.
+      if (decision.shares) {
+        const std::pair ticket(decision.ticket->run, decision.ticket->id);
+        const auto known = startable_since_.find(ticket);
+        startable[ticket] = known == startable_since_.end() ? steady_now() : known->second;
+      }
       continue;
     }
-    const auto watched = worth_watching(own);
-    for (const Ticket* other : own.in_the_way) {
+    const auto watched = worth_watching(decision);
+    for (const Ticket* other : decision.in_the_way) {
       const auto theirs = std::ranges::find(decisions_, other, &Decision::ticket);
       const bool is_waiter = theirs != decisions_.end();
       near_front = near_front || std::ranges::all_of(watched, &Ticket::is_lease) ||
                    (is_waiter && std::ranges::all_of(theirs->in_the_way, &Ticket::is_lease));
       runs.insert(other->run);
-      if (is_waiter && theirs->shares && other->run != address_.run) {
-        const auto known = startable_since_.find({other->run, other->id});
-        startable[{other->run, other->id}] = known == startable_since_.end() ? steady_now() : known->second;
-      }
     }
   }
-  startable_since_ = std::move(startable);
+  startable_since_ = runs.empty() ? decltype(startable)() : std::move(startable);
   next_check_ = steady_now() + (near_front || runs.empty() ? kCheckInterval : kCheckIntervalFarBack);
   for (const auto& run : runs) {
     clear_if_dead(run);

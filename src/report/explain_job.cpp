@@ -53,8 +53,8 @@ void add_prerequisite_lines(Strings& lines, const RunRecord& run, std::size_t in
       needed.push_back(*job);
     }
   }
-  std::ranges::stable_partition(needed,
-                                [&](std::size_t job) { return run.jobs[job].state != JobState::Passed; });
+  std::stable_partition(needed.begin(), needed.end(),
+                        [&](std::size_t job) { return run.jobs[job].state != JobState::Passed; });
   Strings texts;
   for (std::size_t at = 0; at < std::min(needed.size(), kListedPerJob); ++at) {
     texts.push_back(fmt::format("{} ({})", shortened(run.plan.jobs[needed[at]].name),

@@ -109,3 +109,23 @@ def test_waiters_without_a_slot_do_not_block_the_orchestrator_that_has_it(machin
     outer.wait_for_blockage("two")
     machine.post("queued")
     run.expect(0)
+
+
+def test_a_cleanup_whose_setup_gave_up_leaves_the_other_runs_fixture_alone(machine):
+    body = """
+        add_test(NAME setup COMMAND ${JOB} say:made)
+        add_test(NAME use COMMAND ${JOB} post:uses await:go)
+        add_test(NAME cleanup COMMAND ${JOB} post:wiped)
+        set_tests_properties(setup PROPERTIES FIXTURES_SETUP data)
+        set_tests_properties(use PROPERTIES FIXTURES_REQUIRED data)
+        set_tests_properties(cleanup PROPERTIES FIXTURES_CLEANUP data)
+    """
+    first, second = machine.checkout(body, "first"), machine.checkout(body, "second")
+    owner = first.start_ctest("-j2")
+    machine.wait_for("uses")
+    second.ctest("-j2", env={"INTERLOCK_QUEUE_TIMEOUT": "0"}).expect("red")
+    assert second.evidence.states == {"setup": "queue-timeout", "use": "blocked", "cleanup": "queue-timeout"}
+    assert not machine.posted("wiped")
+    machine.post("go")
+    owner.expect(0)
+    assert machine.posted("wiped")

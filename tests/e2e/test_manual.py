@@ -61,10 +61,11 @@ endmacro()
 
 
 def examples(language):
+    block = re.compile(rf"^```{language}\n(.*?)^```", re.M | re.S)
     return [
         pytest.param(match[1], id=f"{page.name}-{number}")
         for page in PAGES
-        for number, match in enumerate(re.finditer(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S))
+        for number, match in enumerate(block.finditer(page.read_text()))
         if not match[1].startswith(tuple(RUN_ELSEWHERE))
     ]
 
