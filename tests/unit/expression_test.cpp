@@ -44,7 +44,7 @@ Captured run_cmake_tool(const std::string& tool, Strings arguments, const std::s
 
 }  // namespace
 
-TEST_CASE("expressions match what CMake's own matcher matches") {
+TEST_CASE("expressions match what CMake's own matcher matches", "[runs-cmake]") {
   std::mt19937 chance(1);  // NOLINT(cert-msc*): the cases must be the same each time
   std::string code = R"(
     function(try pattern text)
@@ -87,7 +87,7 @@ TEST_CASE("expressions match what CMake's own matcher matches") {
 }
 
 // A script would stop at the first such pattern, but CTest reports each and goes on.
-TEST_CASE("expressions are refused only if CMake refuses them") {
+TEST_CASE("expressions are refused only if CMake refuses them", "[runs-cmake]") {
   std::mt19937 chance(2);  // NOLINT(cert-msc*)
   constexpr std::size_t kCases = 2000;
   std::string code = "add_test(test true)\n";
