@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import sys
 import time
 from xml.etree import ElementTree
 
@@ -12,6 +13,11 @@ import processes
 
 FINAL_STATES = set("passed failed skipped timed-out errored blocked queue-timeout cancelled not-run".split())
 WHOLE_EVIDENCE = "tool-plan.json tool-queue.json tool-trace.json run.json junit.xml tools.html".split()
+
+# A process group with no shell above it gets SIGHUP from the kernel if a job ends while a member is stopped.
+LIKE_A_SHELL = [sys.executable, "-IS", "-c", """import os, sys
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, setpgroup=0)
+sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))"""]
 
 
 def check_whole(path):
@@ -35,8 +41,7 @@ class Run:
         # A bystander is only ever stopped and continued, so it must pass whatever happens to the others.
         self.bystander = random.random() < 0.12
         if self.bystander:
-            # With no shell above it, its group gets SIGHUP if a job ends while a member is stopped.
-            self.command.insert(0, shutil.which("nohup"))
+            self.command[:0] = LIKE_A_SHELL
         self.calm_jobs = random.randint(0, self.jobs)
         self.calm_until = time.monotonic() + random.expovariate(0.3)
         self.history = []
@@ -71,7 +76,7 @@ class Run:
             pinned = processes.Pinned(pid, self.session)
             roles.setdefault(pinned.role, []).append(pinned)
         roles.pop(None, None)
-        if roles.keys() & {"ctest", "run", "exec"}:
+        if roles.keys() & {"ctest", "run", "exec"} and not self.bystander:
             roles["group"] = [processes.Group(self.session)]
         if number == signal.SIGKILL:
             roles.pop(self.spared, None)

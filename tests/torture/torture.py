@@ -41,6 +41,7 @@ class Round:
         self.sent = Counter()
         self.tally = Counter()
         self.faults = []
+        self.barrier = None
         self.folder = workload.job.parent
         for name in ("board", "runs"):
             shutil.rmtree(self.folder / name, ignore_errors=True)
@@ -96,6 +97,18 @@ class Round:
                 pause = 3 if self.random.random() < 0.01 else self.random.expovariate(20)
                 run.stops.append((time.monotonic() + pause, target))
 
+    def move_barrier(self):
+        """Lets the jobs that are running end, and holds later ones. So runs cannot outpace a slow test."""
+        closed = open(self.folder / "board/next-barrier", "w")
+        fcntl.flock(closed, fcntl.LOCK_EX)
+        os.rename(closed.name, self.folder / "board/barrier")
+        self.open_barrier()
+        self.barrier = closed
+
+    def open_barrier(self):
+        if self.barrier:
+            self.barrier.close()
+
     def play(self, count, seconds):
         deadline = time.monotonic() + seconds
         while self.sent.total() < count and not self.faults and not self.overlaps():
@@ -103,14 +116,17 @@ class Round:
                 raise TimeoutError(f"only {self.sent.total()} signals were sent within {seconds} s")
             for lane in sorted(set(range(LANES)) - self.runs.keys()):
                 self.start(lane)
-            run = self.runs[self.random.randrange(LANES)]
-            # Bursts kill several of a run's supervisors together.
-            for _ in range(self.random.choice([1, 1, 1, 2, 4])):
-                self.strike(run)
+            for lane in self.random.sample(range(LANES), 2):
+                run = self.runs[lane]
+                # Bursts kill several of a run's supervisors together.
+                for _ in range(self.random.choice([1, 1, 1, 2, 4])):
+                    self.strike(run)
             if self.random.random() < 0.1:
                 self.faults += [f"{run}: while it ran, {fault}" for fault in run.torn_files()]
             time.sleep(self.random.expovariate(40))
+            self.move_barrier()
             self.collect()
+        self.open_barrier()
 
     def drain(self, until=lambda: False):
         while self.runs and not until():
@@ -127,11 +143,11 @@ def prove_the_witness(workload, seed):
         return {"INTERLOCK_LOCK_DIR": str(workload.trees[lane] / "locks")}
 
     apart = Round(workload, seed, own_locks)
-    with open(apart.folder / "board/barrier", "w") as barrier:
-        fcntl.flock(barrier, fcntl.LOCK_EX)
-        for lane, names in enumerate([TOGETHER, TOGETHER, ["alone"]]):
-            apart.start(lane, workload.selecting("ctest", lane, names, "16"))
-        apart.drain(until=lambda: all(kind.endswith(".held") for kind in unnoticed()))
+    apart.move_barrier()
+    for lane, names in enumerate([TOGETHER, TOGETHER, ["alone"]]):
+        apart.start(lane, workload.selecting("ctest", lane, names, "16"))
+    apart.drain(until=lambda: all(kind.endswith(".held") for kind in unnoticed()))
+    apart.open_barrier()
     apart.drain()
     if unnoticed():
         sys.exit(f"With leases off, the witness missed the overlaps on {unnoticed()}")
