@@ -1,0 +1,45 @@
+# A project of its own, because libFuzzer needs clang and the fuzzers need few of the sources.
+cmake_minimum_required(VERSION 3.25)
+project(InterlockFuzzers LANGUAGES CXX)
+
+cmake_path(SET Interlock_SOURCE_DIR NORMALIZE "${PROJECT_SOURCE_DIR}/../../")
+include("${Interlock_SOURCE_DIR}cmake/Dependencies.cmake")
+include("${Interlock_SOURCE_DIR}cmake/Targets.cmake")
+
+set(CMAKE_UNITY_BUILD ON)
+add_subdirectory("${Interlock_SOURCE_DIR}src/platform" platform)
+add_compile_options(-gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_link_options(-fsanitize=fuzzer,address,undefined)
+add_subdirectory("${Interlock_SOURCE_DIR}src/base" base)
+
+set(parsers
+    ctest-driver/tree/cmake_text.cpp
+    ctest-driver/tree/keywords.cpp
+    ctest-driver/tree/native_facts.cpp
+    ctest-driver/tree/recording.cpp
+    src/evidence/fragments.cpp
+    src/evidence/journal.cpp
+    src/evidence/json_stream.cpp
+    src/evidence/run_record.cpp
+    src/lease/admission.cpp
+    src/lease/board.cpp
+    src/lease/ledger_record.cpp
+    src/lease/occupancy.cpp
+    src/lease/packing.cpp
+    src/plan/claim_syntax.cpp
+    src/plan/policy.cpp
+    src/plan/spec_file.cpp
+    src/process/expression.cpp)
+list(TRANSFORM parsers PREPEND "${Interlock_SOURCE_DIR}")
+_interlock_library(
+  parsers
+  SOURCES entry.cpp ${parsers}
+  USES interlock_base interlock_re2)
+target_include_directories(interlock_parsers PUBLIC "${Interlock_SOURCE_DIR}ctest-driver")
+
+foreach(name IN ITEMS expression journal ledger policy recording spec_file)
+  add_executable(fuzz-${name} ${name}.cpp)
+  target_link_libraries(fuzz-${name} PRIVATE interlock_parsers)
+  _interlock_own_target(fuzz-${name})
+endforeach()
