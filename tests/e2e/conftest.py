@@ -1,6 +1,11 @@
+import signal
+
 import pytest
 
 from support.machine import Machine
+
+# Started in the background, pytest ignores Ctrl-C, and so would every process under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
