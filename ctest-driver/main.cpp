@@ -1,5 +1,4 @@
-#include <fmt/core.h>
-
+#include <cstdio>
 #include <exception>
 
 #include "hook/hook_commands.hpp"
@@ -32,7 +31,8 @@ int main(int count, char** values) {
     verbs.push_back(completion_verb(verbs));
     return run_command_line(verbs, arguments);
   } catch (const std::exception& error) {
-    fmt::print(stderr, "interlock: {}\n", printable(error.what(), true));
+    // Unlike fmt, this does not throw if standard error is gone too.
+    static_cast<void>(std::fputs(("interlock: " + printable(error.what(), true) + "\n").c_str(), stderr));
     return exit_status_for(error);
   }
 }

@@ -148,7 +148,7 @@ void Dispatcher::service(const Poller& poller) {
 }
 
 void Dispatcher::stop_all(const std::string& reason) {
-  stopping_ = true;
+  cancelling_ = !reason.empty();
   closed_because_ = reason.empty() ? "the run has ended" : reason;
   // Launchers that got the same Ctrl-C say so, which spares their jobs a second signal.
   const Micros patient_until = steady_now() + kLauncherPatience;

@@ -105,7 +105,7 @@ class Dispatcher {
   Micros last_job_end_ = steady_now();
   Micros look_again_at_ = kNever;
   std::string closed_because_;  ///< Why nothing more is admitted
-  bool stopping_ = false;
+  bool cancelling_ = false;
   std::string failure_;
   bool lost_a_guardian_ = false;
   bool failed_unseen_ = false;

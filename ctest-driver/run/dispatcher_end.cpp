@@ -109,7 +109,7 @@ void Dispatcher::on_report(Guardian& guardian, const GuardianReport& report) {
   }
   const Verdict outcome =
       outcome_of(report, launch != nullptr ? launch->attempt_rules() : rules_of(run_, step).attempt,
-                 {guardian.cancelled_because, launch != nullptr && !stopping_ && launch->killed_by_timer(),
+                 {guardian.cancelled_because, launch != nullptr && !cancelling_ && launch->killed_by_timer(),
                   served, served && progress_.awaited(at)});
   const bool leaked =
       result.leftovers && (step.leftovers == Leftovers::EndNow || step.leftovers == Leftovers::EndWithRun);

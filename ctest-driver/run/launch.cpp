@@ -98,7 +98,9 @@ bool Launch::ask_launcher(Micros until) {
 // On a busy machine a guardian can start so late that CTest's timer overtakes its clock.
 bool Launch::killed_by_timer() const {
   const bool overdue = rules.attempt.timeout > 0 && steady_now() - started_ >= rules.attempt.timeout;
-  return (rules.timeout_hidden || overdue) && timer_runs_ && launcher_.closed() && signal_received_ == 0;
+  // A timer that began with the launch may be ahead of the job's clock by any amount.
+  return (rules.marker == Marker::OnWait || overdue) && timer_runs_ && launcher_.closed() &&
+         signal_received_ == 0;
 }
 
 bool Launch::can_report_timeout() const {

@@ -7,14 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from support.faults import WAYS, claimant, try_the_gpu
+from support.faults import SANITIZED, WAYS, claimant, try_the_gpu
 from support.leases import JOB
 from support.machine import BUILD, CTEST, INTERLOCK, PATIENCE, wait_until
 from support.schemas import check_evidence
 
 pytestmark = pytest.mark.once
+unsanitized = pytest.mark.skipif(SANITIZED, reason="sanitizers need spare descriptors and the real clock")
 
 
+@unsanitized
 @pytest.mark.parametrize("way", WAYS)
 def test_with_few_descriptors_a_job_runs_under_its_lease_or_the_run_is_red(machine, way):
     command, checkout = claimant(machine, way, "post:ran-{LIMIT}")
@@ -38,6 +40,7 @@ def test_with_few_descriptors_a_job_runs_under_its_lease_or_the_run_is_red(machi
     try_the_gpu(machine, PATIENCE).expect(0)
 
 
+@unsanitized
 def test_more_jobs_at_once_than_descriptors_allow(machine):
     checkout = machine.checkout("""
         foreach(number RANGE 23)
@@ -143,6 +146,7 @@ def wait_for_a_new_snapshot(checkout):
     wait_until(lambda: stamp() != before, "a new snapshot")
 
 
+@unsanitized
 def test_a_jumping_wall_clock_expires_nothing_and_distorts_no_length(machine):
     clock = FakeClock(machine)
     with_date = """sh -c "date +%Y >>$ENV{JOB_BOARD}/years" """
@@ -170,6 +174,7 @@ def test_a_jumping_wall_clock_expires_nothing_and_distorts_no_length(machine):
     assert int((machine.board / "years").read_text()) <= began - 9
 
 
+@unsanitized
 def test_bounds_still_expire_when_the_wall_clock_goes_back(machine):
     clock = FakeClock(machine)
     checkout = machine.checkout(f"""
@@ -184,3 +189,7 @@ def test_bounds_still_expire_when_the_wall_clock_goes_back(machine):
     wait_until(lambda: "waiting for" in waiter.output or waiter.status is not None, "the wait")
     clock.jump("-20y")
     waiter.expect(75)
+
+
+def test_an_error_that_cannot_be_printed_keeps_its_exit_status(machine):
+    machine.start(["sh", "-c", f"'{INTERLOCK}' plan --test-dir absent 2>/dev/full"]).expect(2)
