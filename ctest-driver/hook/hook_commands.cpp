@@ -70,8 +70,13 @@ int begin_hook(const Strings& arguments) {
 }
 
 std::string start_run(const std::string& role, const std::string& recording) {
+  // If ctest has just been killed, our parent is whoever adopted us, and a run must not wait for that to end.
+  const ProcessId ctest = parent_process();
+  if (!RunToken::of_parent()) {
+    throw Error("the ctest that loaded the tests is gone");
+  }
   Helper helper = start_helper(role);
-  helper.channel.send({{std::to_string(parent_process()), recording}});
+  helper.channel.send({{std::to_string(ctest), recording}});
   auto reply = helper.channel.receive();
   if (!reply) {
     throw Error("the run's coordinator died before the first test");

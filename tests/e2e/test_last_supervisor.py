@@ -47,3 +47,9 @@ def test_a_warden_leaves_a_live_guardian_to_end_its_job(machine):
     machine.interlock("exec", "--resource", "host:gpu", "--", *witness).expect(0)
     os.close(coordinator)
     os.close(warden)
+
+
+def test_a_hook_that_outlived_its_ctest_starts_no_run(machine):
+    orphan = machine.interlock("__load", "launch", machine.folder / "recording").expect(1)
+    assert "the ctest that loaded the tests is gone" in orphan.output
+    assert not (machine.folder / "locks").exists()
