@@ -1,20 +1,20 @@
 #include <cstdio>
 #include <exception>
 
-#include "hook/hook_commands.hpp"
+#include "cli/catalog.hpp"
+#include "cli/completion.hpp"
+#include "cli/doctor.hpp"
+#include "cli/exec.hpp"
+#include "cli/explain.hpp"
+#include "cli/export.hpp"
+#include "cli/hook_commands.hpp"
+#include "cli/merge.hpp"
+#include "cli/plan.hpp"
+#include "cli/run.hpp"
+#include "cli/slurm_run.hpp"
+#include "cli/status.hpp"
+#include "cli/view.hpp"
 #include "platform/process.hpp"
-#include "slurm/slurm_run.hpp"
-#include "verbs/catalog.hpp"
-#include "verbs/completion.hpp"
-#include "verbs/doctor.hpp"
-#include "verbs/exec.hpp"
-#include "verbs/explain.hpp"
-#include "verbs/export.hpp"
-#include "verbs/merge.hpp"
-#include "verbs/plan.hpp"
-#include "verbs/run.hpp"
-#include "verbs/status.hpp"
-#include "verbs/view.hpp"
 
 int main(int count, char** values) {
   using namespace interlock;

@@ -16,4 +16,13 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+constexpr int kExitFailed = 1;
+constexpr int kExitUsage = 2;
+constexpr int kExitQueueTimeout = 75;
+constexpr int kExitCancelled = 130;
+
+inline int exit_status_for(const std::exception& error) {
+  return dynamic_cast<const UsageError*>(&error) != nullptr ? kExitUsage : kExitFailed;
+}
+
 }  // namespace interlock

@@ -1,4 +1,4 @@
 _interlock_library(
   process
-  SOURCES attempt.cpp capture.cpp expression.cpp readiness.cpp transcript.cpp
-  USES interlock_evidence interlock_re2)
+  SOURCES capture.cpp expression.cpp transcript.cpp
+  USES interlock_base interlock_re2)

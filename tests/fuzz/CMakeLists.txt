@@ -14,10 +14,10 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 add_subdirectory("${Interlock_SOURCE_DIR}src/base" base)
 
 set(parsers
-    ctest-driver/tree/cmake_text.cpp
-    ctest-driver/tree/keywords.cpp
-    ctest-driver/tree/native_facts.cpp
-    ctest-driver/tree/recording.cpp
+    ctest-driver/model/cmake_text.cpp
+    ctest-driver/model/keywords.cpp
+    ctest-driver/model/native_facts.cpp
+    ctest-driver/model/recording.cpp
     src/evidence/fragments.cpp
     src/evidence/journal.cpp
     src/evidence/json_stream.cpp

@@ -1,10 +1,10 @@
 // The hook's recording, and the readers of the properties in it.
 
-#include "tree/recording.hpp"
+#include "model/recording.hpp"
 
 #include "fuzz.hpp"
-#include "tree/keywords.hpp"
-#include "tree/native_facts.hpp"
+#include "model/keywords.hpp"
+#include "model/native_facts.hpp"
 
 void interlock::fuzz::take(std::string_view input) {
   for (const RecordedTest& test : parse_recording(input, "/build").tests) {

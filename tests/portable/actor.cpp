@@ -11,8 +11,8 @@
 #include "platform/process_identity.hpp"
 #include "platform/process_tree.hpp"
 #include "platform/signals.hpp"
-#include "process/attempt.hpp"
 #include "process/capture.hpp"
+#include "supervise/attempt.hpp"
 
 using namespace interlock;
 

@@ -6,8 +6,8 @@
 
 #include "catch.hpp"
 #include "platform/machine.hpp"
-#include "process/attempt.hpp"
 #include "stage.hpp"
+#include "supervise/attempt.hpp"
 
 using namespace interlock;
 using namespace interlock::testing;

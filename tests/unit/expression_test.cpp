@@ -7,8 +7,8 @@
 
 #include "base/file.hpp"
 #include "catch.hpp"
+#include "model/cmake_text.hpp"
 #include "process/capture.hpp"
-#include "tree/cmake_text.hpp"
 
 namespace interlock {
 namespace {

@@ -1,0 +1,174 @@
+#include "cli/doctor.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iostream>
+#include <memory>
+
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "cli/evidence_choice.hpp"
+#include "cli/self_check.hpp"
+#include "model/machine_facts.hpp"
+#include "model/settings.hpp"
+#include "plan/claim_syntax.hpp"
+#include "plan/spec_file.hpp"
+
+namespace interlock {
+namespace {
+
+std::string pool_size_text(const std::string& name, const Resource& resource) {
+  std::int64_t slots = 0;
+  for (const Item& item : resource.pool.items) {
+    slots += item.slots;
+  }
+  auto size =
+      name == kMemory ? fmt::format("{} MiB", slots) : counted(static_cast<std::size_t>(slots), "slot");
+  if (resource.pool.naming != "counted") {
+    size = counted(resource.pool.items.size(), "item") + " with " + size + " in all";
+  }
+  return fmt::format("{} has {}, according to {}", name, size, resource.sized_by);
+}
+
+// Each finding is a sentence for people, and some add facts for programs.
+class Examination {
+ public:
+  Examination() {
+    examine("lock-folder", &Examination::lock_folder);
+    examine("locking", &Examination::locking);
+    examine("spec-file", &Examination::spec_file);
+    examine("sizes", &Examination::sizes);
+    examine("gpus", &Examination::gpus);
+    examine("queue-limits", &Examination::queue_limits);
+    examine("supervision", &Examination::supervision);
+  }
+
+  const Json& report() const { return report_; }
+
+ private:
+  void examine(const char* name, std::string (Examination::*check)()) {
+    Json finding{{"name", name}, {"status", "ok"}};
+    try {
+      finding["message"] = (this->*check)();
+      if (std::exchange(warned_, false)) {
+        finding["status"] = "warning";
+      }
+    } catch (const std::exception& error) {
+      finding.update({{"status", "failed"}, {"message", error.what()}});
+      report_["ok"] = false;
+    }
+    report_["checks"].push_back(std::move(finding));
+  }
+
+  const LockFolder& usable_folder() const {
+    if (!folder_) {
+      throw Error("it cannot be tried without a lock folder");
+    }
+    return *folder_;
+  }
+
+  std::string lock_folder() {
+    const LockFolder& folder = folder_.emplace(open_lock_folder());
+    std::pair writers{"user", "only its owner can write it, so other users' runs do not meet these"};
+    if (folder.facts.world_writable) {
+      writers = {"everyone", "every user can write it, and so could tamper with leases"};
+      warned_ = true;
+    } else if (folder.facts.group_writable) {
+      writers = {"group", "its owner and its group can write it"};
+    }
+    report_["lockFolder"] = {
+        {"path", folder.path.string()}, {"isDefault", folder.is_default}, {"writers", writers.first}};
+    return fmt::format("{} ({}); {}", folder.path.string(),
+                       folder.is_default ? "this user's default" : "from INTERLOCK_LOCK_DIR", writers.second);
+  }
+
+  std::string locking() {
+    check_locking(usable_folder());
+    return "a second process held a lock against this one, and lost it when it was killed";
+  }
+
+  std::string supervision() {
+    check_supervision(usable_folder());
+    return "a process that a job left behind was found and ended";
+  }
+
+  std::string spec_file() {
+    const auto file = environment_value("INTERLOCK_RESOURCE_SPEC");
+    if (!file) {
+      return "none; INTERLOCK_RESOURCE_SPEC names one";
+    }
+    const auto path = path_from_shell(*file);
+    report_["specFile"] = path.string();
+    return fmt::format("{} sizes {}", path.string(), counted(read_spec_file(path).size(), "resource"));
+  }
+
+  std::string sizes() {
+    Strings lines;
+    for (const auto& [name, resource] : size_resources({}, read_machine_facts({}))) {
+      Json items = Json::array();
+      for (const Item& item : resource.pool.items) {
+        items.push_back({{"id", item.id}, {"slots", item.slots}});
+      }
+      report_["resources"].push_back({{"name", name}, {"items", items}, {"sizedBy", resource.sized_by}});
+      lines.push_back(pool_size_text(name, resource));
+    }
+    return join(lines, "\n");
+  }
+
+  std::string gpus() {
+    Strings lines;
+    for (const Device& device : find_nvidia_devices()) {
+      report_["gpus"].push_back({{"index", device.index}, {"uuid", device.uuid}});
+      lines.push_back(fmt::format("device {} is {}", device.index, device.uuid));
+    }
+    return lines.empty() ? "none: nvidia-smi is missing or found no NVIDIA device" : join(lines, "\n");
+  }
+
+  std::string queue_limits() {  // NOLINT(*-to-static): called like the other checks
+    const QueueLimits limits = read_queue_limits(std::nullopt);
+    return limits.bound ? "a wait ends after " + duration_text(*limits.bound)
+                        : "a wait ends after " + duration_text(limits.stall) + " without progress";
+  }
+
+  Json report_{{"schema", "interlock.doctor.v1"}, {"ok", true},
+               {"lockFolder", nullptr},           {"specFile", nullptr},
+               {"resources", Json::array()},      {"gpus", Json::array()}};
+  std::optional<LockFolder> folder_;
+  bool warned_ = false;
+};
+
+std::string examination_text(const Json& report) {
+  std::string text;
+  for (const Json& finding : report["checks"]) {
+    auto label =
+        fmt::format("{:8}{:14}", finding["status"].get<std::string>(), finding["name"].get<std::string>());
+    for (const auto& line : split(finding["message"].get<std::string>(), "\n")) {
+      text += std::exchange(label, std::string(label.size(), ' ')) + printable(line) + "\n";
+    }
+  }
+  return text +
+         (report["ok"] == true
+              ? "Interlock can run here. Leases are cooperative: they stop no program started outside it.\n"
+              : "Interlock cannot run here until the failed checks are put right.\n");
+}
+
+}  // namespace
+
+Verb doctor_verb() {
+  auto json = std::make_shared<bool>();
+  return {"doctor",
+          "Check that locking works here, and say where the locks are",
+          "It tries locking and supervision with real processes, and takes no lease.\n"
+          "Exit status: 0 unless a check failed.",
+          {{"--json", json.get(), "", "Print the findings as JSON"}},
+          [json] {
+            const Json report = Examination().report();
+            std::cout << (*json ? dump_json(report, 2) + "\n" : examination_text(report));
+            flush_standard_output();
+            return report["ok"] == true ? 0 : kExitFailed;
+          }};
+}
+
+}  // namespace interlock

@@ -1,0 +1,125 @@
+#include "cli/drive_ctest.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "cli/verb.hpp"
+#include "coordinator/coordinator.hpp"
+#include "platform/poller.hpp"
+#include "platform/process_identity.hpp"
+#include "platform/signals.hpp"
+
+namespace interlock {
+namespace {
+
+// ctest would put the file in the wrapper, which does not outlive the run.
+void anchor_junit_file(Strings& arguments, const fs::path& start) {
+  constexpr std::string_view kOption = "--output-junit";
+  for (std::size_t at = 0; at < arguments.size() && arguments[at] != "--"; ++at) {
+    if (arguments[at] == kOption && at + 1 < arguments.size()) {
+      arguments[at + 1] = (start / arguments[at + 1]).string();
+    } else if (arguments[at].starts_with(std::string(kOption) + "=")) {
+      arguments[at] =
+          fmt::format("{}={}", kOption, (start / arguments[at].substr(kOption.size() + 1)).string());
+    }
+  }
+}
+
+class Front {
+ public:
+  const std::string& address() const { return listener_.address(); }
+
+  ExitStatus follow(const Spawn& request) {
+    const ProcessId ctest = spawn(request);
+    const Handle ended = watch_process(token_of(ctest));
+    while (ended && !wait_readable(ended, 0)) {
+      if (wait_for(ended)) {
+        send_signal(ctest, SIGTERM);
+      }
+    }
+    const ExitStatus status = wait_for_child(ctest);
+    read_coordinator();
+    // After an interrupt the coordinator is still ending jobs and writing the evidence. Only a second
+    // interrupt stops the wait for it.
+    while (!result && !coordinator_.closed() && interrupts < 2) {
+      wait_for(Handle());
+    }
+    return status;
+  }
+
+  std::optional<int> result;
+  std::string summary;
+  int interrupts = 0;
+
+ private:
+  // Returns whether a signal came.
+  bool wait_for(const Handle& other) {
+    Poller poller;
+    for (const Handle* handle : {&other, &signals_.handle(), &listener_.handle(), &coordinator_.handle()}) {
+      poller.add(*handle);
+    }
+    poller.wait(kNever);
+    read_coordinator();
+    const bool signalled = signals_.take().has_value();
+    interrupts += signalled ? 1 : 0;
+    return signalled;
+  }
+
+  void read_coordinator() {
+    if (Channel caller = listener_.accept(); !caller.closed()) {
+      coordinator_ = std::move(caller);
+    }
+    while (const auto message = coordinator_.poll()) {
+      if (message->parts.at(0) == kConsoleLine) {
+        fmt::print(stderr, "{}", message->parts.at(1));
+      } else {
+        result = std::stoi(message->parts.at(1));
+        summary = message->parts.at(2);
+      }
+    }
+  }
+
+  const StopSignals signals_;
+  const Listener listener_;
+  Channel coordinator_;
+};
+
+}  // namespace
+
+int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bool leased) {
+  const ScratchFolder scratch;
+  Front front;
+  request.address = front.address();
+  write_run_request(request, scratch.path() / "request");
+  if (!tree.enabled) {
+    write_wrapper(tree, scratch.path(), true);
+    anchor_junit_file(arguments, tree.start);
+  }
+  arguments.insert(arguments.begin(),
+                   {tree.ctest, "--test-dir", (tree.enabled ? tree.start : scratch.path()).string()});
+  Spawn ctest{arguments, own_environment(), "", process_traits(), inherited_handles(), true};
+  set_variable(ctest.environment, kRunRequestVariable, (scratch.path() / "request").string());
+  set_variable(ctest.environment, "PWD", fs::current_path().string());
+  const ExitStatus status = front.follow(ctest);
+
+  fmt::print("{}", front.summary);
+  const bool ctest_failed = status.code != 0 || status.signal != 0;
+  if (front.result.value_or(0) != 0) {
+    return *front.result;
+  }
+  if (front.interrupts > 0 && ctest_failed) {
+    return kExitCancelled;
+  }
+  if (leased && !front.result && !ctest_failed) {
+    throw Error("ctest ended without reading the tests, so no job ran");
+  }
+  if (front.result && ctest_failed) {
+    throw Error("no job failed, but ctest did, for the reason that it gave above");
+  }
+  return ctest_failed ? kExitFailed : 0;
+}
+
+}  // namespace interlock

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "model/build_tree.hpp"
+#include "model/run_request.hpp"
+
+namespace interlock {
+
+/// Runs ctest on the tree with these arguments and the request, relays the run's wait lines and summary,
+/// and returns the exit status of `interlock run`. `leased` is false if no coordinator is to be expected.
+int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bool leased);
+
+}  // namespace interlock

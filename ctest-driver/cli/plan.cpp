@@ -1,0 +1,159 @@
+#include "cli/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "cli/evidence_choice.hpp"
+#include "cli/tree_choice.hpp"
+#include "evidence/folder.hpp"
+#include "evidence/summary.hpp"
+#include "model/settings.hpp"
+#include "model/test_rules.hpp"
+#include "plan/claim_syntax.hpp"
+#include "plan/effective_claims.hpp"
+
+namespace interlock {
+namespace {
+
+struct PlanOptions {
+  TreeChoice choice;
+  bool json = false;
+};
+
+void print_fact(std::string_view name, const Strings& values, std::string_view separator = ", ") {
+  if (!values.empty()) {
+    std::cout << fmt::format("    {:<9}{}\n", name, printable(join(values, separator)));
+  }
+}
+
+Strings ids_of(const Plan& plan, const Indexes& steps) {
+  Strings ids;
+  for (const std::size_t step : steps) {
+    ids.push_back(plan.steps[step].job->id);
+  }
+  return ids;
+}
+
+std::string gates_text(const Step& step) {
+  if (step.is_orchestrator()) {
+    return "none: it is an ORCHESTRATOR";
+  }
+  return std::array{"shared", "exclusive: it runs alone on the machine. PARALLEL_SAFE lifts this",
+                    "exclusive: it runs alone on the machine, as it is RUN_SERIAL",
+                    "exclusive: it runs alone on the machine, as it has OUTPUTS"}
+      .at(static_cast<std::size_t>(step.runs_alone));
+}
+
+// As a shell would need it, so that the line shows where each argument ends.
+std::string quoted_word(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("%+,-./:=@_").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) {
+    return word;
+  }
+  std::string quoted = "'";
+  for (const char letter : word) {
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  }
+  return quoted + "'";
+}
+
+Strings limits_of(const PlannedRun& run, const Step& step) {
+  const TestRules rules = rules_of(run, step);
+  Strings limits;
+  if (rules.attempt.timeout > 0) {
+    limits.push_back(duration_text(rules.attempt.timeout) + " running");
+  }
+  const auto bound = read_queue_limits(run.request ? run.request->queue_timeout : std::nullopt).bound;
+  if (const auto waiting = bound ? bound : step.job->policy().queue_timeout) {
+    limits.push_back(*waiting == 0 ? "never queues" : duration_text(*waiting) + " waiting");
+  }
+  if (rules.retries > 0) {
+    limits.push_back(fmt::format("{} attempts", rules.retries + 1));
+  }
+  return limits;
+}
+
+void print_claims(const Step& step) {
+  Strings claims;
+  std::string apart;
+  for (const auto& claim : step.claims) {
+    if (claim.origin == ClaimOrigin::SameTest) {
+      apart = "from the same test in other runs, and from the project's tests in serial runs";
+    } else if (claim.origin == ClaimOrigin::SameProject) {
+      apart = claim.shared ? apart : "from the project's other ordinary tests in other runs";
+    } else if (claim.origin != ClaimOrigin::Gate) {
+      claims.push_back(
+          fmt::format("{} ({}{}{})", claim_text(claim),
+                      claim.shared ? "shared" : (is_counted(claim) ? "counted" : "exclusive"),
+                      claim.origin == ClaimOrigin::Declared ? "" : ", " + origin_name(claim.origin),
+                      claim.through_service ? ", through its service" : ""));
+    }
+  }
+  print_fact("claims", claims);
+  print_fact("apart", apart.empty() ? Strings() : Strings{apart});
+}
+
+void print_step(const PlannedRun& run, const Step& step) {
+  const char* remark = step.excluded ? "  (excluded by CTest's options)" : "";
+  std::cout << printable(step.job->id) << (step.job->native.disabled ? "  (disabled)" : remark) << '\n';
+  Indexes needs = step.prerequisites;
+  needs.insert(needs.end(), step.setups.begin(), step.setups.end());
+  make_unique(needs);
+  Indexes after;
+  std::ranges::set_difference(step.after, needs, std::back_inserter(after));
+  Strings command;
+  std::ranges::transform(run.test_of(step).command, std::back_inserter(command), quoted_word);
+  print_fact("command", command, " ");
+  print_fact("needs", ids_of(run.plan, needs));
+  print_fact("after", ids_of(run.plan, after));
+  print_claims(step);
+  print_fact("gates", {gates_text(step)});
+  print_fact("limits", limits_of(run, step));
+  if (step.keeps_claims()) {
+    print_fact("holds", {"its claims, until all that is downstream has ended"});
+  }
+}
+
+}  // namespace
+
+void print_plan(const PlannedRun& run, bool as_json) {
+  const auto& steps = run.plan.steps;
+  if (as_json) {
+    std::cout << plan_json(describe_run(run, new_run_id()));
+  } else {
+    std::cout << printable(fmt::format("{} of {} in {}", counted(steps.size(), "job"), run.tree.top.project,
+                                       run.tree.workspace.string()))
+              << "\n\n";
+    const auto ordering = order_by_dependencies(
+        steps.size(),
+        all_indexes(steps.size()), [&](std::size_t step) -> auto& { return steps[step].after; });
+    for (const std::size_t step : ordering.order) {
+      print_step(run, steps[step]);
+    }
+    for (const auto& note : run.plan.notes) {
+      std::cout << "Note: " << printable(note) << '\n';
+    }
+  }
+  flush_standard_output();
+}
+
+Verb plan_verb() {
+  auto options = std::make_shared<PlanOptions>();
+  return {"plan", "Print the jobs that a run would start, with their effective claims",
+          "Examples:\n"
+          "  interlock plan --test-dir build\n"
+          "  interlock plan --test-dir build --id 'suite:*' --json\n"
+          "It starts nothing and takes no lease. Exit status: 0, or 2 for a bad plan.",
+          options->choice.selecting_options({{"--json", &options->json, "", "Print tool-plan.json"}}),
+          [options] {
+            print_plan(*options->choice.plan(open_build_tree(options->choice.test_dir)), options->json);
+            return 0;
+          }};
+}
+
+}  // namespace interlock

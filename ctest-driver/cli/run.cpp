@@ -1,0 +1,195 @@
+#include "cli/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/building.hpp"
+#include "cli/drive_ctest.hpp"
+#include "cli/job_array.hpp"
+#include "cli/plan.hpp"
+#include "cli/slurm_run.hpp"
+#include "model/settings.hpp"
+
+namespace interlock {
+namespace {
+
+// How many jobs can wait in CTest's slots before one keeps another from starting.
+constexpr int kSpareSlots = 128;
+// CTest's checks on a chain of DEPENDS grow with the square of its length.
+constexpr std::ptrdiff_t kLongestChain = 2000;
+
+struct RunOptions {
+  TreeChoice choice;
+  std::optional<double> timeout;
+  std::optional<double> queue_timeout;
+  std::optional<int> retries;
+  std::string evidence_dir;
+  Strings slurm_options;
+  bool fail_fast = false;
+  bool fail_on_flaky = false;
+  bool build = false;
+  bool dry_run = false;
+  bool json = false;
+};
+
+void check_run_options(const RunOptions& options, const BuildTree& tree) {
+  if (options.retries && (*options.retries < 0 || *options.retries > kMaxRetries)) {
+    throw UsageError(
+        fmt::format("--retries takes a number from 0 to {}, not {}", kMaxRetries, *options.retries));
+  }
+  if (options.json && !options.dry_run) {
+    throw UsageError("--json goes with --dry-run; a real run's results are in its run.json");
+  }
+  for (const auto& word : options.choice.ctest_arguments) {
+    const auto name = word.substr(0, word.find('='));
+    if (word == "--") {
+      break;
+    }
+    if (name.starts_with("-j") || name == "--parallel" || name == "--test-dir" || name == "-C" ||
+        name == "--build-config") {
+      throw UsageError(fmt::format("give {} before '--', as --jobs, --test-dir or -C", name));
+    }
+    if (name == "-S" || name == "-SP" || name.starts_with("--script") ||
+        (name == "--preset" && !tree.enabled)) {
+      throw UsageError(fmt::format(
+          "{} could take ctest past Interlock. Turn Interlock on in the tree and use plain ctest", name));
+    }
+  }
+}
+
+bool runs_without_evidence(const RunOptions& options) {
+  return interlock_is_disabled() ||
+         std::ranges::any_of(options.choice.ctest_arguments, [](const std::string& word) {
+           return lower_case(word).ends_with("memcheck") || word.ends_with("MemoryCheck");
+         });
+}
+
+void check_slurm_use(const RunOptions& options) {
+  if (!options.choice.slurm_tasks) {
+    if (!options.slurm_options.empty()) {
+      throw UsageError("--slurm-arg goes with --slurm");
+    }
+    return;
+  }
+  if (runs_without_evidence(options)) {
+    throw UsageError("--slurm merges evidence, and a memory check or INTERLOCK_DISABLE leaves none");
+  }
+  if (std::ranges::any_of(options.choice.ctest_arguments,
+                          [](const std::string& word) { return word.starts_with("--output-junit"); })) {
+    throw UsageError("with --slurm every task would overwrite --output-junit; use the evidence's junit.xml");
+  }
+  if (!options.dry_run) {
+    check_slurm_options(options.slurm_options);
+  }
+}
+
+// With one slot, tests that declare nothing keep CTest's serial order, on which they may rely.
+int slots_for_ctest(const PlannedRun& run, RunRequest& request) {
+  const auto ungoverned = std::ranges::count_if(run.plan.steps, [](const Step& step) {
+    return !step.job->is_declared() && !step.job->policy().governs;
+  });
+  if (request.slots == 1 && (ungoverned == std::ssize(run.plan.steps) || ungoverned > kLongestChain)) {
+    return 1;
+  }
+  request.keep_order = request.slots == 1;
+  return request.slots + kSpareSlots;
+}
+
+// The first shard is empty only if all are, which --no-tests=error should still catch.
+Strings allowing_empty_shard(Strings arguments, const RunRequest& request) {
+  if (request.shard && request.shard->index > 1 && request.jobs == Strings()) {
+    arguments.insert(std::ranges::find(arguments, "--"), "--no-tests=ignore");
+  }
+  return arguments;
+}
+
+int run_jobs(const RunOptions& options) {
+  const TreeChoice& choice = options.choice;
+  const BuildTree tree = open_build_tree(choice.test_dir);
+  check_run_options(options, tree);
+  check_slurm_use(options);
+  const auto timeout = seconds_option("--timeout", options.timeout);
+  const auto queue_timeout = seconds_option("--queue-timeout", options.queue_timeout);
+  if (options.build && !options.dry_run) {
+    build_for(choice, tree);
+  }
+  auto run = choice.plan(tree);
+  run->request->queue_timeout = queue_timeout;
+  run->request->retries = options.retries;
+  if (options.dry_run) {
+    run->options.timeout = timeout ? timeout : run->options.timeout;
+    print_plan(*run, options.json);
+    return 0;
+  }
+  if (choice.rerun_failed && choice.shard.empty() && run->plan.steps.empty()) {
+    fmt::print("interlock: nothing failed in the latest run\n");
+    return 0;
+  }
+  RunRequest request = *run->request;
+  request.fail_on_flaky = options.fail_on_flaky;
+  request.evidence_dir = options.evidence_dir.empty() ? "" : fs::absolute(options.evidence_dir).string();
+  const bool native = !choice.slurm_tasks && (run->options.listing || runs_without_evidence(options));
+  Strings arguments{"-j", std::to_string(native ? request.slots : slots_for_ctest(*run, request))};
+  if (!choice.configuration.empty()) {
+    arguments.insert(arguments.end(), {"-C", choice.configuration});
+  }
+  if (timeout) {
+    arguments.insert(arguments.end(),
+                     {"--timeout", fmt::format("{:.6f}", static_cast<double>(*timeout) / kSecond)});
+  }
+  if (options.fail_fast) {
+    arguments.emplace_back("--stop-on-failure");
+  }
+  arguments.insert(arguments.end(), choice.ctest_arguments.begin(), choice.ctest_arguments.end());
+  if (choice.slurm_tasks) {
+    return run_on_slurm(tree, *run,
+                        {choice.split(run->tree.graph, run->selection.selected, *choice.slurm_tasks), request,
+                         arguments, options.slurm_options});
+  }
+  run.reset();
+  return drive_ctest(tree, allowing_empty_shard(arguments, request), request, !native);
+}
+
+}  // namespace
+
+int run_slurm_task(const Strings& arguments) {
+  const RunRequest request = request_for_slurm_task(arguments.at(0));
+  const BuildTree tree = open_build_tree(arguments.at(1));
+  return drive_ctest(tree, allowing_empty_shard({arguments.begin() + 2, arguments.end()}, request), request,
+                     true);
+}
+
+Verb run_verb() {
+  auto options = std::make_shared<RunOptions>();
+  return {"run", "Run a build tree's jobs through CTest, under leases",
+          "Examples:\n"
+          "  interlock run --test-dir build --jobs 8\n"
+          "  interlock run --test-dir build --id api --build -- --output-on-failure\n"
+          "  interlock run --test-dir build --slurm 8 --slurm-arg=--partition=gpu\n"
+          "The tree need not enable Interlock. Exit status: 0 if every job passed or was skipped,\n"
+          "2 for bad usage or a bad plan, 130 if cancelled, otherwise 1.",
+          options->choice.selecting_options(
+              {{"--timeout", &options->timeout, "SECONDS",
+                "End a job that has no TIMEOUT of its own after this long"},
+               {"--queue-timeout", &options->queue_timeout, "SECONDS",
+                "Give up waiting for leases after this long; 0 never queues"},
+               {"--fail-fast", &options->fail_fast, "", "Start nothing more after the first failure"},
+               {"--retries", &options->retries, "N",
+                "Try a failed job up to N more times, unless it has its own RETRIES"},
+               {"--fail-on-flaky", &options->fail_on_flaky, "",
+                "Fail the run if a job passed only on a later attempt"},
+               {"--evidence-dir", &options->evidence_dir, "DIR", "A new or empty folder for the evidence"},
+               {"--slurm", &options->choice.slurm_tasks, "N",
+                "Run N shards as one Slurm job array, and merge them"},
+               {"--slurm-arg", &options->slurm_options, "OPTION",
+                "An option for sbatch, such as --time=30; repeatable"},
+               {"--build", &options->build, "", "First build the targets that the selected jobs run"},
+               {"--dry-run", &options->dry_run, "", "Print the plan and start nothing"},
+               {"--json", &options->json, "", "With --dry-run, print the plan as JSON"},
+               {"ctest-options", &options->choice.ctest_arguments, "--",
+                "Options for ctest. They must follow --"}}),
+          [options] { return run_jobs(*options); }};
+}
+
+}  // namespace interlock

@@ -1,0 +1,170 @@
+#include "cli/tree_choice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/json.hpp"
+#include "evidence/folder.hpp"
+#include "evidence/run_record.hpp"
+#include "plan/selection.hpp"
+
+namespace interlock {
+namespace {
+
+constexpr int kMaxShards = 10000;
+
+void check_sharding(const TreeChoice& choice, const CtestOptions& options) {
+  const bool sharded = !choice.shard.empty() || choice.slurm_tasks;
+  if (!choice.durations.empty() && !sharded) {
+    throw UsageError("--durations balances shards, so it needs --shard or --slurm");
+  }
+  if (sharded && (options.rerun_failed || std::ranges::count(options.filters, "-I") > 0)) {
+    throw UsageError(
+        "ctest's -I and --rerun-failed go by test numbers, which differ from shard to shard. "
+        "Select with --id, -R, or --rerun-failed before '--'");
+  }
+  if (!choice.slurm_tasks) {
+    return;
+  }
+  if (*choice.slurm_tasks < 1 || *choice.slurm_tasks > kMaxShards) {
+    throw UsageError(
+        fmt::format("--slurm takes a number from 1 to {}, not {}", kMaxShards, *choice.slurm_tasks));
+  }
+  if (!choice.shard.empty() || options.listing) {
+    throw UsageError("--slurm runs every shard, so it goes with neither --shard nor a listing");
+  }
+}
+
+Shard parse_shard(const std::string& text) {
+  const auto slash = text.find('/');
+  const auto index = parse_number<int>(text.substr(0, slash)).value_or(0);
+  const auto count = slash == std::string::npos ? 0 : parse_number<int>(text.substr(slash + 1)).value_or(0);
+  if (index < 1 || index > count || count > kMaxShards) {
+    throw UsageError(fmt::format("--shard takes K/N with 1 <= K <= N <= {}, not '{}'", kMaxShards, text));
+  }
+  return {index, count};
+}
+
+Durations read_durations(const fs::path& path) try {
+  const Json run = read_json(fs::is_directory(path) ? path / kRunFile : path);
+  if (!run.is_object() || run.value("schema", Json()) != "interlock.run.v1") {
+    throw Error(path.string() + " is not a run.json of Interlock");
+  }
+  Durations durations;
+  for (const Json& job : run.at("jobs")) {
+    // A job that never ran says nothing of how long it takes, and a service's time is its dependents'.
+    const std::string id = job.at("id");
+    if (const int attempts = job.at("attempts"); attempts > 0 && !id.starts_with("service:")) {
+      durations[id] = from_seconds(std::clamp(job.at("runMs").get<double>() / 1000 / attempts, 0.0, 1e6));
+    }
+  }
+  return durations;
+} catch (const Error& error) {
+  throw UsageError(fmt::format("--durations: {}", error.what()));
+} catch (const Json::exception& error) {
+  throw UsageError(fmt::format("--durations: {} is damaged: {}", path.string(), error.what()));
+}
+
+// The IDs that the latest run left neither passed nor skipped.
+std::unordered_set<std::string> unfinished_business(const fs::path& build) {
+  const RunRecord last = read_run(latest_evidence(build));
+  if (!last.finished()) {
+    throw UsageError(fmt::format("--rerun-failed: the latest run, {}, has not finished", last.plan.run_id));
+  }
+  std::unordered_set<std::string> ids;
+  for (std::size_t at = 0; at < last.jobs.size(); ++at) {
+    if (last.reports(at) &&
+        (!is_green(last.jobs[at].state) || (last.jobs[at].flaky && last.plan.fail_on_flaky))) {
+      ids.insert(last.plan.jobs[at].id);
+    }
+  }
+  return ids;
+}
+
+Indexes chosen_roots(const TreeChoice& choice, const TestTree& tree) {
+  const auto& jobs = tree.graph.jobs;
+  Indexes roots = choice.ids.empty() ? all_indexes(jobs.size()) : select_by_globs(tree.graph, choice.ids);
+  if (!choice.rerun_failed) {
+    std::erase_if(roots, [&](std::size_t job) {
+      return choice.ids.empty() && (jobs[job].is_optional() || jobs[job].outside);
+    });
+    return roots;
+  }
+  auto failed = unfinished_business(tree.top.build);
+  std::erase_if(roots, [&](std::size_t job) { return !failed.contains(jobs[job].id); });
+  for (const Job& job : jobs) {
+    failed.erase(job.id);
+  }
+  for (const auto& gone : tree.start == tree.top.build ? failed : decltype(failed)()) {
+    fmt::print(stderr, "interlock: {} failed last time, and no longer exists\n", printable(gone));
+  }
+  return roots;
+}
+
+}  // namespace
+
+std::optional<Micros> seconds_option(const std::string& name, std::optional<double> value) {
+  if (value && !(*value >= 0)) {
+    throw UsageError(fmt::format("{} takes a number of seconds, not {}", name, *value));
+  }
+  return value ? std::optional(from_seconds(*value)) : std::nullopt;
+}
+
+std::vector<Option> TreeChoice::tree_options(const std::vector<Option>& more) {
+  std::vector<Option> options{
+      {"--test-dir", &test_dir, "DIR", "A configured build tree (default: the current folder)"},
+      {"-C,--build-config", &configuration, "CONFIG", "The configuration, for a multi-config generator"}};
+  options.insert(options.end(), more.begin(), more.end());
+  return options;
+}
+
+std::vector<Option> TreeChoice::selecting_options(const std::vector<Option>& more) {
+  auto options = tree_options(
+      {{"--id", &ids, "GLOB", "Select jobs by ID or name, with * and ?; repeatable"},
+       {"--rerun-failed", &rerun_failed, "", "Select the jobs that did not pass in the latest run, by name"},
+       {"--shard", &shard, "K/N", "Select the Kth of N shards"},
+       {"--durations", &durations, "FILE", "Balance the shards by the times in this run.json"},
+       {"-j,--jobs", &slots, "N", "Run up to N jobs at once (default 1); a waiting job takes no slot"}});
+  options.insert(options.end(), more.begin(), more.end());
+  return options;
+}
+
+Split TreeChoice::split(const Graph& graph, const Indexes& selected, int count) const {
+  return split_into_shards(graph, selected, static_cast<std::size_t>(count),
+                           durations.empty() ? Durations() : read_durations(durations));
+}
+
+std::unique_ptr<PlannedRun> TreeChoice::plan(const BuildTree& tree, Recording recording) const {
+  RunRequest request{.start = tree.start.string(), .slots = slots.value_or(1)};
+  if (request.slots < 1 || request.slots > kMaxSlots) {
+    throw UsageError(
+        fmt::format("--jobs takes a number from 1 to the limit of {}, not {}", kMaxSlots, request.slots));
+  }
+  auto options = read_ctest_options(ctest_arguments, tree.start, recording.version);
+  check_sharding(*this, options);
+  // This machine's size says nothing of the nodes'.
+  options.listing = options.listing || slurm_tasks;
+  auto tests = understand_recording(std::move(recording), tree.start, options.spec_file);
+  std::optional<Indexes> jobs;
+  if (!ids.empty() || rerun_failed) {
+    jobs = with_all_needed(tests.graph, chosen_roots(*this, tests));
+  }
+  if (!shard.empty()) {
+    Shard& own = request.shard.emplace(parse_shard(shard));
+    // CTest's filters come first, so that what they leave is what gets balanced.
+    auto whole = split(tests.graph, select_jobs(tests, options, jobs, tree.ctest).selected, own.count);
+    own.split = whole.digest;
+    jobs = std::move(whole.shards.at(static_cast<std::size_t>(own.index - 1)));
+  }
+  if (jobs) {
+    request.jobs.emplace();
+    for (const std::size_t job : *jobs) {
+      request.jobs->push_back(tests.graph.jobs[job].id);
+    }
+  }
+  return std::make_unique<PlannedRun>(std::move(tests), std::move(options), std::move(request), tree.ctest);
+}
+
+}  // namespace interlock

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/verb.hpp"
+#include "model/build_tree.hpp"
+#include "model/planned_run.hpp"
+#include "plan/shard.hpp"
+
+namespace interlock {
+
+constexpr int kMaxSlots = 1024;
+
+/// The options by which a verb is told which build tree to read, and which of its jobs are meant.
+struct TreeChoice {
+  std::string test_dir = ".";
+  std::string configuration;
+  Strings ids;
+  std::optional<int> slots;
+  bool rerun_failed = false;
+  std::string shard;
+  std::optional<int> slurm_tasks;  ///< The jobs will run on other machines, in this many shards
+  std::string durations;
+  Strings ctest_arguments;
+
+  /// --test-dir and -C, then the verb's own.
+  std::vector<Option> tree_options(const std::vector<Option>& more);
+  /// Those, and the ones that select jobs.
+  std::vector<Option> selecting_options(const std::vector<Option>& more);
+
+  /// Plans the chosen jobs without starting anything. Throws UsageError for a bad choice or a bad plan.
+  std::unique_ptr<PlannedRun> plan(const BuildTree& tree, Recording recording) const;
+  std::unique_ptr<PlannedRun> plan(const BuildTree& tree) const {
+    return plan(tree, record_tests(tree, configuration));
+  }
+
+  Split split(const Graph& graph, const Indexes& selected, int count) const;
+};
+
+/// An option's value as a time. Throws UsageError if it is negative or not a number.
+std::optional<Micros> seconds_option(const std::string& name, std::optional<double> value);
+
+}  // namespace interlock

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/verb.hpp"
+
+namespace interlock {
+
+Verb view_verb();
+
+}  // namespace interlock

@@ -1,0 +1,101 @@
+#include "coordinator/job_environment.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/environment.hpp"
+#include "coordinator/run_token.hpp"
+#include "model/native_facts.hpp"
+
+namespace interlock {
+namespace {
+
+constexpr std::string_view kGroupPrefix = "CTEST_RESOURCE_GROUP_";
+
+std::string items_variable(const std::string& subject) {
+  auto name = "INTERLOCK_ITEMS_" + upper_case(subject);
+  std::ranges::replace_if(
+      name, [](char letter) { return (letter < 'A' || letter > 'Z') && (letter < '0' || letter > '9'); },
+      '_');
+  return name;
+}
+
+std::string item_list(const Shares& shares) {
+  Strings ids;
+  for (const Item& share : shares) {
+    if (std::ranges::count(ids, share.id) == 0) {
+      ids.push_back(share.id);
+    }
+  }
+  return join(ids, ",");
+}
+
+bool has_named_items(const Resource& resource) {
+  return !resource.variable.empty() || resource.pool.naming != "counted";
+}
+
+void pass_groups(Strings& environment, const ResourceGroups& groups, const Grants& grants) {
+  std::vector<std::map<std::string, Strings>> given(groups.count);
+  std::map<std::string, std::size_t> taken;
+  for (const auto& demand : groups.demands) {
+    if (const auto shares = grants.find("host:" + demand.type);
+        shares != grants.end() && !shares->second.empty()) {
+      const std::size_t place = demand.slots > 0 ? taken[demand.type]++ : 0;
+      given[demand.group][demand.type].push_back(
+          fmt::format("id:{},slots:{}", shares->second[place % shares->second.size()].id, demand.slots));
+    }
+  }
+  if (taken.empty()) {
+    return;
+  }
+  set_variable(environment, fmt::format("{}COUNT", kGroupPrefix), std::to_string(groups.count));
+  for (std::size_t group = 0; group < given.size(); ++group) {
+    Strings types;
+    for (const auto& [type, shares] : given[group]) {
+      types.push_back(type);
+      set_variable(environment, fmt::format("{}{}_{}", kGroupPrefix, group, upper_case(type)),
+                   join(shares, ";"));
+    }
+    if (const auto name = fmt::format("{}{}", kGroupPrefix, group); !find_variable(environment, name)) {
+      set_variable(environment, name, join(types, ","));
+    }
+  }
+}
+
+}  // namespace
+
+void pass_items(Strings& environment, const Grants& grants, const Resources& resources) {
+  for (const auto& [name, shares] : grants) {
+    if (const Resource& resource = resources.at(name); has_named_items(resource)) {
+      set_variable(environment, resource.variable.empty() ? items_variable(name) : resource.variable,
+                   item_list(shares));
+    }
+  }
+}
+
+void pass_service_items(Strings& environment, const std::string& service, const Grants& grants,
+                        const Resources& resources) {
+  for (const auto& [name, shares] : grants) {
+    if (has_named_items(resources.at(name))) {
+      set_variable(environment, items_variable(fmt::format("{}_of_{}", name, service)), item_list(shares));
+    }
+  }
+}
+
+void tidy_for_test(Strings& environment, const PlannedRun& run, const Step& step, const Grants& grants) {
+  for (const char* name :
+       {kRunVariable, kRunRequestVariable, "INTERLOCK_EVIDENCE_DIR", "INTERLOCK_IGNORED_TESTS"}) {
+    unset_variable(environment, name);
+  }
+  // CTest sets the count only while a spec is in force, and if the project has none, that one is ours.
+  if (!run.tree.project_has_spec() && !run.options.hidden &&
+      find_variable(environment, fmt::format("{}COUNT", kGroupPrefix))) {
+    std::erase_if(environment, [](const std::string& entry) { return entry.starts_with(kGroupPrefix); });
+  }
+  if (!step.job->native.groups.empty()) {
+    pass_groups(environment, resource_groups_of(run.test_of(step)), grants);
+  }
+}
+
+}  // namespace interlock

@@ -1,0 +1,154 @@
+#include "coordinator/launch.hpp"
+
+#include <algorithm>
+
+#include "launcher/protocol.hpp"
+#include "platform/poller.hpp"
+#include "platform/signals.hpp"
+
+namespace interlock {
+namespace {
+
+std::string console_line(const std::string& line) {
+  return "interlock: " + printable(line, true) + "\n";
+}
+
+Message failing_reply() {
+  Message reply{Strings(launch::kFiles)};
+  reply.parts[launch::kExitCode] = "1";
+  reply.parts[launch::kSignal] = "0";
+  return reply;
+}
+
+}  // namespace
+
+Launch::Launch(std::size_t step_index, Channel launcher, Message request, TestRules test_rules,
+               Rounds& rounds)
+    : step(step_index),
+      rules(std::move(test_rules)),
+      launcher_(std::move(launcher)),
+      request_(std::move(request)),
+      rounds_(rounds),
+      timer_runs_(rules.marker == Marker::OnWait) {}
+
+Spawn Launch::spawn_request() const {
+  const auto command = request_.parts.begin() + launch::kCommand;
+  const auto environment = command + std::stol(request_.parts.at(launch::kCommandSize));
+  Spawn spawn{
+      {command, environment}, {environment, request_.parts.end()}, "", request_.parts[launch::kTraits]};
+  for (const auto& [number, handle] : request_.handles) {
+    spawn.handles.push_back({number, duplicate(handle)});
+  }
+  return spawn;
+}
+
+AttemptRules Launch::attempt_rules() const {
+  AttemptRules attempt = rules.attempt;
+  if (rules.timeout_hidden && timer_runs_) {
+    attempt.timeout = 0;
+  }
+  if (rounds_.clock_restarted) {
+    attempt.restart_clock_on.clear();
+  }
+  return attempt;
+}
+
+void Launch::write_marker() {
+  if (const auto output = std::ranges::find(request_.handles, 1, &Numbered::number);
+      output != request_.handles.end()) {
+    write_some(output->handle, kMarkerLine);
+  }
+  rounds_.marker_spent = true;
+}
+
+void Launch::mark_wait() {
+  if (rules.marker == Marker::OnWait && !rounds_.marker_spent) {
+    write_marker();
+    timer_runs_ = false;
+  }
+}
+
+// Without a timeout the marker only takes a wait out of the time that CTest reports.
+void Launch::mark_start() {
+  constexpr Micros kNoticeable = 50 * kMillisecond;
+  if (rules.marker == Marker::AtGrant && !rounds_.marker_spent &&
+      (rules.attempt.timeout > 0 || (retries_used == 0 && steady_now() - arrived_ > kNoticeable))) {
+    write_marker();
+    timer_runs_ = true;
+  }
+  started_ = steady_now();
+}
+
+bool Launch::poll_launcher() {
+  while (const auto message = launcher_.poll()) {
+    signal_received_ = std::stoi(message->parts.at(1));
+  }
+  return launcher_.closed() || signal_received_ != 0;
+}
+
+bool Launch::ask_launcher(Micros until) {
+  if (poll_launcher()) {
+    return true;
+  }
+  launcher_.send({{std::string(launch::kAskSignal)}});
+  wait_readable(launcher_.handle(), until - steady_now());
+  return poll_launcher();
+}
+
+// On a busy machine a guardian can start so late that CTest's timer overtakes its clock.
+bool Launch::killed_by_timer() const {
+  const bool overdue = rules.attempt.timeout > 0 && steady_now() - started_ >= rules.attempt.timeout;
+  // A timer that began with the launch may be ahead of the job's clock by any amount.
+  return (rules.marker == Marker::OnWait || overdue) && timer_runs_ && launcher_.closed() &&
+         signal_received_ == 0;
+}
+
+bool Launch::can_report_timeout() const {
+  return timer_runs_ || (rules.marker == Marker::AtExpiry && !rounds_.marker_spent);
+}
+
+void Launch::note_attempt(const fs::path& log, const AttemptResult& result) {
+  rounds_.clock_restarted = rounds_.clock_restarted || result.clock_restarted;
+  if (!rules.attempt.relay_output && !rules.attempt.readiness) {
+    held_back_logs_.push_back(log.string());
+  }
+  output_ends_line_ = result.output_ends_line || rules.attempt.readiness;
+}
+
+void Launch::say(const std::string& line) {
+  text_ += console_line(line);
+}
+
+void Launch::reply(JobState state, const ExitStatus& status, bool spend_marker) {
+  Message message = failing_reply();
+  Strings& parts = message.parts;
+  if (state == JobState::Passed || state == JobState::Skipped) {
+    parts[launch::kExitCode] = std::to_string(state == JobState::Passed ? 0 : rules.skip_exit);
+  } else if (state == JobState::NotRun && spared) {
+    parts[launch::kExitCode] = std::to_string(rules.skip_exit);
+  } else if (state == JobState::TimedOut) {
+    parts[launch::kSignal] = std::to_string(timeout_signal());
+    if (timer_runs_ || (can_report_timeout() && spend_marker)) {
+      parts[launch::kAwaitTimeout] = "yes";
+      parts[launch::kMarker] = timer_runs_ ? "" : kMarkerLine;
+      rounds_.marker_spent = rounds_.marker_spent || !timer_runs_;
+    }
+  } else if (state == JobState::Failed) {
+    parts[launch::kSignal] = std::to_string(status.signal);
+    parts[launch::kExitCode] =
+        std::to_string(status.code == 0 || status.code == rules.skip_exit ? 1 : status.code);
+  }
+  parts[launch::kText] = (output_ends_line_ || text_.empty() ? "" : "\n") + text_;
+  parts.insert(parts.end(), held_back_logs_.begin(), held_back_logs_.end());
+  request_ = {};
+  launcher_.send(message);
+  phase = Phase::Done;
+}
+
+void refuse_launch(const Channel& launcher, const std::string& reason) {
+  Message reply = failing_reply();
+  reply.parts[launch::kText] = console_line(reason);
+  launcher.send(reply);
+}
+
+}  // namespace interlock

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lease/wait_clock.hpp"
+#include "model/test_rules.hpp"
+#include "supervise/guardian_protocol.hpp"
+
+namespace interlock {
+
+/// Only a launcher that is suspended takes this long to answer.
+constexpr Micros kLauncherPatience = kSecond;
+
+/// What CTest's timer and repeat count remember of a test from one launch to the next.
+struct Rounds {
+  int done = 0;
+  bool marker_spent = false;
+  bool clock_restarted = false;
+};
+
+/// One call of a launcher, from its request to its reply. It may span several attempts.
+class Launch {
+ public:
+  Launch(std::size_t step_index, Channel launcher, Message request, TestRules test_rules, Rounds& rounds);
+
+  /// A job's start, before its environment is tidied. Each call copies the descriptors.
+  Spawn spawn_request() const;
+  AttemptRules attempt_rules() const;
+
+  /// Tell CTest's timer that the job has to wait, and that it starts.
+  void mark_wait();
+  void mark_start();
+
+  /// Reads what the launcher has said, and returns whether it has gone.
+  bool poll_launcher();
+  /// The same, once it has answered or the steady time has come. A signal to the whole group reaches the
+  /// launcher no later than the job, so this tells an interrupted job from one that failed.
+  bool ask_launcher(Micros until);
+  const Handle& handle() const { return launcher_.handle(); }
+  /// The signal that the launcher died of, if it could tell.
+  int signal_received() const { return signal_received_; }
+  /// The launcher was killed, most likely by CTest's timer.
+  bool killed_by_timer() const;
+
+  /// Whether a timeout now could still reach CTest as one.
+  bool can_report_timeout() const;
+
+  void note_attempt(const fs::path& log, const AttemptResult& result);
+  /// Adds a line to what the launcher prints.
+  void say(const std::string& line);
+
+  /// Ends the launch. `spend_marker` is false if a later round would need it more.
+  void reply(JobState state, const ExitStatus& status, bool spend_marker);
+
+  const std::size_t step;
+  const TestRules rules;
+
+  enum class Phase { Queued, Waiting, Running, Done } phase = Phase::Queued;
+  TicketId ticket = 0;
+  std::optional<WaitClock> clock;
+  std::string last_wait;  ///< The reason last recorded
+  int retries_used = 0;
+  bool spared = false;  ///< Fail-fast kept it from ever starting, and CTest already has that failure
+
+ private:
+  void write_marker();
+
+  Channel launcher_;
+  Message request_;
+  Rounds& rounds_;
+  Micros arrived_ = steady_now();
+  Micros started_ = arrived_;
+  bool timer_runs_ = false;  ///< CTest's timer trails the job's clock
+  int signal_received_ = 0;
+  Strings held_back_logs_;
+  bool output_ends_line_ = true;
+  std::string text_;
+};
+
+/// Fails a launcher's request with a line of explanation.
+void refuse_launch(const Channel& launcher, const std::string& reason);
+
+}  // namespace interlock

@@ -1,0 +1,53 @@
+#include "coordinator/warden.hpp"
+
+#include "catalog/catalog.hpp"
+#include "coordinator/coordinator.hpp"
+#include "evidence/run_record.hpp"
+#include "lease/presence.hpp"
+#include "platform/signals.hpp"
+#include "supervise/sweep.hpp"
+
+namespace interlock {
+
+int warden_main() {
+  ignore_incidental_signals();
+  const StopSignals never_read;  // the coordinator answers these, and must not be left without cover
+  Channel hook = helper_channel();
+  ProcessTree tree;
+  const auto order = hook.receive();
+  if (!order) {
+    return 0;
+  }
+  Helper coordinator = start_helper("__coordinator");
+  tree.follow(coordinator.id);
+  coordinator.channel.send(*order);
+  auto reply = coordinator.channel.receive();
+  std::optional<Presence> presence;
+  std::string evidence;
+  if (reply && reply->parts.size() > kStartAddress) {
+    evidence = reply->parts[kStartEvidence];
+    presence.emplace(RunAddress::from_strings({reply->parts.begin() + kStartAddress, reply->parts.end()}),
+                     Presence::Role::Further);
+  }
+  if (reply) {
+    hook.send(*reply);
+  }
+  reply.reset();
+  hook = {};
+
+  while (tree.reap() && !tree.main_status()) {
+    wait_readable(tree.handle(), kNever);
+  }
+  const auto status = tree.main_status().value_or(ExitStatus{1});
+  if (status.code == 0 && status.signal == 0) {
+    return 0;
+  }
+  sweep(tree, [&] { return presence && presence->is_shared(); });
+  presence.reset();
+  if (!evidence.empty()) {
+    finish_abandoned(evidence, "the run's coordinator died", build_catalog);
+  }
+  return 1;
+}
+
+}  // namespace interlock

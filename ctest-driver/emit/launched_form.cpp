@@ -1,0 +1,216 @@
+#include "emit/launched_form.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "emit/native_form.hpp"
+#include "model/added_labels.hpp"
+#include "model/cmake_text.hpp"
+#include "model/program_lookup.hpp"
+#include "model/test_rules.hpp"
+
+// CTest scans all tests for each property that is set, so as few as possible are.
+namespace interlock {
+namespace {
+
+std::string launcher_path() {
+  const auto path = fs::path(own_program()).parent_path().parent_path() / "libexec/interlock" /
+                    ("interlock-launch" + program_suffix());
+  if (!fs::exists(path)) {
+    throw Error(fmt::format("{} is missing. Build or install Interlock again", path.string()));
+  }
+  return path.generic_string();
+}
+
+double own_cost(const RecordedTest& test) {
+  const auto* cost = test.last("COST");
+  return cost == nullptr ? 0 : leading_number(*cost);
+}
+
+// A COST for each step that it helps to start early, below any that the project gave; otherwise zero.
+std::vector<double> start_costs(const PlannedRun& run, const Durations& durations) {
+  constexpr Micros kWorthOrdering = 20 * kMillisecond;
+  std::vector<double> costs(run.plan.steps.size());
+  if (!run.parallel() || costs.empty()) {
+    return costs;
+  }
+  const auto urgency = urgencies(run.tree.graph, run.plan, durations);
+  const Micros unremarkable = durations.empty() ? usual_duration(durations) : kWorthOrdering;
+  const auto most = static_cast<double>(std::max<Micros>(1, std::ranges::max(urgency)));
+  double scale = 1.0 / kSecond;
+  for (const Step& step : run.plan.steps) {
+    if (const double own = own_cost(run.test_of(step)); own > 0) {
+      scale = std::min(scale, own / 2 / most);
+    }
+  }
+  for (std::size_t at = 0; at < costs.size(); ++at) {
+    const Step& step = run.plan.steps[at];
+    if (urgency[at] > unremarkable && !step.job->has_namesake && run.test_of(step).last("COST") == nullptr) {
+      costs[at] = static_cast<double>(urgency[at]) * scale;
+    }
+  }
+  return costs;
+}
+
+// For each step, the ungoverned test that a serial ctest would run just before it.
+std::vector<const Job*> serial_predecessors(const PlannedRun& run) {
+  const auto& steps = run.plan.steps;
+  std::vector<const Job*> predecessors(steps.size());
+  if (!run.request || !run.request->keep_order) {
+    return predecessors;
+  }
+  Indexes by_cost = all_indexes(steps.size());
+  std::ranges::stable_sort(by_cost, std::greater(),
+                           [&](std::size_t at) { return own_cost(run.test_of(steps[at])); });
+  const Job* previous = nullptr;
+  for (const std::size_t at :
+       order_by_dependencies(
+           steps.size(), by_cost, [&](std::size_t step) -> auto& { return steps[step].after; })
+           .order) {
+    const Job& job = *steps[at].job;
+    if (!job.is_declared() && !job.policy().governs && !steps[at].excluded) {
+      predecessors[at] = std::exchange(previous, &job);
+    }
+  }
+  return predecessors;
+}
+
+class LaunchedForm {
+ public:
+  LaunchedForm(const PlannedRun& run, const std::string& address, const Durations& durations,
+               MissingPrograms& missing)
+      : run_(run),
+        address_(address),
+        missing_(missing),
+        fixtures_(run.tree.graph),
+        labels_(run.tree, "_set_directory_properties"),
+        exclusion_(run, NativeExclusion::Backing::Leases),
+        costs_(start_costs(run, durations)),
+        predecessors_(serial_predecessors(run)) {}
+
+  std::string code() {
+    std::string code = exclusion_.spec_code();
+    std::size_t next = 0;
+    for (const std::size_t job : run_.selection.offered) {
+      const RecordedTest& test = run_.tree.tests[job];
+      const bool selected = next < run_.selection.selected.size() && run_.selection.selected[next] == job;
+      Strings command{test.name, launcher_};
+      Strings properties{test.name, "PROPERTIES"};
+      const bool has_namesake = run_.tree.graph.jobs[job].has_namesake;
+      const bool labels_matter = selected || run_.options.filters_by_label || has_namesake;
+      add_selecting_properties(properties, job, labels_matter);
+      if (selected) {
+        command.insert(command.end(), {address_, std::to_string(next)});
+        command.insert(command.end(), test.command.begin(), test.command.end());
+        add_running_properties(properties, next++);
+      } else if (has_namesake) {
+        add_own_properties(properties, job, false);  // They also reach the earlier tests of its name
+      }
+      if (selected || labels_.moves_tests()) {
+        add_directory(properties, job);
+      }
+      code += cmake_call("_add_test",
+                         test.command[0] == kNotAvailable ? Strings{test.name, test.command[0]} : command);
+      code += labels_matter ? labels_.add_to(properties, job) : "";
+      if (properties.size() > 2) {
+        code += cmake_call("_set_tests_properties", properties);
+      }
+    }
+    return code;
+  }
+
+ private:
+  static std::span<const Property> own_properties(const RecordedTest& test) {
+    return std::span(test.properties).first(std::min(test.own_properties, test.properties.size()));
+  }
+
+  static bool selects(const std::string& key) {
+    return key.starts_with("FIXTURES_") || key == "DISABLED" || key == "LABELS";
+  }
+
+  void add_selecting_properties(Strings& properties, std::size_t job, bool labels_matter) const {
+    for (const auto& [key, value] : own_properties(run_.tree.tests[job])) {
+      if (selects(key) && (key != "LABELS" || labels_matter)) {
+        properties.insert(properties.end(), {key, value});
+      }
+    }
+    fixtures_.add_to(properties, job);
+  }
+
+  // The guardian judges and times the job, so CTest must not reinterpret the launcher's exit.
+  bool stays_with_ctest(const std::string& key, bool invalid) const {
+    if (key.starts_with("TIMEOUT")) {
+      return invalid && key.starts_with("TIMEOUT_SIGNAL_");
+    }
+    if (key == "RESOURCE_GROUPS") {
+      return run_.tree.project_has_spec() || run_.options.hidden;
+    }
+    return !selects(key) && !key.ends_with("_REGULAR_EXPRESSION") && !key.starts_with("INTERLOCK_") &&
+           !key.starts_with("_INTERLOCK_") && key != "WILL_FAIL" && key != "SKIP_RETURN_CODE" &&
+           key != "WORKING_DIRECTORY" && key != "_BACKTRACE_TRIPLES" && key != "DEF_SOURCE_LINE";
+  }
+
+  void add_own_properties(Strings& properties, std::size_t job, bool invalid) const {
+    for (const auto& [key, value] : own_properties(run_.tree.tests[job])) {
+      if (key == "REQUIRED_FILES" && run_.tree.graph.jobs[job].has_namesake) {
+        // CTest knows only the working directory of the last test of a name.
+        for (const auto& file : expand_list(value)) {
+          const auto path = fs::path(run_.tree.directory_of(job)) / file;
+          properties.insert(properties.end(), {key, make_list({path.generic_string()})});
+        }
+      } else if (stays_with_ctest(key, invalid)) {
+        properties.insert(properties.end(), {key, value});
+      }
+    }
+  }
+
+  void add_directory(Strings& properties, std::size_t job) const {
+    const auto directory = run_.tree.directory_of(job) + (labels_.moves_tests() ? "/." : "");
+    if (directory != ctest_folder_) {
+      properties.insert(properties.end(), {"WORKING_DIRECTORY", directory});
+    }
+  }
+
+  void add_running_properties(Strings& properties, std::size_t at) {
+    const Step& step = run_.plan.steps[at];
+    const RecordedTest& test = run_.test_of(step);
+    const TestRules rules = rules_of(run_, step);
+    add_own_properties(properties, step.index_in_graph, rules.invalid);
+    const auto directory = run_.tree.directory_of(step.index_in_graph);
+    add_clock_properties(properties, rules, run_.options);
+    add_policy_properties(properties, run_, step);
+    exclusion_.add_to(properties, step);
+    if (const auto sign =
+            step.job->has_namesake ? std::nullopt : missing_.sign_for(test.command[0], directory)) {
+      properties.insert(properties.end(), {"REQUIRED_FILES", make_list({*sign})});
+    }
+    if (costs_[at] > 0) {
+      properties.insert(properties.end(), {"COST", fmt::format("{}", costs_[at])});
+    }
+    if (predecessors_[at] != nullptr) {
+      properties.insert(properties.end(), {"DEPENDS", make_list({predecessors_[at]->name})});
+    }
+  }
+
+  const PlannedRun& run_;
+  const std::string& address_;
+  MissingPrograms& missing_;
+  const std::string launcher_ = launcher_path();
+  const std::string ctest_folder_ = fs::current_path().string();
+  const PrerequisiteFixtures fixtures_;
+  const AddedLabels labels_;
+  const NativeExclusion exclusion_;
+  const std::vector<double> costs_;
+  const std::vector<const Job*> predecessors_;
+};
+
+}  // namespace
+
+std::string launched_form(const PlannedRun& run, const std::string& address, const Durations& durations,
+                          MissingPrograms& missing) {
+  return LaunchedForm(run, address, durations, missing).code();
+}
+
+}  // namespace interlock

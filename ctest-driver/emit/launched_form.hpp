@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "emit/missing_programs.hpp"
+#include "model/planned_run.hpp"
+#include "plan/priority.hpp"
+
+namespace interlock {
+
+/// The code that gives CTest every offered test, with a launcher that calls `address` as its command.
+std::string launched_form(const PlannedRun& run, const std::string& address, const Durations& durations,
+                          MissingPrograms& missing);
+
+}  // namespace interlock

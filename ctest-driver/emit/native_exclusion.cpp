@@ -1,0 +1,135 @@
+#include "emit/native_exclusion.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/digest.hpp"
+#include "base/json.hpp"
+#include "model/cmake_text.hpp"
+#include "plan/claim_syntax.hpp"
+
+namespace interlock {
+namespace {
+
+std::string spec_type(const std::string& resource, std::set<std::string>& taken) {
+  auto type = resource;
+  std::ranges::replace_if(
+      type, [](char letter) { return letter == ':' || letter == '.' || letter == '-'; }, '_');
+  while (!taken.insert(type).second) {
+    type += '_';
+  }
+  return type;
+}
+
+}  // namespace
+
+bool NativeExclusion::counts(const EffectiveClaim& claim) {
+  return claim.origin <= ClaimOrigin::ResourceGroups && !claim.through_service &&
+         claim.resource.find('|') == std::string::npos;
+}
+
+NativeExclusion::NativeExclusion(const PlannedRun& run, Backing backing) : run_(run), backing_(backing) {
+  // A spec of ours would displace the project's, or bring its unsized groups to life.
+  const bool has_own_groups =
+      std::ranges::any_of(run.tree.graph.jobs, [](const Job& job) { return !job.native.groups.empty(); });
+  use_groups_ = backing != Backing::OneAtATime && !run.tree.project_has_spec() && !run.options.hidden &&
+                (backing == Backing::Leases || !has_own_groups);
+  for (const Step& step : run.plan.steps) {
+    for (const auto& claim : step.claims) {
+      if (counts(claim)) {
+        Use& use = uses_[claim.resource];
+        use.shared += claim.shared ? 1 : 0;
+        use.items_wanted += claim.shared ? 0 : claim.slots.size();
+      }
+    }
+  }
+  std::set<std::string> taken;
+  for (auto& [name, use] : uses_) {
+    const auto resource = run.tree.graph.resources.find(name);
+    use.type = spec_type(name, taken);
+    use.items =
+        resource == run.tree.graph.resources.end() ? std::vector<Item>(1) : resource->second.pool.items;
+    // CTest's allocator slows with the size of a pool, and more items than are wanted change nothing.
+    std::ranges::stable_sort(use.items, std::greater(), &Item::slots);
+    use.items.resize(std::min(use.items.size(), std::max<std::size_t>(1, use.items_wanted)));
+  }
+}
+
+// A shared claim is one slot and an exclusive one is all of them. CTest cannot say "whole" of items that
+// differ, so that is the least of them, which is looser.
+std::string NativeExclusion::group_of(const Use& use, const EffectiveClaim& claim) const {
+  if (use.shared > 0) {
+    const bool said = is_exact(use) || backing_ != Backing::Leases;
+    return said ? fmt::format("{}:{}", use.type, claim.shared ? 1 : use.shared) : "";
+  }
+  Strings demands;
+  for (const auto slots : claim.slots) {
+    demands.push_back(fmt::format("{}:{}", use.type, slots == kWholeItem ? use.items.back().slots : slots));
+  }
+  return join(demands, ",");
+}
+
+void NativeExclusion::add_to(Strings& properties, const Step& step) const {
+  if (step.runs_alone != RunsAlone::No && !step.job->native.run_serial) {
+    properties.insert(properties.end(), {"RUN_SERIAL", "TRUE"});
+  }
+  Strings groups;
+  Strings locks;
+  for (const auto& claim : step.claims) {
+    if (!counts(claim) || step.job->has_namesake) {
+      continue;
+    }
+    const Use& use = uses_.at(claim.resource);
+    const bool one_holder = use.shared == 0 && use.items.size() == 1 && use.items[0].slots == 1;
+    const bool by_ctest_itself = claim.origin == ClaimOrigin::ResourceGroups && !use_groups_;
+    if (use_groups_) {
+      groups.push_back(group_of(use, claim));
+    } else if (!by_ctest_itself && (one_holder || (backing_ != Backing::Leases && use.items_wanted > 0))) {
+      locks.push_back(claim.resource);
+    }
+    const auto resource = run_.tree.graph.resources.find(claim.resource);
+    if (backing_ == Backing::OneAtATime && resource != run_.tree.graph.resources.end() &&
+        !resource->second.variable.empty()) {
+      Strings ids;
+      for (std::size_t at = 0; at < std::min(claim.slots.size(), use.items.size()); ++at) {
+        ids.push_back(use.items[at].id);
+      }
+      properties.insert(properties.end(), {"ENVIRONMENT", resource->second.variable + "=" + join(ids, ",")});
+    }
+  }
+  std::erase(groups, "");
+  if (!groups.empty()) {
+    properties.insert(properties.end(), {"RESOURCE_GROUPS", join(groups, ",")});
+  }
+  if (!locks.empty()) {
+    properties.insert(properties.end(), {"RESOURCE_LOCK", join(locks, ";")});
+  }
+}
+
+std::string NativeExclusion::spec_code() const {
+  if (!use_groups_ || uses_.empty()) {
+    return {};
+  }
+  Json types = Json::object();
+  for (const auto& [name, use] : uses_) {
+    const auto items =
+        use.shared > 0 ? std::vector<Item>{{"", static_cast<std::int64_t>(use.shared)}} : use.items;
+    for (const Item& item : items) {
+      Json& listed = types[use.type];
+      listed.push_back({{"id", std::to_string(listed.size())}, {"slots", item.slots}});
+    }
+  }
+  const auto text =
+      dump_json({{"version", {{"major", 1}, {"minor", 0}}}, {"local", Json::array({types})}}, 2);
+  // Named by its content, so that two runs in one tree never change each other's.
+  const auto file = run_.tree.start / "Testing/Temporary" /
+                    ("InterlockResources-" + digest_of(text).substr(0, 16) + ".json");
+  if (!fs::exists(file)) {
+    write_file(file, text);
+  }
+  return cmake_call("set", {"CTEST_RESOURCE_SPEC_FILE", file.generic_string(), "PARENT_SCOPE"});
+}
+
+}  // namespace interlock

@@ -1,0 +1,76 @@
+#include "emit/native_form.hpp"
+
+#include <fmt/core.h>
+
+#include "model/cmake_text.hpp"
+
+namespace interlock {
+namespace {
+
+std::string add_held_back(const TestTree& tree, std::size_t job, const std::string& why_no_services) {
+  const RecordedTest& test = tree.tests[job];
+  const bool refused = tree.graph.jobs[job].kind == JobKind::Service && !why_no_services.empty();
+  Strings command = refused ? Strings{own_program(), "__refuse", why_no_services} : test.command;
+  command.insert(command.begin(), test.name);
+  Strings properties{test.name, "PROPERTIES", "WORKING_DIRECTORY", test.folder};
+  for (const auto& [key, value] : test.properties) {
+    if (!key.starts_with("_INTERLOCK_") &&
+        !(refused && (key == "WILL_FAIL" || key.ends_with("_EXPRESSION")))) {
+      properties.insert(properties.end(), {key, value});
+    }
+  }
+  if (!test.folder_labels.empty()) {
+    properties.insert(properties.end(), {"LABELS", make_list(test.folder_labels)});
+  }
+  return cmake_call("_add_test", command) + cmake_call("_set_tests_properties", properties);
+}
+
+}  // namespace
+
+void add_policy_properties(Strings& properties, const PlannedRun& run, const Step& step) {
+  // One value each, since a bracket in one element would hide the separator after it.
+  for (const auto& entry : step.job->policy().environment) {
+    properties.insert(properties.end(), {"ENVIRONMENT", make_list({entry})});
+  }
+  for (const std::size_t earlier : step.added_after) {
+    properties.insert(properties.end(), {"DEPENDS", make_list({run.plan.steps[earlier].job->name})});
+  }
+}
+
+std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
+                        const std::string& why_no_services) {
+  const TestTree& tree = run.tree;
+  const PrerequisiteFixtures fixtures(tree.graph);
+  const NativeExclusion exclusion(run, backing);
+  std::string code = exclusion.spec_code();
+  auto step = run.plan.steps.begin();
+  for (const std::size_t index : run.selection.offered) {
+    const Job& job = tree.graph.jobs[index];
+    const Policy& policy = job.policy();
+    if (job.outside || job.kind == JobKind::Tool || job.kind == JobKind::Service) {
+      code += add_held_back(tree, index, why_no_services);
+    }
+    Strings properties{job.name, "PROPERTIES"};
+    fixtures.add_to(properties, index);
+    if (!policy.labels.empty()) {
+      properties.insert(properties.end(), {"LABELS", make_list(policy.labels)});
+    }
+    if (policy.timeout) {
+      properties.insert(properties.end(),
+                        {"TIMEOUT", fmt::format("{}", static_cast<double>(*policy.timeout) / kSecond)});
+    }
+    if (policy.working_directory) {
+      properties.insert(properties.end(), {"WORKING_DIRECTORY", tree.directory_of(index)});
+    }
+    if (step != run.plan.steps.end() && step->index_in_graph == index && !step->excluded) {
+      add_policy_properties(properties, run, *step);
+      exclusion.add_to(properties, *step++);
+    }
+    if (properties.size() > 2) {
+      code += cmake_call("_set_tests_properties", properties);
+    }
+  }
+  return code;
+}
+
+}  // namespace interlock

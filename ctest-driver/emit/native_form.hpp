@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "emit/native_exclusion.hpp"
+
+namespace interlock {
+
+/// Adds what a policy says in CTest's own terms, and the order that keeps a job clear of services.
+void add_policy_properties(Strings& properties, const PlannedRun& run, const Step& step);
+
+/// The code that completes a tree whose tests CTest already has, with their real commands: it adds the
+/// tools and services that are wanted, and the generated properties. `why_no_services`, if not empty,
+/// makes each service a test that fails with that reason.
+std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
+                        const std::string& why_no_services);
+
+}  // namespace interlock

@@ -1,0 +1,140 @@
+#include "model/build_tree.hpp"
+
+#include <fmt/core.h>
+
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "model/cmake_text.hpp"
+#include "platform/files.hpp"
+#include "process/capture.hpp"
+
+namespace interlock {
+namespace {
+
+constexpr const char* kTestFile = "CTestTestfile.cmake";
+
+std::optional<fs::path> nearest_with(const fs::path& folder, const char* name) {
+  for (auto at = folder;; at = at.parent_path()) {
+    std::error_code unreadable;
+    if (fs::exists(at / name, unreadable)) {
+      return at;
+    }
+    if (at == at.parent_path()) {
+      return std::nullopt;
+    }
+  }
+}
+
+Strings cache_lines(const fs::path& build) {
+  const auto file = build / "CMakeCache.txt";
+  return fs::exists(file) ? split(read_file(file), "\r\n") : Strings();
+}
+
+std::string cache_value(const Strings& lines, const std::string& name, const std::string& otherwise) {
+  for (const auto& line : lines) {
+    if (line.starts_with(name + ":")) {
+      return line.substr(line.find('=') + 1);
+    }
+  }
+  return otherwise;
+}
+
+// The program that configured the tree, which is sure to understand its files.
+std::string tool_for(const Strings& cache, const std::string& variable, const std::string& name) {
+  auto program = cache_value(cache, variable, "");
+  if (!fs::exists(program)) {
+    program = find_on_path(name).value_or("");
+  }
+  if (program.empty()) {
+    throw UsageError(fmt::format("cannot find {} on PATH", name));
+  }
+  return program;
+}
+
+fs::path modules_folder() {
+  return fs::path(own_program()).parent_path().parent_path() / "share/cmake/Interlock";
+}
+
+void share_settings(const BuildTree& tree, const fs::path& folder) {
+  // With a BuildDirectory ctest would go there, and never read the wrapper.
+  for (const char* name : {"CTestConfiguration.ini", "DartConfiguration.tcl"}) {
+    if (fs::exists(tree.start / name)) {
+      auto lines = split(read_file(tree.start / name), "\n");
+      std::erase_if(lines, [](const std::string& line) { return line.starts_with("BuildDirectory:"); });
+      write_file(folder / name, join(lines, "\n") + "\n");
+    }
+  }
+  const auto custom =
+      tree.start / (fs::exists(tree.start / "CTestCustom.cmake") ? "CTestCustom.cmake" : "CTestCustom.ctest");
+  write_file(folder / "CTestCustom.cmake",
+             cmake_call("include", {custom.generic_string(), "OPTIONAL"}) +
+                 cmake_call("set", {"_interlock_program", own_program()}) +
+                 cmake_call("include", {(modules_folder() / "detail/ctest_custom.cmake").generic_string()}));
+  fs::create_directories(tree.start / "Testing");
+  lend_folder(folder / "Testing", tree.start / "Testing");
+}
+
+}  // namespace
+
+BuildTree open_build_tree(const fs::path& folder) {
+  if (!fs::exists(folder / kTestFile)) {
+    throw UsageError(fmt::format("{} has no {}. Name a configured build tree with tests in --test-dir",
+                                 fs::absolute(folder).string(), kTestFile));
+  }
+  BuildTree tree{fs::canonical(folder)};
+  const auto top = nearest_with(tree.start, "CMakeCache.txt");
+  const auto cache = cache_lines(top.value_or(tree.start));
+  tree.top = {top.value_or(tree.start), cache_value(cache, "CMAKE_HOME_DIRECTORY", tree.start.string()),
+              cache_value(cache, "CMAKE_PROJECT_NAME", "Project")};
+  tree.ctest = tool_for(cache, "CMAKE_CTEST_COMMAND", "ctest");
+  tree.cmake = tool_for(cache, "CMAKE_COMMAND", "cmake");
+  tree.enabled =
+      read_file(tree.start / kTestFile).find("/CMakeFiles/Interlock/tree.cmake") != std::string::npos;
+  return tree;
+}
+
+void write_wrapper(const BuildTree& tree, const fs::path& folder, bool to_run) {
+  const EnabledTree& top = tree.top;
+  write_file(folder / kTestFile,
+             "cmake_policy(PUSH)\ncmake_policy(VERSION 3.25)\n" +
+                 cmake_call("set", {"_interlock_program", own_program()}) +
+                 cmake_call("include", {(modules_folder() / "detail/ctest_hook.cmake").generic_string()}) +
+                 cmake_call("_interlock_add_tree", {top.build.generic_string(), top.source.generic_string(),
+                                                    top.project, "", "", ""}) +
+                 cmake_call("set", {"_interlock_start", tree.start.generic_string()}) +
+                 "cmake_policy(POP)\nsubdirs(\"${_interlock_start}\")\n");
+  if (to_run) {
+    share_settings(tree, folder);
+  }
+}
+
+Recording record_tests(const BuildTree& tree, const std::string& configuration) {
+  const ScratchFolder scratch;
+  write_wrapper(tree, scratch.path(), false);
+  const auto file = scratch.path() / "recording";
+  auto environment = own_environment();
+  set_variable(environment, kRecordOnlyVariable, file.string());
+  Strings command{tree.ctest, "-N"};
+  if (!configuration.empty()) {
+    command.insert(command.end(), {"-C", configuration});
+  }
+  const auto listing = capture(command, environment, scratch.path().string());
+  if (!listing.succeeded() || !fs::exists(file)) {
+    throw UsageError(
+        fmt::format("ctest cannot read the tests of {}:\n{}", tree.start.string(), listing.errors));
+  }
+  return parse_recording(read_file(file), tree.start);
+}
+
+std::string build_type_of(const fs::path& build) {
+  const auto cache = cache_lines(build);
+  const bool single = cache_value(cache, "CMAKE_CONFIGURATION_TYPES", "").empty();
+  return single ? cache_value(cache, "CMAKE_BUILD_TYPE", "") : "";
+}
+
+fs::path workspace_of(const fs::path& source) {
+  const auto resolved = fs::weakly_canonical(source);
+  return nearest_with(resolved, ".git").value_or(resolved);
+}
+
+}  // namespace interlock

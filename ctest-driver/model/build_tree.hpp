@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "model/recording.hpp"
+
+/// A configured build tree, seen from outside ctest.
+namespace interlock {
+
+/// Names the file to which the hook writes its recording, instead of running anything.
+constexpr const char* kRecordOnlyVariable = "INTERLOCK_RECORD_ONLY";
+
+struct BuildTree {
+  fs::path start;   ///< The folder that was named
+  EnabledTree top;  ///< From the nearest CMakeCache.txt at or above it
+  std::string ctest;
+  std::string cmake;
+  bool enabled = false;  ///< Its test file loads the hook
+};
+
+/// Throws UsageError if the folder has no test file.
+BuildTree open_build_tree(const fs::path& folder);
+
+/// Makes `folder` one from which ctest loads the hook and then the tree. With `to_run`, it also shares the
+/// tree's settings and Testing folder, so that results go where they always do.
+void write_wrapper(const BuildTree& tree, const fs::path& folder, bool to_run);
+
+/// Has ctest read the tree's test files, and starts no test.
+Recording record_tests(const BuildTree& tree, const std::string& configuration);
+
+/// The CMAKE_BUILD_TYPE in the cache of a single-config tree; otherwise empty.
+std::string build_type_of(const fs::path& build);
+
+/// The nearest folder holding .git at or above this one, else this one, with links resolved.
+fs::path workspace_of(const fs::path& source);
+
+}  // namespace interlock

@@ -1,0 +1,183 @@
+#include "model/job_selection.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <unordered_map>
+
+#include "base/digest.hpp"
+#include "model/added_labels.hpp"
+#include "model/cmake_text.hpp"
+#include "plan/selection.hpp"
+#include "process/capture.hpp"
+#include "process/expression.hpp"
+
+namespace interlock {
+namespace {
+
+// Brackets and semicolons would split or join list elements.
+std::string fixture_name(const Job& job) {
+  const bool plain = job.id.find_first_of("[];\\") == std::string::npos;
+  return "interlock:" + (plain ? job.id : digest_of(job.id));
+}
+
+// Without -R, CTest forgets the tests that -E names as it reads them, so they have no number.
+std::optional<Expression> unnumbered_by(const Strings& filters) {
+  std::map<std::string, std::string> last;
+  for (std::size_t at = 0; at < filters.size(); ++at) {
+    if (filters[at] != "--rerun-failed") {
+      last[filters[at]] = filters.at(at + 1);
+      ++at;
+    }
+  }
+  return last["-R"].empty() && !last["-E"].empty() ? std::optional(Expression(last["-E"])) : std::nullopt;
+}
+
+// CTest reruns by number, and those of the jobs that it is not always offered shift as others come and go.
+// So their lines in the log are renumbered by name.
+std::string renumbered_failures(const fs::path& log, const TestTree& tree, const CtestOptions& options,
+                                const Indexes& offered) {
+  const auto unnumbered = unnumbered_by(options.filters);
+  std::unordered_map<std::string_view, std::size_t> numbers;
+  std::size_t number = 0;
+  for (const std::size_t index : offered) {
+    const Job& job = tree.graph.jobs[index];
+    if (unnumbered && unnumbered->found_in(job.name)) {
+      continue;
+    }
+    ++number;
+    if (job.outside || job.kind == JobKind::Tool || job.kind == JobKind::Service) {
+      numbers.emplace(job.name, number);
+    }
+  }
+  std::string text;
+  for (const auto& line : split(read_file(log), "\r\n")) {
+    const auto name = line.substr(line.find(':') + 1);
+    const auto known = numbers.find(name);
+    text += (known == numbers.end() ? line : fmt::format("{}:{}", known->second, name)) + "\n";
+  }
+  return text;
+}
+
+void share_failure_log(const TestTree& tree, const CtestOptions& options, const Indexes& offered,
+                       const fs::path& scratch) {
+  std::optional<fs::path> newest;
+  std::error_code no_folder;
+  for (const auto& entry : fs::directory_iterator(tree.start / "Testing/Temporary", no_folder)) {
+    if (entry.path().filename().string().starts_with("LastTestsFailed") &&
+        (!newest || entry.last_write_time() > fs::last_write_time(*newest))) {
+      newest = entry.path();
+    }
+  }
+  if (newest) {
+    const auto text = renumbered_failures(*newest, tree, options, offered);
+    write_file(*newest, text);
+    fs::create_directories(scratch / "Testing/Temporary");
+    write_file(scratch / "Testing/Temporary/LastTestsFailed.log", text);
+  }
+}
+
+// Each stand-in's command ends in its job's index, since names can repeat and numbers can shift.
+std::string stand_ins(const TestTree& tree, const CtestOptions& options, const Indexes& offered,
+                      const std::string& tag) {
+  const PrerequisiteFixtures fixtures(tree.graph);
+  const AddedLabels labels(tree, "set_directory_properties");
+  std::string code = "cmake_policy(VERSION 3.25)\n";
+  for (const std::size_t job : offered) {
+    const RecordedTest& test = tree.tests[job];
+    code += cmake_call("add_test", {test.name, "CTestTestfile.cmake", tag + std::to_string(job)});
+    Strings properties{test.name, "PROPERTIES"};
+    for (const auto& [key, value] :
+         std::span(test.properties).first(std::min(test.own_properties, test.properties.size()))) {
+      if (key.starts_with("FIXTURES_") || key == "DISABLED" ||
+          (key == "LABELS" && options.filters_by_label)) {
+        properties.insert(properties.end(), {key, value});
+      }
+    }
+    fixtures.add_to(properties, job);
+    if (options.filters_by_label) {
+      code += labels.add_to(properties, job);
+      if (labels.moves_tests()) {
+        properties.insert(properties.end(), {"WORKING_DIRECTORY", "."});
+      }
+    }
+    if (properties.size() > 2) {
+      code += cmake_call("set_tests_properties", properties);
+    }
+  }
+  return code;
+}
+
+std::vector<bool> ask_ctest(const TestTree& tree, const CtestOptions& options, const Indexes& offered,
+                            const std::string& ctest) {
+  const ScratchFolder scratch;
+  const auto tag = "job-" + random_hex(8) + "-";
+  write_file(scratch.path() / "CTestTestfile.cmake", stand_ins(tree, options, offered, tag));
+  if (options.rerun_failed) {
+    share_failure_log(tree, options, offered, scratch.path());
+  }
+  Strings command{ctest, "-N", "-V"};
+  command.insert(command.end(), options.filters.begin(), options.filters.end());
+  const auto listing = capture(command, own_environment(), scratch.path().string());
+  if (!listing.succeeded()) {
+    throw UsageError("ctest cannot apply its filters:\n" + listing.errors);
+  }
+  std::vector<bool> listed(tree.tests.size());
+  for (auto at = listing.output.find(tag); at != std::string::npos; at = listing.output.find(tag, at + 1)) {
+    listed.at(std::strtoul(&listing.output[at + tag.size()], nullptr, 10)) = true;
+  }
+  return listed;
+}
+
+}  // namespace
+
+PrerequisiteFixtures::PrerequisiteFixtures(const Graph& graph)
+    : graph_(graph), is_prerequisite_(graph.jobs.size()) {
+  for (const Job& job : graph.jobs) {
+    for (const std::size_t prerequisite : job.prerequisites) {
+      is_prerequisite_[prerequisite] = true;
+    }
+  }
+}
+
+void PrerequisiteFixtures::add_to(Strings& properties, std::size_t job) const {
+  if (is_prerequisite_[job]) {
+    properties.insert(properties.end(), {"FIXTURES_SETUP", fixture_name(graph_.jobs[job])});
+  }
+  Strings required;
+  for (const std::size_t prerequisite : graph_.jobs[job].prerequisites) {
+    required.push_back(fixture_name(graph_.jobs[prerequisite]));
+  }
+  if (!required.empty()) {
+    properties.insert(properties.end(), {"FIXTURES_REQUIRED", join(required, ";")});
+  }
+}
+
+JobSelection select_jobs(const TestTree& tree, const CtestOptions& options,
+                         const std::optional<Indexes>& wanted, const std::string& ctest) {
+  const auto& jobs = tree.graph.jobs;
+  const auto ignored = [&](std::size_t job) {
+    return std::ranges::count(options.ignored_tests, jobs[job].name) > 0;
+  };
+  Indexes inside = wanted.value_or(all_indexes(jobs.size()));
+  std::erase_if(inside, [&](std::size_t job) { return ignored(job) || (jobs[job].outside && !wanted); });
+  JobSelection selection{wanted ? inside : with_all_needed(tree.graph, inside, std::not_fn(ignored))};
+
+  const bool filtered = !options.filters.empty();
+  const auto listed =
+      filtered ? ask_ctest(tree, options, selection.offered, ctest) : std::vector(jobs.size(), true);
+  const auto is_listed = [&](std::size_t job) { return listed[job] && !ignored(job); };
+  std::erase_if(inside, [&](std::size_t job) {
+    return !listed[job] || (jobs[job].is_optional() && !options.names_tests && !wanted);
+  });
+  selection.selected = wanted ? inside : with_all_needed(tree.graph, inside, is_listed);
+  // CTest would run whatever it lists, so a tool that nothing needs is not offered.
+  std::erase_if(selection.offered, [&](std::size_t job) {
+    return listed[job] && !std::ranges::binary_search(selection.selected, job);
+  });
+  return selection;
+}
+
+}  // namespace interlock

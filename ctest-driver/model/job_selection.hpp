@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/ctest_options.hpp"
+#include "model/test_tree.hpp"
+
+namespace interlock {
+
+struct JobSelection {
+  Indexes offered;   ///< The jobs that CTest is given, in order
+  Indexes selected;  ///< Those of them that its options pick
+};
+
+/// Works out what ctest will run, asking the program `ctest` itself if there are filters. `wanted` narrows
+/// the tree to those jobs, which must include all that they need.
+JobSelection select_jobs(const TestTree& tree, const CtestOptions& options,
+                         const std::optional<Indexes>& wanted, const std::string& ctest);
+
+/// Name and value pairs that make CTest pull in and wait for a job's prerequisites.
+class PrerequisiteFixtures {
+ public:
+  explicit PrerequisiteFixtures(const Graph& graph);
+  void add_to(Strings& properties, std::size_t job) const;
+
+ private:
+  const Graph& graph_;
+  std::vector<bool> is_prerequisite_;
+};
+
+}  // namespace interlock

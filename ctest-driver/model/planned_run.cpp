@@ -1,0 +1,51 @@
+#include "model/planned_run.hpp"
+
+#include <unordered_set>
+
+#include "platform/process_identity.hpp"
+
+namespace interlock {
+namespace {
+
+std::optional<Indexes> requested_jobs(const Graph& graph, const std::optional<RunRequest>& request) {
+  if (!request || !request->jobs) {
+    return std::nullopt;
+  }
+  const std::unordered_set<std::string_view> ids(request->jobs->begin(), request->jobs->end());
+  Indexes jobs = all_indexes(graph.jobs.size());
+  std::erase_if(jobs, [&](std::size_t job) { return !ids.contains(graph.jobs[job].id); });
+  if (jobs.size() != ids.size()) {
+    throw Error("the tree's tests changed between planning and running; some selected jobs are gone");
+  }
+  return jobs;
+}
+
+}  // namespace
+
+PlannedRun::PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::optional<RunRequest> run_request,
+                       const std::string& ctest)
+    : tree(std::move(test_tree)),
+      options(std::move(ctest_options)),
+      request(std::move(run_request)),
+      selection(select_jobs(tree, options, requested_jobs(tree.graph, request), ctest)),
+      plan(make_plan(tree.graph, selection.selected,
+                     {.parallel = parallel(),
+                      .machine_jobs = tree.machine_jobs,
+                      .spec_comes_later = tree.spec_is_generated,
+                      .runner_checks_groups = tree.project_has_spec(),
+                      .listing_only = options.listing})) {}
+
+std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& recording_file) {
+  auto request = read_run_request();
+  const fs::path start = request ? fs::path(request->start) : fs::current_path();
+  auto recording = parse_recording(read_file(recording_file), start);
+  fs::remove(recording_file);
+  auto arguments = command_line_of(ctest);
+  arguments.erase(arguments.begin(), arguments.begin() + (arguments.empty() ? 0 : 1));
+  auto options = read_ctest_options(arguments, start, recording.version);
+  auto tree = understand_recording(std::move(recording), start, options.spec_file);
+  return std::make_unique<PlannedRun>(std::move(tree), std::move(options), std::move(request),
+                                      program_of(ctest));
+}
+
+}  // namespace interlock

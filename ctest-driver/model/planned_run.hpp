@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "evidence/run_plan.hpp"
+#include "model/job_selection.hpp"
+#include "model/run_request.hpp"
+#include "plan/plan.hpp"
+#include "platform/process.hpp"
+
+namespace interlock {
+
+/// All that is decided before the first job starts. The plan points into the tree, so it cannot be copied.
+struct PlannedRun {
+  PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::optional<RunRequest> run_request,
+             const std::string& ctest);
+  PlannedRun(const PlannedRun&) = delete;
+  PlannedRun& operator=(const PlannedRun&) = delete;
+  ~PlannedRun() = default;
+
+  const RecordedTest& test_of(const Step& step) const { return tree.tests[step.index_in_graph]; }
+  /// Jobs at once; zero if unbounded.
+  int slots() const { return request ? request->slots : options.slots; }
+  bool parallel() const { return request ? request->slots > 1 : options.parallel(); }
+
+  TestTree tree;
+  CtestOptions options;
+  std::optional<RunRequest> request;
+  JobSelection selection;
+  Plan plan;
+};
+
+/// Plans what a ctest process, whose hook wrote the recording, is about to do.
+std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& recording_file);
+
+/// The plan as evidence describes it, under a new trace id unless TRACEPARENT gives one.
+RunPlan describe_run(const PlannedRun& run, const std::string& run_id);
+
+}  // namespace interlock

@@ -1,0 +1,55 @@
+#include "model/program_lookup.hpp"
+
+#include <vector>
+
+#include "platform/process.hpp"
+
+namespace interlock {
+namespace {
+
+std::optional<std::string> existing_file(const fs::path& path) {
+  for (const auto& candidate : {path, fs::path(path.string() + program_suffix())}) {
+    std::error_code absent;
+    if (const auto status = fs::status(candidate, absent); fs::exists(status) && !fs::is_directory(status)) {
+      return candidate.lexically_normal().string();
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> find_in_configurations(const fs::path& program, const fs::path& directory,
+                                                  const std::string& configuration) {
+  if (auto found = existing_file(directory / program)) {
+    return found;
+  }
+  std::vector<fs::path> candidates;
+  if (configuration.empty()) {
+    for (const char* usual :
+         {"Release", "Debug", "MinSizeRel", "RelWithDebInfo", "Deployment", "Development"}) {
+      candidates.push_back(program.parent_path() / usual / program.filename());
+    }
+  } else {
+    candidates = {program.parent_path() / configuration / program.filename(),
+                  configuration / program.relative_path()};
+  }
+  for (const auto& candidate : candidates) {
+    if (auto found = existing_file(directory / candidate)) {
+      return found;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> find_test_program(const std::string& program, const fs::path& directory,
+                                             const std::string& configuration) {
+  const fs::path path(program);
+  auto found = find_in_configurations(path, directory, configuration);
+  if (!found && path.is_absolute()) {
+    found = find_in_configurations(path.relative_path(), directory, configuration);
+  }
+  return found || path.has_parent_path() ? found : find_on_path(program);
+}
+
+}  // namespace interlock

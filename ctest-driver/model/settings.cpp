@@ -1,0 +1,31 @@
+#include "model/settings.hpp"
+
+#include <fmt/core.h>
+
+#include "base/environment.hpp"
+#include "lease/wait_clock.hpp"
+#include "plan/policy.hpp"
+
+namespace interlock {
+namespace {
+
+template <class Parse>
+auto setting(const char* name, const Parse& parse) -> std::optional<decltype(parse(""))> try {
+  const auto text = environment_value(name);
+  return text ? std::optional(parse(*text)) : std::nullopt;
+} catch (const UsageError& error) {
+  throw UsageError(fmt::format("{}: {}", name, error.what()));
+}
+
+}  // namespace
+
+bool interlock_is_disabled() {
+  return setting("INTERLOCK_DISABLE", parse_flag).value_or(false);
+}
+
+QueueLimits read_queue_limits(std::optional<Micros> option) {
+  return {option ? option : setting("INTERLOCK_QUEUE_TIMEOUT", parse_seconds),
+          setting("INTERLOCK_STALL_TIMEOUT", parse_seconds).value_or(kDefaultStallLimit)};
+}
+
+}  // namespace interlock

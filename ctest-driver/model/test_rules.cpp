@@ -1,0 +1,149 @@
+#include "model/test_rules.hpp"
+
+#include <fmt/core.h>
+
+#include "model/cmake_text.hpp"
+#include "platform/signals.hpp"
+
+namespace interlock {
+namespace {
+
+// Below ten million, from which CTest 3.25 ignores a timeout.
+constexpr const char* kLongTime = "9000000";
+// By this much CTest's timer trails the true clock, so that it never ends a job that finished in time.
+constexpr Micros kTimerSlack = kSecond / 2;
+constexpr Micros kDashboardDefault = 1500 * kSecond;
+constexpr Micros kDefaultReadyTimeout = 60 * kSecond;
+constexpr int kSkipExit = 125;
+
+void read_timeout(const PlannedRun& run, const Step& step, TestRules& rules) {
+  const CtestOptions& options = run.options;
+  std::optional<Micros> own = step.job->policy().timeout;
+  if (const auto* property = run.test_of(step).last("TIMEOUT"); !own && property != nullptr) {
+    const double seconds = leading_number(*property);
+    // Before 3.27, TIMEOUT 0 does not lift --timeout.
+    if (seconds > 0 || (seconds == 0 && (run.tree.version >= CmakeVersion{3, 27} || !options.timeout))) {
+      own = from_seconds(seconds);
+    }
+  }
+  if (!own && step.is_service()) {
+    own = 0;
+  }
+  rules.attempt.timeout = own.value_or(options.timeout.value_or(options.dashboard_timeout.value_or(0)));
+  rules.timeout_was_set =
+      rules.attempt.timeout > 0 && (own || options.timeout || rules.attempt.timeout != kDashboardDefault);
+  rules.timeout_hidden = options.hidden && !own;
+}
+
+void read_timeout_details(const RecordedTest& test, CmakeVersion version, TestRules& rules) {
+  AttemptRules& attempt = rules.attempt;
+  for (const auto& [key, value] : test.properties) {
+    if (const auto parts = key == "TIMEOUT_AFTER_MATCH" ? expand_list(value) : Strings(); parts.size() == 2) {
+      attempt.timeout_after_match = from_seconds(leading_number(parts[0]));
+      std::ranges::move(expand_list(parts[1]), std::back_inserter(attempt.restart_clock_on));
+    }
+  }
+  if (version < CmakeVersion{3, 27}) {
+    return;
+  }
+  const auto* name = test.last("TIMEOUT_SIGNAL_NAME");
+  const auto* grace = test.last("TIMEOUT_SIGNAL_GRACE_PERIOD");
+  attempt.timeout_signal = name == nullptr ? 0 : timeout_signal_named(*name).value_or(0);
+  attempt.timeout_grace = grace == nullptr ? kSecond : from_seconds(leading_number(*grace));
+  rules.invalid = (name != nullptr && attempt.timeout_signal == 0) || attempt.timeout_grace == 0 ||
+                  attempt.timeout_grace > 60 * kSecond;
+}
+
+VerdictRules verdict_rules(const RecordedTest& test, const Policy& policy) {
+  const auto* code = test.last("SKIP_RETURN_CODE");
+  const int skip_code = code == nullptr ? -1 : static_cast<int>(leading_number(*code));
+  return {test.flag("WILL_FAIL"),
+          test.all("PASS_REGULAR_EXPRESSION"),
+          test.all("FAIL_REGULAR_EXPRESSION"),
+          test.all("SKIP_REGULAR_EXPRESSION"),
+          skip_code > 255 ? -1 : skip_code,
+          policy.outputs};
+}
+
+Marker marker_for(const PlannedRun& run, const Step& step, const TestRules& rules) {
+  const AttemptRules& attempt = rules.attempt;
+  if (step.is_service()) {
+    return Marker::AtExpiry;
+  }
+  if (rules.timeout_hidden && attempt.restart_clock_on.empty() && !step.job->has_namesake) {
+    return Marker::OnWait;
+  }
+  const bool timed = attempt.timeout > 0;
+  if (step.job->has_namesake || !attempt.restart_clock_on.empty() ||
+      (timed && (attempt.timeout_signal != 0 || rules.retries > 0))) {
+    return Marker::AtExpiry;
+  }
+  // Older versions would cut a long timer down to the run's stop time, and blame that for any expiry.
+  if (timed && run.tree.version < CmakeVersion{4, 4} && (run.options.has_stop_time || run.options.hidden) &&
+      run.options.repeat == Repeat::Never) {
+    return Marker::OnWait;
+  }
+  if (!timed || run.options.repeat == Repeat::Never) {
+    return Marker::AtGrant;
+  }
+  // Here every round's timeout must reach CTest as one, or it would not try again.
+  return run.options.repeat == Repeat::AfterTimeout ? Marker::OnWait : Marker::AtExpiry;
+}
+
+std::string seconds_text(Micros time) {
+  return fmt::format("{:.3f}", std::min(static_cast<double>(time) / kSecond, leading_number(kLongTime)));
+}
+
+}  // namespace
+
+TestRules rules_of(const PlannedRun& run, const Step& step) {
+  const RecordedTest& test = run.test_of(step);
+  const Job& job = *step.job;
+  const Policy& policy = job.policy();
+  TestRules rules{.verdict = verdict_rules(test, policy)};
+  read_timeout(run, step, rules);
+  read_timeout_details(test, run.tree.version, rules);
+  rules.retries = policy.retries.value_or(run.request ? run.request->retries.value_or(0) : 0);
+  rules.marker = marker_for(run, step, rules);
+
+  const VerdictRules& verdict = rules.verdict;
+  // Under fail-fast, a launcher that is turned away skips, so that it does not bury the real failure.
+  if (verdict.skip_code >= 0 || !verdict.skip.empty() || run.options.stop_on_failure) {
+    rules.skip_exit = verdict.skip_code > 1 && !job.has_namesake ? verdict.skip_code : kSkipExit;
+  }
+  AttemptRules& attempt = rules.attempt;
+  const bool can_time_out = attempt.timeout > 0 || !attempt.restart_clock_on.empty();
+  attempt.relay_output = !step.is_service() && (rules.marker != Marker::AtExpiry || !can_time_out);
+  attempt.wait_for_output = !job.is_declared() && policy.claims.empty() && step.leftovers != Leftovers::Leave;
+  attempt.orchestrates = step.is_orchestrator();
+  attempt.most_groups = run.tree.version < CmakeVersion{3, 26} ? 9 : Expression::kMostGroups;
+  if (step.is_service()) {
+    rules.verdict = {};
+    attempt.readiness = {policy.ready_port.value_or(0), policy.ready_output, policy.ready_command,
+                         policy.ready_timeout.value_or(kDefaultReadyTimeout)};
+  }
+  return rules;
+}
+
+void add_clock_properties(Strings& properties, const TestRules& rules, const CtestOptions& options) {
+  const Micros timeout = rules.attempt.timeout;
+  const auto trailing = timeout > 0 ? seconds_text(timeout + kTimerSlack) : kLongTime;
+  std::string after_marker = rules.marker == Marker::AtGrant ? trailing : seconds_text(kTimerSlack);
+  if (rules.marker == Marker::OnWait) {
+    after_marker = kLongTime;
+    if (!rules.timeout_hidden) {
+      properties.insert(properties.end(), {"TIMEOUT", trailing});
+    }
+  } else if (timeout > 0 || rules.marker == Marker::AtExpiry || options.timeout ||
+             options.dashboard_timeout || options.hidden) {
+    // Without one, some versions take the timer's expiry for the run's stop time, and start no more tests.
+    properties.insert(properties.end(), {"TIMEOUT", kLongTime});
+  }
+  properties.insert(properties.end(),
+                    {"TIMEOUT_AFTER_MATCH", fmt::format("{};^{}", after_marker, kMarkerLine)});
+  if (rules.skip_exit != 0) {
+    properties.insert(properties.end(), {"SKIP_RETURN_CODE", std::to_string(rules.skip_exit)});
+  }
+}
+
+}  // namespace interlock

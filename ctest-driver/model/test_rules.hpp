@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "model/planned_run.hpp"
+#include "supervise/attempt.hpp"
+#include "supervise/verdict.hpp"
+
+namespace interlock {
+
+/// The guardian keeps a job's true clock; CTest's timer only supplies the word "Timeout". A marker, as the
+/// first line of output, restarts that timer with a new length, once per test. This says when it is spent.
+enum class Marker {
+  /// The timer is long until the job starts, and then a little longer than the job's timeout.
+  AtGrant,
+  /// The timer is the job's timeout from the start, and becomes long if the job has to wait.
+  OnWait,
+  /// The timer is long until the true clock runs out. The output is held back, since the marker comes first.
+  AtExpiry
+};
+
+constexpr std::string_view kMarkerLine = " \t \t\n";
+
+/// How one test is run and judged.
+struct TestRules {
+  AttemptRules attempt;
+  VerdictRules verdict;
+  bool timeout_was_set = false;  ///< By someone, not by the dashboard's default
+  bool timeout_hidden = false;   ///< Only CTest knows it; the attempt's is a guess for when it had to wait
+  bool invalid = false;          ///< CTest will refuse its properties
+  Marker marker = Marker::AtGrant;
+  int retries = 0;
+  int skip_exit = 0;  ///< The launcher's exit status for a skip; zero if the test cannot skip
+};
+
+TestRules rules_of(const PlannedRun& run, const Step& step);
+
+/// Adds the name and value pairs that go with the rules.
+void add_clock_properties(Strings& properties, const TestRules& rules, const CtestOptions& options);
+
+}  // namespace interlock

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "model/recording.hpp"
+#include "plan/graph.hpp"
+
+namespace interlock {
+
+/// A recording, understood.
+struct TestTree {
+  Graph graph;
+  std::vector<RecordedTest> tests;  ///< One for each of the graph's jobs, in CTest's order
+  fs::path start;
+  EnabledTree top;
+  /// ctest started above every tree that enables Interlock, so it may have added tests before the hook.
+  bool started_above = false;
+  /// ctest read a CTestCustom.cmake that lacked the command with which a run is told to finish.
+  bool custom_was_replaced = false;
+  fs::path workspace;
+  CmakeVersion version;
+  std::string configuration;
+
+  fs::path spec_file;  ///< The project's resource spec that CTest will read; may be empty
+  bool spec_is_generated = false;
+  bool machine_jobs = false;
+
+  bool project_has_spec() const { return !spec_file.empty() || spec_is_generated; }
+  /// Its own labels, its folder's and its policy's.
+  Strings labels_of(std::size_t job) const;
+  std::string directory_of(std::size_t job) const;
+};
+
+/// Checks all declarations. Started in a subfolder, it also reads the rest of the tree if something there
+/// may be needed. `spec_option` is what --resource-spec-file gave.
+TestTree understand_recording(Recording recording, const fs::path& start, const std::string& spec_option);
+
+}  // namespace interlock

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "verbs/verb.hpp"
-
-namespace interlock {
-
-Verb explain_verb();
-
-}  // namespace interlock

@@ -1,0 +1,244 @@
+#include "supervise/attempt.hpp"
+
+#include <algorithm>
+#include <array>
+#include <system_error>
+
+#include "base/error.hpp"
+#include "platform/machine.hpp"
+#include "platform/poller.hpp"
+
+namespace interlock {
+namespace {
+
+// Time for the tail of a pipeline to pass on what the first process wrote.
+constexpr Micros kOutputPatience = 250 * kMillisecond;
+constexpr std::int64_t kLargestPipe = std::int64_t{1} << 20;
+
+Micros deadline_after(Micros timeout) {
+  return timeout > 0 ? steady_now() + timeout : kNever;
+}
+
+Micros grace_period(const AttemptRules& rules) {
+  if (rules.orchestrates) {
+    return kOrchestratorGracePeriod;
+  }
+  return rules.readiness ? kServiceGracePeriod : kGracePeriod;
+}
+
+}  // namespace
+
+AttemptRunner::AttemptRunner(ProcessTree& tree, const AttemptRules& rules, const AttemptControl& control)
+    : tree_(tree), rules_(rules), control_(control) {
+  for (const auto& pattern : rules.restart_clock_on) {
+    restart_clock_on_.emplace_back(pattern, rules.most_groups);
+  }
+}
+
+bool AttemptRunner::start(Spawn request) try {
+  if (!rules_.log.empty()) {
+    log_.emplace(rules_.log);
+    auto pipe = make_pipe();
+    if (const auto given = std::ranges::find(request.handles, 1, &Numbered::number);
+        given != request.handles.end() && rules_.relay_output) {
+      relay_ = std::move(given->handle);
+      stop_blocking(relay_);
+    }
+    std::erase_if(request.handles,
+                  [](const Numbered& passed) { return passed.number == 1 || passed.number == 2; });
+    request.handles.push_back({2, duplicate(pipe.writer)});
+    request.handles.push_back({1, std::move(pipe.writer)});
+    output_ = std::move(pipe.reader);
+  }
+  if (rules_.readiness) {
+    readiness_.emplace(*rules_.readiness, request);
+  }
+  request.tied_to_parent = true;
+  tree_.start(request);
+  return processes_remain_ = true;
+} catch (const std::system_error& error) {
+  result_.start_error = error.code().message();
+  return false;
+} catch (const Error& error) {
+  result_.log_error = error.what();
+  result_.start_error = "its log cannot be written";
+  return false;
+}
+
+void AttemptRunner::restart_clock_on_match() {
+  const auto matches = [&](const Expression& expression) { return expression.found_in(transcript_.lines()); };
+  if (!result_.clock_restarted && std::ranges::any_of(restart_clock_on_, matches)) {
+    result_.clock_restarted = true;
+    deadline_ = steady_now() + rules_.timeout_after_match;
+  }
+}
+
+void AttemptRunner::read_output() {
+  static std::array<char, std::size_t{1} << 16> block;
+  const auto bytes = read_some(output_, block);
+  if (bytes.empty()) {
+    output_ = Handle();
+    return;
+  }
+  result_.output_bytes += static_cast<std::int64_t>(bytes.size());
+  result_.output_ends_line = bytes.ends_with('\n');
+  unrelayed_ = relay_ ? bytes.substr(write_some(relay_, bytes)) : std::string_view();
+  if (!ended_ && control_.read_output) {
+    control_.read_output(bytes);
+  }
+  if (!ended_ && !restart_clock_on_.empty() && !result_.clock_restarted) {
+    transcript_.append(bytes, [&] { restart_clock_on_match(); });
+  }
+  if (readiness_) {
+    readiness_->observe(bytes);
+  }
+  try {
+    if (log_) {
+      log_->append(bytes);
+    }
+  } catch (const Error& error) {
+    result_.log_error = error.what();
+    log_.reset();
+  }
+}
+
+// Waits for one round of events. While the reader of the output is behind, the job is not read either.
+void AttemptRunner::pump(Micros until) {
+  Poller poller;
+  poller.add(tree_.handle());
+  if (order_ == AttemptControl::Order::Continue) {
+    poller.add(control_.handle);
+  }
+  const bool relaying = !unrelayed_.empty();
+  poller.add(relaying ? relay_ : output_, relaying ? Poller::Interest::Writable : Poller::Interest::Readable);
+  poller.wait(until - steady_now());
+  if (relaying && poller.ready(relay_)) {
+    unrelayed_.remove_prefix(write_some(relay_, unrelayed_));
+  } else if (!relaying && poller.ready(output_)) {
+    read_output();
+  }
+  if (poller.ready(tree_.handle())) {
+    processes_remain_ = tree_.reap();
+  }
+  if (poller.ready(control_.handle)) {
+    order_ = control_.read_order();
+  }
+}
+
+void AttemptRunner::pump_while(Micros duration, const std::function<bool()>& busy) {
+  for (const Micros until = steady_now() + duration; busy() && steady_now() < until;) {
+    pump(until);
+  }
+}
+
+bool AttemptRunner::exited() {
+  if (!tree_.main_status() || !unrelayed_.empty()) {
+    return false;
+  }
+  if (!output_ || rules_.wait_for_output) {
+    return !output_;
+  }
+  if (output_cutoff_ == kNever) {
+    output_cutoff_ = std::min(steady_now() + kOutputPatience, deadline_);
+    output_at_exit_ = result_.output_bytes;
+    deadline_ = kNever;
+  }
+  return steady_now() >= output_cutoff_ &&
+         (!wait_readable(output_, 0) || result_.output_bytes - output_at_exit_ > kLargestPipe);
+}
+
+AttemptEnd AttemptRunner::supervise() {
+  deadline_ = deadline_after(rules_.timeout);
+  const Micros ready_by = readiness_ ? deadline_after(rules_.readiness->timeout) : kNever;
+  order_ = control_.read_order();
+  while (!exited()) {
+    if (order_ != AttemptControl::Order::Continue || !result_.log_error.empty()) {
+      return AttemptEnd::Stopped;
+    }
+    if (readiness_ && !tree_.main_status() && readiness_->reached(tree_)) {
+      readiness_.reset();
+      control_.report_ready();
+    }
+    if (steady_now() >= deadline_) {
+      return AttemptEnd::TimedOut;
+    }
+    if (readiness_ && steady_now() >= ready_by) {
+      return AttemptEnd::NeverReady;
+    }
+    const bool probing = readiness_ && !tree_.main_status();
+    pump(std::min({deadline_, unrelayed_.empty() ? output_cutoff_ : kNever,
+                   probing ? std::min(ready_by, readiness_->next_probe()) : kNever}));
+  }
+  return AttemptEnd::Exited;
+}
+
+void AttemptRunner::wind_down(AttemptEnd end) {
+  const auto main_runs = [&] { return !tree_.main_status(); };
+  if (end == AttemptEnd::TimedOut && rules_.timeout_signal != 0) {
+    tree_.signal_main(rules_.timeout_signal);
+    pump_while(rules_.timeout_grace, main_runs);
+    if (main_runs() && !rules_.orchestrates) {
+      tree_.kill_all();
+      processes_remain_ = false;
+    }
+  } else if (order_ == AttemptControl::Order::StopInterrupted) {
+    pump_while(kGracePeriod / 2, main_runs);
+  }
+  end_leftovers();
+}
+
+void AttemptRunner::end_leftovers() {
+  if (processes_remain_) {
+    tree_.ask_all_to_end();
+    pump_while(grace_period(rules_), [&] { return processes_remain_; });
+    tree_.kill_all();
+    processes_remain_ = false;
+  }
+  pump_while(kOutputPatience, [&] { return output_ || !unrelayed_.empty(); });
+}
+
+void AttemptRunner::keep_leftovers() {
+  if (order_ == AttemptControl::Order::Continue) {
+    order_ = control_.read_order();
+  }
+  while (processes_remain_ && order_ == AttemptControl::Order::Continue) {
+    pump(kNever);
+  }
+}
+
+AttemptResult AttemptRunner::run(Spawn request) {
+  if (rules_.readiness && rules_.readiness->port != 0 && loopback_port_accepts(rules_.readiness->port)) {
+    return {.end = AttemptEnd::PortTaken};
+  }
+  if (!start(std::move(request))) {
+    result_.end = AttemptEnd::NotStarted;
+    return result_;
+  }
+  try {
+    result_.end = supervise();
+  } catch (const std::system_error& error) {
+    result_.end = readiness_ ? AttemptEnd::NeverReady : AttemptEnd::Stopped;
+    result_.start_error = error.code().message();
+  }
+  if (result_.end != AttemptEnd::Exited || rules_.readiness) {
+    wind_down(result_.end);
+  }
+  result_.status = tree_.main_status().value_or(ExitStatus{});
+  result_.leftovers = processes_remain_ = processes_remain_ && tree_.reap();
+  relay_ = Handle();
+  unrelayed_ = {};
+  ended_ = true;
+  try {
+    // What is left may go on writing; a log that has outgrown its limit must be closed to get its tail.
+    if (log_ && (!output_ || result_.output_bytes > static_cast<std::int64_t>(LogFile::kKeptBytes))) {
+      log_->close();
+      log_.reset();
+    }
+  } catch (const Error& error) {
+    result_.log_error = error.what();
+    log_.reset();
+  }
+  return result_;
+}
+
+}  // namespace interlock

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "evidence/log_file.hpp"
+#include "platform/process_tree.hpp"
+#include "process/transcript.hpp"
+#include "supervise/readiness.hpp"
+
+namespace interlock {
+
+/// How long processes get between being asked to end and being killed.
+constexpr Micros kGracePeriod = 2 * kSecond;
+constexpr Micros kServiceGracePeriod = 5 * kSecond;
+/// A queue beneath the job must outlive its own jobs' grace, or their leases would end before they do.
+constexpr Micros kOrchestratorGracePeriod = 15 * kSecond;
+
+struct AttemptRules {
+  /// Where standard output and error go. If empty, the job uses the descriptors it is given.
+  std::string log;
+  bool relay_output = true;  ///< Also pass the output on to the given standard output
+  /// The attempt lasts until every process has closed the output, not just until the first one ends.
+  bool wait_for_output = false;
+  int most_groups = Expression::kMostGroups;
+
+  Micros timeout = 0;  ///< Zero for none
+  Strings restart_clock_on;
+  Micros timeout_after_match = 0;
+  int timeout_signal = 0;  ///< If set, the first process alone gets it, and then `timeout_grace`
+  Micros timeout_grace = 0;
+  bool orchestrates = false;  ///< Queues may run beneath it
+
+  std::optional<ReadinessCheck> readiness;  ///< Set for a service
+};
+
+enum class AttemptEnd { Exited, TimedOut, Stopped, NeverReady, PortTaken, NotStarted };
+
+struct AttemptResult {
+  AttemptEnd end = AttemptEnd::Exited;
+  ExitStatus status;
+  bool leftovers = false;  ///< Processes remain
+  bool clock_restarted = false;
+  std::int64_t output_bytes = 0;
+  bool output_ends_line = true;
+  std::string start_error;
+  std::string log_error;
+};
+
+/// The link to whoever ordered the attempt.
+struct AttemptControl {
+  enum class Order {
+    Continue,
+    Stop,
+    StopInterrupted  ///< The job already has a Ctrl-C to act on
+  };
+  const Handle& handle;
+  std::function<Order()> read_order;
+  std::function<void()> report_ready;
+  /// If set, it is given the output until the attempt ends.
+  std::function<void(std::string_view)> read_output;
+};
+
+/// One run of a job's program under this process's tree.
+class AttemptRunner {
+ public:
+  AttemptRunner(ProcessTree& tree, const AttemptRules& rules, const AttemptControl& control);
+
+  /// Returns when the attempt has ended. Unless it exited by itself, no process is left.
+  AttemptResult run(Spawn request);
+
+  /// Keeps what the attempt left alive, logging its output, until it ends or an order comes.
+  void keep_leftovers();
+  /// Asks whatever is left to end, and kills it after the grace period.
+  void end_leftovers();
+
+ private:
+  bool start(Spawn request);
+  AttemptEnd supervise();
+  bool exited();
+  void wind_down(AttemptEnd end);
+  void pump(Micros until);
+  void pump_while(Micros duration, const std::function<bool()>& busy);
+  void read_output();
+  void restart_clock_on_match();
+
+  ProcessTree& tree_;
+  const AttemptRules& rules_;
+  const AttemptControl& control_;
+  AttemptResult result_;
+  AttemptControl::Order order_ = AttemptControl::Order::Continue;
+  bool processes_remain_ = false;
+
+  Handle output_;
+  Handle relay_;
+  std::string_view unrelayed_;
+  std::optional<LogFile> log_;
+  Transcript transcript_;
+  bool ended_ = false;
+  std::vector<Expression> restart_clock_on_;
+  std::optional<ReadinessWatch> readiness_;
+
+  Micros deadline_ = kNever;
+  Micros output_cutoff_ = kNever;
+  std::int64_t output_at_exit_ = 0;
+};
+
+}  // namespace interlock

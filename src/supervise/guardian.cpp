@@ -1,0 +1,91 @@
+#include "supervise/guardian.hpp"
+
+#include "base/error.hpp"
+#include "platform/signals.hpp"
+#include "supervise/guardian_protocol.hpp"
+
+namespace interlock {
+namespace {
+
+AttemptControl::Order read_order(Channel& channel) {
+  const auto message = channel.poll();
+  if (message && message->parts.at(0) == guard::kStopInterrupted) {
+    return AttemptControl::Order::StopInterrupted;
+  }
+  return message || channel.closed() ? AttemptControl::Order::Stop : AttemptControl::Order::Continue;
+}
+
+// Returns whether the guardian can take another job.
+bool guard_job(ProcessTree& tree, Channel& channel, Message message) {
+  auto [order, request] = decode_order(std::move(message));
+  Judge judge(order.verdict, order.attempt.most_groups);
+  const AttemptControl control{channel.handle(), [&] { return read_order(channel); },
+                               [&] { channel.send({{std::string(guard::kReady)}}); },
+                               [&](std::string_view output) { judge.read(output); }};
+  AttemptRunner runner(tree, order.attempt, control);
+  GuardianReport report{runner.run(std::move(request))};
+  if (report.result.end == AttemptEnd::Exited) {
+    report.verdict = judge.verdict(report.result.status);
+  }
+  channel.send(encode_report(report));
+  if (!report.result.leftovers) {
+    return true;
+  }
+  if (order.leftovers != LeftoverOrder::EndNow) {
+    runner.keep_leftovers();
+  }
+  if (order.leftovers == LeftoverOrder::Leave && tree.reap()) {
+    channel.send({{std::string(guard::kClear)}});
+    return false;
+  }
+  runner.end_leftovers();
+  channel.send({{std::string(guard::kClear)}});
+  return true;
+}
+
+}  // namespace
+
+Helper start_guardian(const RunAddress& address) {
+  Helper guardian = start_helper("__guardian");
+  guardian.channel.send({address.to_strings()});
+  // If this process died sooner, the run's leases could lapse before the guardian started its job.
+  if (const auto reply = guardian.channel.receive(); !reply || reply->parts.at(0) != guard::kReady) {
+    throw Error(reply ? "a guardian cannot join the run: " + reply->parts[0] : "a guardian process died");
+  }
+  return guardian;
+}
+
+int guardian_main() {
+  ignore_incidental_signals();
+  // Dying would deny the job its grace period. A signal meant for the run also reaches the coordinator.
+  const StopSignals never_read;
+  raise_descriptor_limit();
+  Channel channel = helper_channel();
+  ProcessTree tree;
+  const auto join = channel.receive();
+  if (!join) {
+    return 0;
+  }
+  std::optional<Presence> presence;
+  try {
+    presence.emplace(RunAddress::from_strings(join->parts), Presence::Role::Further);
+  } catch (const std::exception& error) {
+    channel.send({{error.what()}});
+    return 1;
+  }
+  channel.send({{std::string(guard::kReady)}});
+  try {
+    // A stop that arrives after its job has ended means nothing.
+    while (auto message = channel.receive()) {
+      if (message->parts.at(0) == guard::kRun && !guard_job(tree, channel, std::move(*message))) {
+        break;
+      }
+    }
+  } catch (...) {
+    tree.kill_all();
+    throw;
+  }
+  return 0;
+}
+
+}  // namespace interlock

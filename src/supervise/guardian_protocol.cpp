@@ -1,0 +1,65 @@
+#include "supervise/guardian_protocol.hpp"
+
+#include "base/json.hpp"
+
+namespace interlock {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReadinessCheck, port, output, command, timeout)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttemptRules, log, relay_output, wait_for_output, most_groups, timeout,
+                                   restart_clock_on, timeout_after_match, timeout_signal, timeout_grace,
+                                   orchestrates, readiness)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VerdictRules, will_fail, pass, fail, skip, skip_code, outputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardianOrder, attempt, verdict, leftovers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExitStatus, code, signal, cpu_microseconds, peak_memory_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttemptResult, end, status, leftovers, clock_restarted, output_bytes,
+                                   output_ends_line, start_error, log_error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, state, reason, detail)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardianReport, result, verdict)
+
+namespace {
+
+enum OrderPart : std::size_t {
+  kOrderVerb,
+  kOrderRules,
+  kOrderDirectory,
+  kOrderTraits,
+  kOrderSize,
+  kOrderCommand
+};
+
+// CBOR, because paths and expressions need not be UTF-8.
+std::string cbor_of(const Json& value) {
+  std::string bytes;
+  Json::to_cbor(value, bytes);
+  return bytes;
+}
+
+}  // namespace
+
+Message encode_order(const GuardianOrder& order, Spawn request) {
+  Message message{{std::string(guard::kRun), cbor_of(order), request.directory, request.traits,
+                   std::to_string(request.command.size())},
+                  std::move(request.handles)};
+  std::ranges::move(request.command, std::back_inserter(message.parts));
+  std::ranges::move(request.environment, std::back_inserter(message.parts));
+  return message;
+}
+
+std::pair<GuardianOrder, Spawn> decode_order(Message message) {
+  auto& parts = message.parts;
+  const auto command = std::make_move_iterator(parts.begin() + kOrderCommand);
+  const auto environment = command + std::stol(parts.at(kOrderSize));
+  return {Json::from_cbor(parts[kOrderRules]).get<GuardianOrder>(),
+          Spawn{Strings(command, environment), Strings(environment, std::make_move_iterator(parts.end())),
+                parts[kOrderDirectory], parts[kOrderTraits], std::move(message.handles)}};
+}
+
+Message encode_report(const GuardianReport& report) {
+  return {{std::string(guard::kEnded), cbor_of(report)}};
+}
+
+GuardianReport decode_report(const Message& message) {
+  return Json::from_cbor(message.parts.at(1)).get<GuardianReport>();
+}
+
+}  // namespace interlock
