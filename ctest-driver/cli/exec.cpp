@@ -9,6 +9,7 @@
 #include "coordinator/lease_terms.hpp"
 #include "coordinator/sole_lease.hpp"
 #include "evidence/folder.hpp"
+#include "lease/run_variable.hpp"
 #include "model/machine_facts.hpp"
 #include "plan/claim_syntax.hpp"
 #include "platform/process_identity.hpp"
@@ -80,6 +81,7 @@ class Execution {
     ExitStatus status{lease.expired_because.empty() ? kExitCancelled : kExitQueueTimeout};
     if (lease.shares) {
       request_.command[0] = program;
+      set_variable(request_.environment, kRunIdsVariable, run_ids_for_jobs(lessee.address().run));
       status = supervise(guardian.channel, *lease.shares);
     } else if (!lease.expired_because.empty()) {
       fmt::print(stderr, "interlock: the command did not start: {}\n", printable(lease.expired_because));

@@ -61,10 +61,12 @@ std::string claims_line(const SurveyedTicket& seen) {
   return claims.empty() ? "host:gate (shared)" : join(claims, ", ");
 }
 
-std::string standing_text(const SurveyedTicket& seen) {
+std::string state_text(const SurveyedTicket& seen) {
   const Ticket& ticket = seen.ticket;
   std::string text = ticket.is_lease() ? "running" : "waiting";
-  if (ticket.state == TicketState::Held) {
+  if (ticket.holds_for_leftovers()) {
+    text = "held for the processes that it left";
+  } else if (ticket.state == TicketState::Held) {
     text = ticket.firm ? "serving its dependents" : "held for its dependents";
   }
   if (seen.activity == Activity::Running) {
@@ -77,7 +79,7 @@ std::string standing_text(const SurveyedTicket& seen) {
 std::string ticket_lines(const std::string& label, const SurveyedTicket& seen) {
   const bool holds = seen.ticket.is_lease();
   Strings lines{
-      fmt::format("  {}'{}': {}, {}", label, seen.ticket.job, standing_text(seen), duration_text(seen.age)),
+      fmt::format("  {}'{}': {}, {}", label, seen.ticket.job, state_text(seen), duration_text(seen.age)),
       fmt::format("      {} {}", holds ? "holds" : "wants", claims_line(seen)),
       fmt::format("      in {} (run {}{})", seen.run.workspace, seen.ticket.run,
                   seen.process ? fmt::format(", process {}", *seen.process) : "")};
@@ -124,7 +126,7 @@ Json ticket_json(const SurveyedTicket& seen) {
            {"service", seen.ticket.firm},
            {"resources", resources}};
   if (seen.ticket.is_lease()) {
-    out["heldForDependents"] = seen.ticket.state == TicketState::Held;
+    out["heldForDependents"] = seen.ticket.state == TicketState::Held && !seen.ticket.holds_for_leftovers();
     return out;
   }
   out["waitReason"] = reason_for_waiting(seen);

@@ -44,7 +44,7 @@ std::string Dispatcher::log_ending(std::size_t step) const {
 // The new lease is in place before an earlier round's goes, so no other run gets in between.
 void Dispatcher::keep_lease(Guardian& guardian) {
   if (run_.plan.steps[guardian.step].keeps_claims()) {
-    with_leases([&] { context_.lessee.hold(guardian.ticket); });
+    with_leases([&] { context_.lessee.hold(guardian.ticket, HoldKind::ForDependents); });
     std::swap(guardian.ticket, steps_[guardian.step].held);
     // What the earlier round left running may be on other items, so its lease stays with it.
     for (Guardian& earlier : guardians_.all()) {

@@ -5,6 +5,7 @@
 #include "base/digest.hpp"
 #include "base/environment.hpp"
 #include "coordinator/dispatcher.hpp"
+#include "lease/run_variable.hpp"
 #include "model/program_lookup.hpp"
 
 namespace interlock {
@@ -153,7 +154,9 @@ void Dispatcher::request_leases(Launch& launch) {
   launch.last_wait.clear();
   launch.phase = Launch::Phase::Waiting;
   if (!step.is_orchestrator()) {
-    with_leases([&] { launch.ticket = context_.lessee.request(std::move(ticket)); });
+    static TicketId last = 0;
+    launch.ticket = ticket.id = ++last;
+    with_leases([&] { context_.lessee.request(std::move(ticket)); });
   }
 }
 
@@ -311,6 +314,9 @@ void Dispatcher::start(Launch& launch, Guardian& guardian, const std::vector<Sha
   auto started = start_event(launch.step, request.command, grants, resources);
   started.log = log_name(launch.step, step.job->name, chronicle_.job(launch.step).attempts.size() + 1);
   started.executable = chronicle_.note_executable(*program);
+  if (step.leftovers != Leftovers::Leave) {
+    set_variable(request.environment, kRunIdsVariable, run_ids_for_jobs(chronicle_.run().plan.run_id));
+  }
   set_variable(request.environment, "TRACEPARENT",
                fmt::format("00-{}-{}-01", chronicle_.run().plan.trace_id, started.span_id));
   guardian = {std::move(guardian.process),       guardian.token,

@@ -8,7 +8,8 @@ SoleLease wait_for_sole_lease(Lessee& lessee, Ticket ticket, const QueueLimits& 
                               const Handle& interrupt,
                               const std::function<void(const std::string&)>& announce) {
   const std::string guardian = ticket.guardian;
-  SoleLease lease{lessee.request(std::move(ticket))};
+  SoleLease lease{ticket.id = 1};
+  lessee.request(std::move(ticket));
   WaitClock clock(steady_now(), limits.bound ? std::optional(steady_now() + *limits.bound) : std::nullopt,
                   limits.stall);
   for (bool looked_twice = false; !(lease.shares = lessee.take(lease.ticket, guardian, 0));) {

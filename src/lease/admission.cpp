@@ -56,7 +56,6 @@ class FinishingOrder {
 
   const RunSet& holding() const { return holding_; }
 
-  /// Runs that hold nothing come after all that do.
   std::size_t place_of(std::string_view run) const {
     return static_cast<std::size_t>(std::ranges::find(order_, run) - order_.begin());
   }
@@ -101,7 +100,7 @@ class FinishingOrder {
 Tickets holds_on(const Board& board) {
   Tickets holds;
   for (const Ticket& ticket : board.tickets) {
-    if (ticket.is_lease() && ticket.keeps()) {
+    if (ticket.is_lease() && ticket.binds_others()) {
       holds.push_back(&ticket);
     }
   }
@@ -111,26 +110,46 @@ Tickets holds_on(const Board& board) {
 class Admission {
  public:
   Admission(const Board& board, const AdmissionRules& rules)
-      : board_(board), rules_(rules), holds_(holds_on(board)), order_(board, holds_), occupancy_(board) {}
+      : board_(board), rules_(rules), holds_(holds_on(board)), order_(board, holds_) {
+    for (const Ticket* hold : holds_) {
+      if (hold->is_for_dependents()) {
+        holding_for_dependents_.insert(hold->run);
+      }
+    }
+  }
 
   std::vector<Decision> decide_all() {
     Tickets waiting;
     for (const Ticket& ticket : board_.tickets) {
-      if (ticket.is_lease()) {
-        occupancy_.add_lease(ticket);
-      } else if (ticket.state == TicketState::Waiting) {
+      if (ticket.state == TicketState::Waiting) {
         waiting.push_back(&ticket);
       }
     }
-    if (rules_.holders_first && !holds_.empty()) {
-      std::ranges::stable_sort(waiting, {},
-                               [&](const Ticket* ticket) { return order_.place_of(ticket->run); });
+    if (rules_.holders_first && !holding_for_dependents_.empty()) {
+      std::ranges::stable_sort(waiting, {}, [&](const Ticket* ticket) {
+        return holding_for_dependents_.contains(ticket->run) ? order_.place_of(ticket->run) : holds_.size();
+      });
+    }
+    auto decisions = decide_in_order(waiting);
+    while (rules_.leftovers_pass_their_waiters && promote_a_holder(decisions, waiting)) {
+      decisions = decide_in_order(waiting);
+    }
+    return decisions;
+  }
+
+ private:
+  std::vector<Decision> decide_in_order(const Tickets& waiting) const {
+    Occupancy occupancy(board_);
+    for (const Ticket& ticket : board_.tickets) {
+      if (ticket.is_lease()) {
+        occupancy.add_lease(ticket);
+      }
     }
     std::vector<Decision> decisions;
     decisions.reserve(waiting.size());
     for (const Ticket* ticket : waiting) {
-      Decision decision = place(*ticket);
-      if (decision.shares && ticket->keeps()) {
+      Decision decision = place(*ticket, occupancy);
+      if (decision.shares && ticket->binds_others()) {
         if (const auto obstacle = obstacle_to_holding(*ticket, *decision.shares, decisions)) {
           decision = {ticket, std::nullopt, obstacle->resource, {obstacle->ticket}};
         }
@@ -140,18 +159,36 @@ class Admission {
     return decisions;
   }
 
- private:
-  bool is_opener(const Ticket& ticket) const {
-    return ticket.keeps() && !order_.holding().contains(ticket.run);
+  // A ticket that waits for a run's leftovers waits for that run to end, so it must not hold the run up.
+  // Moves the run's tickets in front of the first such ticket, and says whether there was one.
+  bool promote_a_holder(const std::vector<Decision>& decisions, Tickets& waiting) {
+    for (std::size_t at = 0; at < decisions.size(); ++at) {
+      const auto behind = std::span(waiting).subspan(at);
+      for (const Ticket* hold : decisions[at].in_the_way) {
+        const auto is_holders = [&](const Ticket* ticket) {
+          return ticket->run == hold->run || board_.is_beneath(ticket->run, hold->run);
+        };
+        if (hold->holds_for_leftovers() && !is_holders(behind.front()) &&
+            std::ranges::any_of(behind, is_holders) && promoted_.emplace(hold->run, behind.front()).second) {
+          std::stable_partition(behind.begin(), behind.end(), is_holders);
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  bool is_first_hold(const Ticket& ticket) const {
+    return ticket.is_for_dependents() && !holding_for_dependents_.contains(ticket.run);
   }
 
   // Fits each claim and sets it aside, so that no later ticket delays this one.
-  Decision place(const Ticket& ticket) {
+  Decision place(const Ticket& ticket, Occupancy& occupancy) const {
     // A newcomer's smaller size must not take away what a holding run was sure of.
     const RunSet* sizers = order_.holding().contains(ticket.run) ? &order_.holding() : nullptr;
     Decision decision{&ticket, std::vector<Shares>()};
     for (const Claim& claim : ticket.claims) {
-      auto fit = occupancy_.fit(ticket.run, claim, sizers);
+      auto fit = occupancy.fit(ticket.run, claim, sizers);
       if (!fit.shares) {
         const auto names_lease = [](const Tickets& tickets) {
           return !tickets.empty() && tickets[0]->is_lease();
@@ -165,17 +202,18 @@ class Admission {
       } else if (decision.shares) {
         decision.shares->push_back(*fit.shares);
       }
-      occupancy_.add(ticket, claim, std::move(fit.shares));
+      occupancy.add(ticket, claim, std::move(fit.shares));
     }
     return decision;
   }
 
   // Once its run is holding, all of that run's jobs would pass the tickets ahead.
-  std::optional<Obstacle> earlier_contender(const Ticket& opener, const std::vector<Decision>& ahead) const {
-    const Needs& needs = board_.runs.at(opener.run).needs;
+  std::optional<Obstacle> earlier_contender(const Ticket& first_hold,
+                                            const std::vector<Decision>& ahead) const {
+    const Needs& needs = board_.runs.at(first_hold.run).needs;
     for (auto decision = ahead.rbegin(); decision != ahead.rend(); ++decision) {
       const Ticket& other = *decision->ticket;
-      if (other.run == opener.run) {
+      if (other.run == first_hold.run) {
         continue;
       }
       for (const Claim& claim : other.claims) {
@@ -183,7 +221,7 @@ class Admission {
           return Obstacle{&other, claim.resource};
         }
       }
-      if (is_opener(other)) {
+      if (is_first_hold(other)) {
         if (const auto resource = contended_resource(needs, board_.runs.at(other.run).needs)) {
           return Obstacle{&other, *resource};
         }
@@ -194,7 +232,7 @@ class Admission {
 
   std::optional<Obstacle> obstacle_to_holding(const Ticket& ticket, const std::vector<Shares>& shares,
                                               const std::vector<Decision>& ahead) const {
-    if (rules_.openers_wait_their_turn && is_opener(ticket)) {
+    if (rules_.first_holds_wait_their_turn && is_first_hold(ticket)) {
       if (auto contender = earlier_contender(ticket, ahead)) {
         return contender;
       }
@@ -215,7 +253,8 @@ class Admission {
   const AdmissionRules& rules_;
   const Tickets holds_;
   const FinishingOrder order_;
-  Occupancy occupancy_;
+  RunSet holding_for_dependents_;
+  std::set<std::pair<std::string_view, const Ticket*>> promoted_;  ///< Each run, and whom it has passed
 };
 
 }  // namespace

@@ -12,8 +12,9 @@ namespace interlock {
 /// The clauses that holding leases across jobs needs. Only the simulation turns one off.
 struct AdmissionRules {
   bool holders_first = true;
-  bool openers_wait_their_turn = true;
+  bool first_holds_wait_their_turn = true;
   bool holds_stay_safe = true;
+  bool leftovers_pass_their_waiters = true;
 };
 
 /// It points into the board.

@@ -34,8 +34,9 @@ void drop_unkept_claims(Ticket& ticket) {
 
 void advance_ticket(Ticket& ticket, const Change& change) {
   using enum Change::Kind;
-  if (change.kind == Hold && ticket.state == TicketState::Granted) {
+  if (change.kind == Hold && ticket.is_lease()) {
     ticket.state = TicketState::Held;
+    ticket.hold = change.ticket.hold;
     ticket.deadline = 0;
     drop_unkept_claims(ticket);
   } else if ((change.kind == Park || change.kind == Resume) && !ticket.is_lease()) {
@@ -52,8 +53,8 @@ void advance_ticket(Ticket& ticket, const Change& change) {
 
 }  // namespace
 
-bool Ticket::keeps() const {
-  return std::ranges::any_of(claims, &Claim::kept);
+bool Ticket::binds_others() const {
+  return hold != HoldKind::Revocable && std::ranges::any_of(claims, &Claim::kept);
 }
 
 void Board::apply(const Change& change) {
@@ -91,6 +92,10 @@ void Board::apply(const Change& change) {
       tickets.erase(ticket);
     }
   }
+}
+
+bool Board::is_beneath(const std::string& run, const std::string& outer) const {
+  return std::ranges::count(runs.at(run).outer_runs, outer) > 0;
 }
 
 const Ticket* Board::find(const std::string& run, TicketId id) const {

@@ -21,6 +21,13 @@ enum class TicketState {
   Held      ///< The job has ended or is ready, and the kept claims remain
 };
 
+/// Why a lease would outlast its job.
+enum class HoldKind {
+  ForDependents,  ///< Jobs downstream rely on it
+  ForLeftovers,   ///< Only if the job leaves processes running, which later jobs may rely on
+  Revocable       ///< The same, but the run ends those processes rather than deadlock
+};
+
 /// One job's whole set of claims.
 struct Ticket {
   std::string run;
@@ -31,15 +38,19 @@ struct Ticket {
   bool firm = false;
   /// It runs alone only for want of PARALLEL_SAFE. For wait lines.
   bool alone_by_default = false;
+  HoldKind hold = HoldKind::ForDependents;
 
   TicketState state = TicketState::Waiting;
   Micros since = 0;            ///< Steady time of its arrival, then of its grant
   std::vector<Shares> shares;  ///< For each claim, once granted
-  Micros deadline = 0;         ///< Steady time at which a timeout that someone set ends the job
+  Micros deadline = 0;         ///< Steady time at which a timeout ends the job
   std::string guardian;        ///< Token of the process above the job
 
   bool is_lease() const { return state == TicketState::Granted || state == TicketState::Held; }
-  bool keeps() const;
+  /// It is a hold, or may become one, that other runs have to wait out.
+  bool binds_others() const;
+  bool is_for_dependents() const { return hold == HoldKind::ForDependents && binds_others(); }
+  bool holds_for_leftovers() const { return state == TicketState::Held && hold != HoldKind::ForDependents; }
 };
 
 /// For each resource, the distinct claims of a run's unfinished jobs.
@@ -51,12 +62,14 @@ struct RunEntry {
   Pools pools;
   Needs needs;  ///< Published by runs that hold leases across jobs
   std::uint64_t jobs_finished = 0;
+  Strings outer_runs;  ///< Those whose jobs started this run
 };
 
 struct Change {
   enum class Kind { Join, Update, Leave, Request, Park, Resume, Grant, Hold, Release };
   Kind kind = Kind::Update;
-  /// Its `run` is always set. Request uses all of it, Grant what a grant sets, and others the id.
+  /// Its `run` is always set. Request uses all of it, Grant what a grant sets, Hold the id and the
+  /// kind of hold, and others the id.
   Ticket ticket;
   /// Join uses all of it. With any kind, its pools and needs replace the run's for those resources.
   RunEntry run;
@@ -70,6 +83,7 @@ struct Board {
   /// A change to a run or ticket that is gone does nothing.
   void apply(const Change& change);
   const Ticket* find(const std::string& run, TicketId id) const;
+  bool is_beneath(const std::string& run, const std::string& outer) const;
 };
 
 }  // namespace interlock

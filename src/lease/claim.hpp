@@ -36,9 +36,9 @@ struct Claim {
   bool shared = false;
   /// The slots wanted of each item. If the run has no pool for the resource, the claim takes all of it.
   std::vector<std::int64_t> slots{kWholeItem};
-  /// Two such claims of one run never conflict.
+  /// It never conflicts with a claim of its own run.
   bool between_runs = false;
-  /// The run goes on holding it when the job has ended.
+  /// It remains if the lease becomes a hold.
   bool kept = false;
   /// Items to take if they fit.
   Strings preferred;

@@ -28,10 +28,11 @@ void transfer_fields(Codec& codec, Value& value) {
   } else if constexpr (std::is_same_v<Plain, Claim>) {
     codec.fields(value.resource, value.shared, value.slots, value.between_runs, value.kept, value.preferred);
   } else if constexpr (std::is_same_v<Plain, Ticket>) {
-    codec.fields(value.run, value.id, value.job, value.claims, value.firm, value.alone_by_default,
+    codec.fields(value.run, value.id, value.job, value.claims, value.firm, value.alone_by_default, value.hold,
                  value.state, value.since, value.shares, value.deadline, value.guardian);
   } else if constexpr (std::is_same_v<Plain, RunEntry>) {
-    codec.fields(value.workspace, value.process, value.pools, value.needs, value.jobs_finished);
+    codec.fields(value.workspace, value.process, value.pools, value.needs, value.jobs_finished,
+                 value.outer_runs);
   } else if constexpr (std::is_same_v<Plain, Change>) {
     codec.fields(value.kind, value.ticket, value.run);
   } else if constexpr (std::is_same_v<Plain, Board>) {

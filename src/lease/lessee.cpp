@@ -6,8 +6,8 @@
 #include <bit>
 #include <set>
 
-#include "base/digest.hpp"
 #include "base/error.hpp"
+#include "lease/run_variable.hpp"
 #include "platform/process_identity.hpp"
 
 namespace interlock {
@@ -19,11 +19,6 @@ constexpr Micros kCheckIntervalFarBack = 5 * kSecond;
 constexpr Micros kPatienceWithWaiters = 3 * kSecond / 2;
 constexpr std::size_t kHistoryBytes = std::size_t{128} << 10;
 constexpr std::size_t kIdleHistoryBytes = std::size_t{8} << 10;
-
-std::uint64_t fingerprint(const Ticket& ticket) {
-  return (stable_hash(ticket.run) + ticket.id * 4 + static_cast<std::uint64_t>(ticket.state)) *
-         0x9e3779b97f4a7c15U;
-}
 
 // Those whose end or death could let the ticket start. Behind another waiter that is just the waiter,
 // so a long queue is woken one at a time.
@@ -59,7 +54,9 @@ Lessee::Lessee(const LockFolder& folder, const std::string& run, const RunEntry&
       clear_if_dead(other);
     }
     refuse_nesting();
-    commit({Change::Kind::Join, {.run = run}, entry});
+    Change join{Change::Kind::Join, {.run = run}, entry};
+    join.run.outer_runs = outer_runs();
+    commit(std::move(join));
   } catch (...) {
     remove_run_files(address_);
     throw;
@@ -91,7 +88,9 @@ void Lessee::declare_pools(const Pools& pools) {
 }
 
 void Lessee::publish() {
-  const auto is_own_hold = [&](const Ticket& ticket) { return ticket.run == address_.run && ticket.keeps(); };
+  const auto is_own_hold = [&](const Ticket& ticket) {
+    return ticket.run == address_.run && ticket.binds_others();
+  };
   if (!unpublished_.needs.empty() && std::ranges::any_of(ledger_.board().tickets, is_own_hold)) {
     commit(change_to(0, Change::Kind::Update));
   }
@@ -155,14 +154,12 @@ bool Lessee::commit(Change change, bool only_if_unchanged) {
   return true;
 }
 
-TicketId Lessee::request(Ticket ticket) {
+void Lessee::request(Ticket ticket) {
   ticket.run = address_.run;
-  ticket.id = ++last_ticket_;
   ticket.since = steady_now();
   ledger_.compact_beyond(kHistoryBytes);
   commit({Change::Kind::Request, std::move(ticket)});
   next_check_ = std::min(next_check_ > steady_now() ? next_check_ : kNever, steady_now() + kCheckInterval);
-  return last_ticket_;
 }
 
 const Decision& Lessee::decision_on(TicketId id) {
@@ -195,56 +192,17 @@ std::optional<std::vector<Shares>> Lessee::take(TicketId id, const std::string& 
   return std::nullopt;
 }
 
-// Follows waiters to what is in their way, and held leases to what their runs are waiting for.
-std::vector<const Ticket*> Lessee::all_in_the_way(const Decision& decision) {
-  std::map<const Ticket*, const Decision*> decided;
-  for (const Decision& other : decisions()) {
-    decided[other.ticket] = &other;
-  }
-  std::vector<const Ticket*> found;
-  std::set<const Ticket*> seen{decision.ticket};
-  const auto reach = [&](const Ticket* ticket) {
-    if (seen.insert(ticket).second) {
-      found.push_back(ticket);
-    }
-  };
-  std::ranges::for_each(decision.in_the_way, reach);
-  for (std::size_t at = 0; at < found.size(); ++at) {  // NOLINT(modernize-loop-convert): it grows
-    const Ticket* ticket = found[at];
-    if (const auto next = decided.find(ticket); next != decided.end()) {
-      std::ranges::for_each(next->second->in_the_way, reach);
-    } else if (ticket->state == TicketState::Held) {
-      for (const Ticket& sibling : ledger_.board().tickets) {
-        if (sibling.run == ticket->run) {
-          reach(&sibling);
-        }
-      }
-    }
-  }
-  return found;
-}
-
 std::optional<Blockage> Lessee::blockage_of(TicketId id) {
   const Decision& decision = decision_on(id);
   if (decision.shares) {
     return std::nullopt;
   }
-  if (decision.in_the_way.empty()) {
-    throw Error(fmt::format("the claim on {} is larger than the resource", resource_name(decision.resource)));
-  }
-  const auto& runs = ledger_.board().runs;
-  const Ticket& first = *decision.in_the_way.front();
-  Blockage wait{
-      resource_name(decision.resource), first.run, first.job, runs.at(first.run).workspace, first.state,
-      first.alone_by_default,           true};
-  for (const Ticket* other : all_in_the_way(decision)) {
-    wait.only_own_run = wait.only_own_run && other->run == address_.run;
-    if (other->is_lease()) {
-      wait.progress += fingerprint(*other) + runs.at(other->run).jobs_finished;
-      wait.bounded_until = std::max(wait.bounded_until, other->deadline);
-    }
-  }
-  return wait;
+  return describe_blockage(ledger_.board(), decision, all_in_the_way(ledger_.board(), decisions(), decision));
+}
+
+std::vector<TicketId> Lessee::holds_in_deadlock() {
+  return others_wait() ? deadlocked_holds(ledger_.board(), decisions(), address_.run)
+                       : std::vector<TicketId>();
 }
 
 void Lessee::park(TicketId id) {
@@ -254,8 +212,8 @@ void Lessee::park(TicketId id) {
   }
 }
 
-void Lessee::hold(TicketId id) {
-  commit(change_to(id, Change::Kind::Hold));
+void Lessee::hold(TicketId id, HoldKind kind) {
+  commit({Change::Kind::Hold, {.run = address_.run, .id = id, .hold = kind}});
 }
 
 void Lessee::release(TicketId id) {

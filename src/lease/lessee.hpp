@@ -5,30 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "lease/admission.hpp"
 #include "lease/ledger.hpp"
 #include "lease/presence.hpp"
+#include "lease/wait_graph.hpp"
 #include "platform/poller.hpp"
 
 namespace interlock {
-
-/// Why a ticket cannot start.
-struct Blockage {
-  std::string resource;
-  /// The ticket in the way, and its run's checkout.
-  std::string run;
-  std::string job;
-  std::string workspace;
-  TicketState state = TicketState::Granted;
-  bool alone_by_default = false;
-
-  /// Nothing but this run's own jobs is in the way, directly or through other waiters.
-  bool only_own_run = false;
-  /// Changes whenever something in the way progresses.
-  std::uint64_t progress = 0;
-  /// Steady time until which a job in the way is inside its timeout.
-  Micros bounded_until = 0;
-};
 
 /// One run's dealings with the board. If it ends without leave(), others clear its tickets once the
 /// run's last Presence is gone.
@@ -45,15 +27,18 @@ class Lessee {
   /// Sends the needs out now if the run is holding, since others may be waiting for them to shrink.
   void publish();
 
-  TicketId request(Ticket ticket);
+  /// The caller numbers its tickets.
+  void request(Ticket ticket);
   /// Takes the lease if the ticket may start, and returns the shares of each claim.
   std::optional<std::vector<Shares>> take(TicketId id, const std::string& guardian, Micros deadline);
   /// What is in the way of a ticket; none if it may start.
   std::optional<Blockage> blockage_of(TicketId id);
+  /// The holds for leftovers that are part of a deadlock.
+  std::vector<TicketId> holds_in_deadlock();
   /// Lets others pass until the next take() or blockage_of().
   void park(TicketId id);
   /// Gives up the claims that are not kept.
-  void hold(TicketId id);
+  void hold(TicketId id, HoldKind kind);
   /// Ends a lease or a wait.
   void release(TicketId id);
   /// Call it only when nothing that the run started under a lease is left.
@@ -71,7 +56,6 @@ class Lessee {
 
   const std::vector<Decision>& decisions();
   const Decision& decision_on(TicketId id);
-  std::vector<const Ticket*> all_in_the_way(const Decision& decision);
   bool others_wait() const;
   Standings standings();
   void wake_others(const Standings& before);
@@ -84,7 +68,6 @@ class Lessee {
   RunAddress address_;
   Presence presence_;
   RunEntry unpublished_;
-  TicketId last_ticket_ = 0;
 
   std::vector<Decision> decisions_;
   std::optional<std::uint64_t> decided_at_;

@@ -57,12 +57,17 @@ class BinTable {
   std::unordered_map<std::string_view, std::size_t> index_;
 };
 
-bool ignores(const std::string& run, const Claim& claim, const Ticket& other, const Claim& other_claim) {
-  return other.run == run && ((claim.between_runs && other_claim.between_runs) ||
-                              (other.state == TicketState::Held && !other.firm));
-}
-
 }  // namespace
+
+// A run started by another's job would meet that run's leftovers without Interlock too, and cannot outwait
+// them.
+bool Occupancy::ignores(const std::string& run, const Claim& claim, const Use& use) const {
+  const Ticket& other = *use.ticket;
+  if (other.run != run) {
+    return other.holds_for_leftovers() && board_.is_beneath(run, other.run);
+  }
+  return claim.between_runs || use.claim->between_runs || (other.state == TicketState::Held && !other.firm);
+}
 
 void Occupancy::add(const Ticket& ticket, const Claim& claim, std::optional<Shares> shares) {
   auto& uses = uses_[claim.resource];
@@ -109,7 +114,7 @@ Occupancy::Fit Occupancy::fit_pool(const std::string& run, const Claim& claim, c
   BinTable own_size(pool, claim.preferred);
   bool only_own_holds = true;
   for (const Use& use : uses.unshared) {
-    if (ignores(run, claim, *use.ticket, *use.claim)) {
+    if (ignores(run, claim, use)) {
       for (const Item& share : use.shares.value_or(Shares{})) {
         own_size.avoid(share.id);
       }
@@ -161,9 +166,7 @@ Occupancy::Fit Occupancy::fit(const std::string& run, const Claim& claim, const 
   Fit result;
   // Of the tickets that wait, the nearest stands for all: the others are in its way or beside it.
   const auto collect = [&](const std::vector<Use>& list, const auto& conflicts) {
-    const auto blocks = [&](const Use& use) {
-      return !ignores(run, claim, *use.ticket, *use.claim) && conflicts(use);
-    };
+    const auto blocks = [&](const Use& use) { return !ignores(run, claim, use) && conflicts(use); };
     auto use = list.begin();
     for (; use != list.end() && use->ticket->is_lease(); ++use) {
       if (blocks(*use)) {
@@ -183,8 +186,7 @@ Occupancy::Fit Occupancy::fit(const std::string& run, const Claim& claim, const 
     collect(uses.unshared, always);
   } else if (std::ranges::any_of(uses.unshared.rbegin(), uses.unshared.rend(), [&](const Use& use) {
                const Pool* theirs = use.shares ? nullptr : pool_of(use.ticket->run, claim.resource);
-               return theirs != nullptr && theirs->items == pool->items &&
-                      !ignores(run, claim, *use.ticket, *use.claim);
+               return theirs != nullptr && theirs->items == pool->items && !ignores(run, claim, use);
              })) {
     collect(uses.unshared, always);  // A waiter covers this very pool, so there is nothing to pack
   }

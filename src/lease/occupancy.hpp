@@ -41,6 +41,7 @@ class Occupancy {
     std::vector<Use> unshared;
   };
 
+  bool ignores(const std::string& run, const Claim& claim, const Use& use) const;
   const Pool* pool_of(const std::string& run, const std::string& resource) const;
   std::vector<const Pool*> sizing_pools(const Claim& claim, const Uses& uses, const RunSet* sizers) const;
   Fit fit_pool(const std::string& run, const Claim& claim, const Uses& uses, const RunSet* sizers) const;

@@ -42,9 +42,7 @@ Survey survey_leases(const LockFolder& folder) {
   for (const Decision& decision : decide(board)) {
     auto& waiter = survey.waiters.emplace_back(survey_ticket(board, *decision.ticket));
     if (!decision.in_the_way.empty()) {
-      const Ticket& first = *decision.in_the_way.front();
-      waiter.blockage = {resource_name(decision.resource),   first.run,   first.job,
-                         board.runs.at(first.run).workspace, first.state, first.alone_by_default};
+      waiter.blockage = describe_blockage(board, decision, decision.in_the_way);
     }
   }
   for (const Ticket& ticket : board.tickets) {

@@ -22,7 +22,7 @@ struct SurveyedTicket {
   Micros age = 0;  ///< Since its grant, or for a waiter since its arrival
   Activity activity = Activity::OutOfSight;
   std::optional<ProcessId> process;  ///< The one that the user started, if it is in sight
-  /// Set for a waiter that has something in its way. Only the fields that name the obstacle are filled.
+  /// Set for a waiter that has something in its way.
   std::optional<Blockage> blockage;
 };
 

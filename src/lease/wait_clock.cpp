@@ -35,19 +35,4 @@ std::string WaitClock::expiry_text(const Blockage& blockage) const {
                                    duration_text(stall_limit_), blockage_text(blockage));
 }
 
-std::string blockage_text(const Blockage& blockage) {
-  const char* relation = "queued behind";
-  if (blockage.state == TicketState::Granted) {
-    relation = "held by";
-  } else if (blockage.state == TicketState::Held) {
-    relation = "kept for the dependents of";
-  }
-  auto text = fmt::format("{}, {} '{}' (run {}, {})", blockage.resource, relation, blockage.job, blockage.run,
-                          blockage.workspace);
-  if (blockage.alone_by_default && blockage.resource == "host:gate") {
-    text += fmt::format("; '{}' runs alone unless it is PARALLEL_SAFE", blockage.job);
-  }
-  return text;
-}
-
 }  // namespace interlock

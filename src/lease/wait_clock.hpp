@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "lease/lessee.hpp"
+#include "lease/wait_graph.hpp"
 
 namespace interlock {
 
@@ -45,8 +45,5 @@ class WaitClock {
   std::uint64_t progress_ = 0;
   bool only_own_run_ = false;
 };
-
-/// "host:gpu, held by 'bench' (run ..., /src/other)". Not yet terminal-safe.
-std::string blockage_text(const Blockage& blockage);
 
 }  // namespace interlock

@@ -99,7 +99,9 @@ int own_doorbell(const Strings& given) {
 int count_under_lease(const Strings& given) {
   for (int round = 0; round < std::stoi(given.at(1)); ++round) {
     Lessee lessee(open_lock_folder(), new_run_id(), {});
-    const TicketId ticket = lessee.request({.job = "count", .claims = {{"host:counter"}}});
+    TicketId last_ticket = 0;
+    const TicketId ticket = ++last_ticket;
+    lessee.request({.id = ticket, .job = "count", .claims = {{"host:counter"}}});
     while (!lessee.take(ticket, "", 0)) {
       Poller poller;
       poller.wait(lessee.watch(poller) - steady_now());

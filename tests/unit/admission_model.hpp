@@ -179,7 +179,7 @@ class Simulation {
     run.jobs[at].ticket = ticket.id;
     run.jobs[at].may_overtake.clear();
     for (const Ticket& other : board_.tickets) {
-      if (other.keeps()) {
+      if (other.binds_others()) {
         run.jobs[at].may_overtake.insert(other.run);
       }
     }

@@ -70,7 +70,7 @@ TEST_CASE("random runs never overlap, deadlock or starve") {
 
 TEST_CASE("the simulation finds the fault that each clause of the rule prevents") {
   CHECK(some_seed_finds(Finding::Deadlock, {.holders_first = false}));
-  CHECK(some_seed_finds(Finding::Starvation, {.openers_wait_their_turn = false}));
+  CHECK(some_seed_finds(Finding::Starvation, {.first_holds_wait_their_turn = false}));
   CHECK(some_seed_finds(Finding::Deadlock, {.holds_stay_safe = false}));
   CHECK(some_seed_finds(Finding::Overlap, {}, true));
 }

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lease/admission.hpp"
+
+/// Who waits for whom. A waiter waits for what is in its way, and a hold for the other tickets of its run.
+namespace interlock {
+
+/// Why a ticket cannot start.
+struct Blockage {
+  std::string resource;
+  /// The ticket in the way, and its run's checkout.
+  std::string run;
+  std::string job;
+  std::string workspace;
+  TicketState state = TicketState::Granted;
+  HoldKind hold = HoldKind::ForDependents;
+  bool alone_by_default = false;
+
+  /// Nothing but this run's own jobs is in the way, directly or through other waiters.
+  bool only_own_run = false;
+  /// Changes whenever something in the way progresses.
+  std::uint64_t progress = 0;
+  /// Steady time until which a job in the way is inside its timeout.
+  Micros bounded_until = 0;
+};
+
+/// Every ticket that a waiter waits for, directly or not.
+std::vector<const Ticket*> all_in_the_way(const Board& board, const std::vector<Decision>& decisions,
+                                          const Decision& waiter);
+
+/// `in_the_way` comes from all_in_the_way(). Throws Error if it is empty, since the claim can then never fit.
+Blockage describe_blockage(const Board& board, const Decision& waiter,
+                           const std::vector<const Ticket*>& in_the_way);
+
+/// The run's holds for leftovers that block another run while nothing in that run's way can move.
+std::vector<TicketId> deadlocked_holds(const Board& board, const std::vector<Decision>& decisions,
+                                       const std::string& run);
+
+/// "host:gpu, held by 'bench' (run ..., /src/other)". Not yet terminal-safe.
+std::string blockage_text(const Blockage& blockage);
+
+/// Differs between tickets, and changes with a ticket's state.
+std::uint64_t fingerprint(const Ticket& ticket);
+
+}  // namespace interlock
