@@ -24,22 +24,21 @@ add_library(
   emit/missing_programs.cpp
   emit/native_exclusion.cpp
   emit/native_form.cpp
-  coordinator/chronicle.cpp
   coordinator/coordinator.cpp
-  coordinator/dispatcher.cpp
-  coordinator/dispatcher_end.cpp
-  coordinator/dispatcher_start.cpp
+  coordinator/ctest_log.cpp
+  coordinator/ctest_runner.cpp
   coordinator/durations.cpp
-  coordinator/guardian_pool.cpp
+  coordinator/evidence_writer.cpp
+  coordinator/executor.cpp
   coordinator/job_environment.cpp
+  coordinator/job_start.cpp
   coordinator/launch.cpp
-  coordinator/lease_terms.cpp
-  coordinator/progress.cpp
+  coordinator/memory_check.cpp
+  coordinator/outcome.cpp
   coordinator/run_token.cpp
-  coordinator/sole_lease.cpp
   coordinator/start_order.cpp
+  coordinator/unlaunched.cpp
   coordinator/warden.cpp
-  coordinator/whole_run.cpp
   cli/building.cpp
   cli/catalog.cpp
   cli/completion.cpp
@@ -65,7 +64,7 @@ target_include_directories(interlock_driver PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}"
 target_compile_definitions(interlock_driver PRIVATE INTERLOCK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(
   interlock_driver
-  PUBLIC interlock_catalog interlock_plan interlock_report interlock_supervise
+  PUBLIC interlock_catalog interlock_engine interlock_report interlock_supervise
   PRIVATE CLI11::CLI11)
 _interlock_own_target(interlock_driver)
 

@@ -5,17 +5,17 @@
 #include <algorithm>
 
 #include "cli/tree_choice.hpp"
+#include "coordinator/executor.hpp"
 #include "coordinator/job_environment.hpp"
-#include "coordinator/lease_terms.hpp"
-#include "coordinator/sole_lease.hpp"
+#include "coordinator/outcome.hpp"
+#include "coordinator/single_job.hpp"
 #include "evidence/folder.hpp"
 #include "lease/run_variable.hpp"
 #include "model/machine_facts.hpp"
+#include "model/settings.hpp"
 #include "plan/claim_syntax.hpp"
-#include "platform/process_identity.hpp"
 #include "platform/signals.hpp"
-#include "supervise/guardian.hpp"
-#include "supervise/guardian_protocol.hpp"
+#include "supervise/guardian_pool.hpp"
 #include "supervise/sweep.hpp"
 
 namespace interlock {
@@ -32,8 +32,9 @@ struct ExecOptions {
   Strings command;
 };
 
-std::vector<Claim> exec_claims(const ExecOptions& options, const MachineFacts& machine,
-                               const Resources& resources) {
+SingleJob plan_command(const ExecOptions& options, const std::string& program) {
+  const auto machine = read_machine_facts({});
+  Resources resources = size_resources({}, machine);
   Policy policy;
   Keywords keywords;
   keywords.values = {{"RESOURCES", options.resources}, {"SHARED_RESOURCES", options.shared}};
@@ -41,106 +42,120 @@ std::vector<Claim> exec_claims(const ExecOptions& options, const MachineFacts& m
     keywords.values.push_back({"RESOURCES", {std::string(kProcessors) + "=1"}});
   }
   add_keywords(policy, keywords, "exec");
+  std::vector<EffectiveClaim> claims;
   for (const Claim& claim : policy.claims) {
     if (const auto problem = why_too_large(claim, resources); !problem.empty()) {
       throw UsageError(
           problem + (resources.contains(claim.resource) ? "" : ", or for exec in INTERLOCK_RESOURCE_SPEC"));
     }
+    claims.push_back({claim});
   }
-  policy.claims.push_back({std::string(kGate), !options.exclusive});
-  return policy.claims;
+  claims.push_back({{std::string(kGate), !options.exclusive}, ClaimOrigin::Gate});
+  return {fs::path(program).filename().string(), std::move(claims), std::move(resources)};
 }
 
-// This process and its guardian each cover the other's death.
-class Execution {
+// A run of one job, without evidence. This process and its guardian each cover the other's death.
+class Execution final : public Runner {
  public:
-  explicit Execution(const ExecOptions& options)
-      : limits_(read_queue_limits(seconds_option("--queue-timeout", options.queue_timeout))),
-        request_{options.command, own_environment(), "", process_traits(), inherited_handles()} {
-    const auto machine = read_machine_facts({});
-    resources_ = size_resources({}, machine);
-    claims_ = exec_claims(options, machine, resources_);
+  Execution(const ExecOptions& options, const std::string& program)
+      : request_{options.command, own_environment(), "", process_traits(), inherited_handles()},
+        limits_(read_queue_limits(seconds_option("--queue-timeout", options.queue_timeout))),
+        command_(plan_command(options, program)) {
+    request_.command[0] = program;
   }
 
-  ExitStatus run(const std::string& program) {
+  ExitStatus run() {
     ignore_incidental_signals();
     const auto workspace = workspace_of(fs::current_path());
-    RunEntry entry{workspace.string(), token_of(own_process())};
-    Ticket ticket{.job = fs::path(program).filename().string(), .claims = claims_};
-    for (Claim& claim : ticket.claims) {
-      if (const auto resource = resources_.find(claim.resource); resource != resources_.end()) {
-        entry.pools[claim.resource] = resource->second.pool;
-      }
-      claim.resource = board_name(claim.resource, folder_identity(workspace));
+    executor_.emplace(
+        command_.graph, command_.plan,
+        EngineRules{.run_id = new_run_id(), .workspace = folder_identity(workspace), .limits = limits_},
+        workspace, token_of(own_process()));
+    executor_->attach(*this);
+    guardians_.emplace(executor_->address());
+    // Started now, so that it does not delay the hand-over.
+    tree_.follow(process_named(guardians_->next_guardian()).value_or(0));
+    executor_->feed(input::Launched{});
+    while (guardians_->busy() || (!result_ && executor_->failure().empty())) {
+      step();
     }
-    Lessee lessee(open_lock_folder(), new_run_id(), entry);
-    Helper guardian = start_guardian(lessee.address());
-    ticket.guardian = token_of(guardian.id);
-    const auto lease = wait_for_sole_lease(lessee, std::move(ticket), limits_, signals_.handle(),
-                                           [](const std::string& line) { fmt::print(stderr, "{}", line); });
-    ExitStatus status{lease.expired_because.empty() ? kExitCancelled : kExitQueueTimeout};
-    if (lease.shares) {
-      request_.command[0] = program;
-      set_variable(request_.environment, kRunIdsVariable, run_ids_for_jobs(lessee.address().run));
-      status = supervise(guardian.channel, *lease.shares);
-    } else if (!lease.expired_because.empty()) {
-      fmt::print(stderr, "interlock: the command did not start: {}\n", printable(lease.expired_because));
+    guardians_.reset();
+    if (lost_the_guardian_) {
+      sweep(tree_);
     }
-    guardian.channel = {};
-    lessee.leave();
-    tree_.follow(guardian.id);
+    executor_->leave();
     while (tree_.reap() && !tree_.main_status()) {
       wait_readable(tree_.handle(), kNever);
     }
-    return status;
+    return exit_status();
   }
 
  private:
-  ExitStatus supervise(Channel& guardian, const std::vector<Shares>& shares) {
-    Grants grants;
-    for (std::size_t at = 0; at < claims_.size(); ++at) {
-      if (const auto resource = resources_.find(claims_[at].resource); resource != resources_.end()) {
-        grants[resource->first] = claims_[at].shared ? resource->second.pool.items : shares[at];
+  void step() {
+    Poller poller;
+    poller.add(signals_.handle());
+    guardians_->watch(poller);
+    poller.wait(executor_->watch(poller) - steady_now());
+    // The terminal's Ctrl-C reaches the command too, which may be one that carries on, such as a debugger.
+    if (const auto received = signals_.take(); received && !(received->from_keyboard && guardians_->busy())) {
+      executor_->feed(input::Closed{"it was interrupted"});
+    }
+    for (const GuardianNews& news : guardians_->read(poller)) {
+      if (news.kind == GuardianNews::Kind::Ended) {
+        attempt_ = news.report.result;
+        executor_->feed(outcome_of(news.job, news.report, {}));
+      } else if (news.kind == GuardianNews::Kind::Cleared) {
+        executor_->feed(input::Cleared{news.attempt});
+      } else if (news.attempt != 0 || !result_) {
+        lost_the_guardian_ = true;
+        executor_->fail("the command's guardian process died");
       }
     }
-    pass_items(request_.environment, grants, resources_);
-    guardian.send(encode_order({}, std::move(request_)));
-    const auto ended = next_message(guardian);
-    const AttemptResult result = ended ? decode_report(*ended).result : AttemptResult();
-    if (!ended || (result.leftovers && !next_message(guardian))) {
-      sweep(tree_);
-      fmt::print(stderr, "interlock: the command's guardian process died\n");
-      return {kExitFailed};
+    executor_->service(poller);
+  }
+
+  ExitStatus exit_status() const {
+    if (!executor_->failure().empty()) {
+      throw Error(executor_->failure());
     }
-    if (result.end == AttemptEnd::NotStarted) {
-      fmt::print(stderr, "interlock: the command could not be started: {}\n", result.start_error);
+    if (result_->state == JobState::QueueTimeout) {
+      fmt::print(stderr, "interlock: the command did not start: {}\n", printable(result_->reason));
+      return {kExitQueueTimeout};
+    }
+    if (attempt_.end == AttemptEnd::NotStarted) {
+      fmt::print(stderr, "interlock: the command could not be started: {}\n", attempt_.start_error);
       return {kExitNotRunnable};
     }
-    return result.end == AttemptEnd::Stopped ? ExitStatus{kExitCancelled} : result.status;
+    return attempt_.end == AttemptEnd::Stopped ? ExitStatus{kExitCancelled} : attempt_.status;
   }
 
-  // The terminal's Ctrl-C reaches the command too, which may be one that carries on, such as a debugger.
-  std::optional<Message> next_message(Channel& guardian) const {
-    auto message = guardian.poll();
-    while (!message && !guardian.closed()) {
-      Poller poller;
-      poller.add(guardian.handle());
-      poller.add(signals_.handle());
-      poller.wait(kNever);
-      if (const auto received = signals_.take(); received && !received->from_keyboard) {
-        guardian.send({{std::string(guard::kStop)}});
-      }
-      message = guardian.poll();
-    }
-    return message;
+  ProcessToken next_supervisor() override { return guardians_->next_guardian(); }
+
+  void perform(const action::Start& start) override {
+    pass_items(request_.environment, start.grants, command_.graph.resources);
+    set_variable(request_.environment, kRunIdsVariable, run_ids_for_jobs(executor_->address().run));
+    guardians_->start(start.job, start.attempt, {}, std::move(request_));
   }
 
-  const QueueLimits limits_;
+  void perform(const action::Stop& stop) override { guardians_->stop(stop.attempt, stop.interrupted); }
+  void perform(const action::Answer& answer) override { result_ = answer.result; }
+  void perform(const action::Record& /*record*/) override {}
+
+  void perform(const action::Announce& announce) override {
+    fmt::print(stderr, "interlock: the command {}\n", printable(announce.text));
+  }
+
   Spawn request_;
-  Resources resources_;
-  std::vector<Claim> claims_;
+  const QueueLimits limits_;
+  const SingleJob command_;
   const StopSignals signals_;
   ProcessTree tree_;
+  std::optional<Executor> executor_;
+  std::optional<GuardianPool> guardians_;
+
+  std::optional<JobResult> result_;
+  AttemptResult attempt_{.end = AttemptEnd::Stopped};
+  bool lost_the_guardian_ = false;
 };
 
 int execute(const ExecOptions& options) {
@@ -150,7 +165,7 @@ int execute(const ExecOptions& options) {
     fmt::print(stderr, "interlock: cannot find the program '{}'\n", printable(name));
     return kExitNotFound;
   }
-  const ExitStatus status = Execution(options).run(*program);
+  const ExitStatus status = Execution(options, *program).run();
   if (status.signal != 0) {
     die_by_signal(status.signal);
   }

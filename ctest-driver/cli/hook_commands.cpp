@@ -11,9 +11,9 @@
 #include "base/environment.hpp"
 #include "cli/self_check.hpp"
 #include "coordinator/coordinator.hpp"
+#include "coordinator/memory_check.hpp"
 #include "coordinator/run_token.hpp"
 #include "coordinator/warden.hpp"
-#include "coordinator/whole_run.hpp"
 #include "emit/native_form.hpp"
 #include "model/build_tree.hpp"
 #include "model/cmake_text.hpp"
@@ -107,7 +107,7 @@ int load_tests(const Strings& arguments) {
   const auto& recording = arguments.at(1);
   std::string code = RunToken{}.cmake_code();
   if (mode == kModeLaunch || mode == kModeMemcheck) {
-    code = start_run(mode == kModeLaunch ? "__warden" : "__whole-run", recording);
+    code = start_run(mode == kModeLaunch ? "__warden" : "__memory-check", recording);
   } else if (mode != kModeRecord) {
     const bool disabled = mode == kModeDisabled;
     code += native_form(*plan_for_ctest(parent_process(), recording), NativeExclusion::Backing::None,
@@ -153,7 +153,7 @@ std::optional<int> run_internal_command(const Strings& arguments) {
       {"__warden", [](const Strings&) { return warden_main(); }},
       {"__coordinator", [](const Strings&) { return coordinator_main(); }},
       {"__guardian", [](const Strings&) { return guardian_main(); }},
-      {"__whole-run", [](const Strings&) { return whole_run_main(); }}};
+      {"__memory-check", [](const Strings&) { return memory_check_main(); }}};
   const auto command = arguments.empty() ? commands.end() : commands.find(arguments[0]);
   return command == commands.end() ? std::nullopt
                                    : std::optional(command->second({arguments.begin() + 1, arguments.end()}));

@@ -68,7 +68,7 @@ Strings limits_of(const PlannedRun& run, const Step& step) {
   if (rules.attempt.timeout > 0) {
     limits.push_back(duration_text(rules.attempt.timeout) + " running");
   }
-  const auto bound = read_queue_limits(run.request ? run.request->queue_timeout : std::nullopt).bound;
+  const auto bound = queue_limits_of(run).bound;
   if (const auto waiting = bound ? bound : step.job->policy().queue_timeout) {
     limits.push_back(*waiting == 0 ? "never queues" : duration_text(*waiting) + " waiting");
   }
@@ -78,15 +78,35 @@ Strings limits_of(const PlannedRun& run, const Step& step) {
   return limits;
 }
 
+// What an automatic lease means to the user. Null for any other claim, and empty if another line says it.
+const char* kept_apart_from(const Step& step, const EffectiveClaim& claim) {
+  switch (claim.origin) {
+    case ClaimOrigin::SameTest:
+      return "from the same test in other runs, and from the project's tests in serial runs";
+    case ClaimOrigin::TestOrder:
+      return "from the tests that DEPENDS or a fixture orders it with, in other runs";
+    case ClaimOrigin::SameProject:
+      if (claim.shared) {
+        return "";
+      }
+      return step.job->native.run_serial ? "from all that the project's other runs keep between jobs"
+                                         : "from the project's other ordinary tests in other runs";
+    case ClaimOrigin::Gate:
+      return "";
+    default:
+      return nullptr;
+  }
+}
+
 void print_claims(const Step& step) {
   Strings claims;
-  std::string apart;
-  for (const auto& claim : step.claims) {
-    if (claim.origin == ClaimOrigin::SameTest) {
-      apart = "from the same test in other runs, and from the project's tests in serial runs";
-    } else if (claim.origin == ClaimOrigin::SameProject) {
-      apart = claim.shared ? apart : "from the project's other ordinary tests in other runs";
-    } else if (claim.origin != ClaimOrigin::Gate) {
+  Strings apart;
+  for (const auto& claim : step.listed_claims()) {
+    if (const char* from = kept_apart_from(step, claim)) {
+      if (*from != '\0' && std::ranges::count(apart, from) == 0) {
+        apart.emplace_back(from);
+      }
+    } else {
       claims.push_back(
           fmt::format("{} ({}{}{})", claim_text(claim),
                       claim.shared ? "shared" : (is_counted(claim) ? "counted" : "exclusive"),
@@ -95,7 +115,7 @@ void print_claims(const Step& step) {
     }
   }
   print_fact("claims", claims);
-  print_fact("apart", apart.empty() ? Strings() : Strings{apart});
+  print_fact("apart", apart, "; ");
 }
 
 void print_step(const PlannedRun& run, const Step& step) {

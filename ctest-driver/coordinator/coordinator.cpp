@@ -5,81 +5,62 @@
 #include <algorithm>
 #include <system_error>
 
-#include "base/environment.hpp"
 #include "base/error.hpp"
-#include "coordinator/dispatcher.hpp"
+#include "coordinator/ctest_runner.hpp"
 #include "coordinator/durations.hpp"
 #include "coordinator/run_token.hpp"
 #include "coordinator/start_order.hpp"
 #include "emit/launched_form.hpp"
 #include "evidence/folder.hpp"
-#include "evidence/summary.hpp"
 #include "model/cmake_text.hpp"
+#include "model/settings.hpp"
 #include "platform/signals.hpp"
-#include "report/github_summary.hpp"
 #include "supervise/sweep.hpp"
 
 namespace interlock {
 namespace {
 
-fs::path requested_evidence_folder(const PlannedRun& run) {
-  if (run.request && !run.request->evidence_dir.empty()) {
-    return run.request->evidence_dir;
-  }
-  const auto named = environment_value("INTERLOCK_EVIDENCE_DIR");
-  return named ? path_from_shell(*named) : fs::path();
-}
-
-// ctest gives this file its real name once it has run all that it means to.
-fs::path draft_log_of(ProcessId ctest) {
-  for (fs::path file : open_files_of(ctest)) {
-    if (file.filename().string().starts_with("LastTest") && file.extension().string().starts_with(".tmp")) {
-      return file;
-    }
-  }
-  return {};
-}
-
-// To ctest a disabled test is no test.
-bool fails_for_want_of_tests(const PlannedRun& run) {
-  return run.options.no_tests_is_error && std::ranges::none_of(run.plan.steps, &Step::will_run);
+// Only `interlock run` counts slots itself; it gives CTest spare ones for the jobs that wait.
+EngineRules engine_rules(const PlannedRun& run, const std::string& run_id) {
+  return {.run_id = run_id,
+          .workspace = workspace_identity(run.tree),
+          .slots = run.request ? run.request->slots : 0,
+          .fail_fast = run.options.stop_on_failure,
+          .selection_hidden = run.options.selection_hidden,
+          .limits = queue_limits_of(run)};
 }
 
 class Coordinator {
  public:
-  Coordinator(Channel& warden, Channel& front, ProcessId ctest, const fs::path& recording)
+  Coordinator(Channel& warden, Channel& command, ProcessId ctest, const fs::path& recording)
       : warden_(warden),
-        front_(front),
+        command_(command),
         ctest_(token_of(ctest)),
         ctest_ended_(watch_process(ctest_)),
-        draft_log_(draft_log_of(ctest)),
+        log_(ctest),
         run_(plan_for_ctest(ctest, recording)),
-        limits_(read_queue_limits(run_->request ? run_->request->queue_timeout : std::nullopt)),
-        terms_(*run_, run_id_),
         missing_(run_->tree.start / "Testing/Temporary", run_->tree.configuration),
-        lessee_(locks_, run_id_, terms_.entry(ctest_)) {}
+        executor_(run_->tree.graph, run_->plan, engine_rules(*run_, run_id_), run_->tree.workspace, ctest_) {}
 
   // Everything that can refuse the run comes before the evidence folder is taken.
   void start() try {
-    const auto durations = run_->parallel() ? recall_durations(locks_, run_->tree.top.project) : Durations();
-    make_way_for_rivals(*run_, locks_, run_id_);
+    const auto durations = run_->parallel() ? recall_durations(locks(), run_->tree.top.project) : Durations();
+    make_way_for_rivals(*run_, locks(), run_id_);
     const auto code = launched_form(*run_, listener_.address(), durations, missing_) +
                       RunToken{ctest_, listener_.address(), token_of(parent_process())}.cmake_code();
-    RunPlan plan = describe_run(*run_, run_id_);
-    auto folder = reserve_evidence_folder(plan.scope.build_dir, run_id_, requested_evidence_folder(*run_));
-    chronicle_.emplace(std::move(folder), std::move(plan));
-    dispatcher_.emplace(Dispatcher::Context{*run_, *chronicle_, lessee_, terms_, missing_, limits_, ctest_,
-                                            [this](const std::string& line) { announce(line); },
-                                            slot_priorities(*run_, durations)});
+    evidence_.emplace(*run_, describe_run(*run_, run_id_));
+    runner_.emplace(CtestRunner::Context{*run_, executor_, *evidence_, log_, missing_,
+                                         [this](const std::string& line) { announce(line); },
+                                         slot_priorities(*run_, durations)});
     const auto warning =
         run_->tree.started_above
-            ? cmake_call("message", {"interlock: " + chronicle_->run().plan.limitations.back()})
+            ? cmake_call("message", {"interlock: " + evidence_->run().plan.limitations.back()})
             : "";
-    Message reply{{"0", code + warning, chronicle_->folder().string()}};
-    std::ranges::move(lessee_.address().to_strings(), std::back_inserter(reply.parts));
+    Message reply{{"0", code + warning, evidence_->folder().string()}};
+    std::ranges::move(executor_.address().to_strings(), std::back_inserter(reply.parts));
     warden_.send(reply);
   } catch (...) {
-    lessee_.leave();
+    executor_.leave();
     throw;
   }
 
@@ -91,19 +72,21 @@ class Coordinator {
       }
     } catch (const std::exception& error) {
       end_with(event::Ending::Broken, fmt::format("the coordinator failed: {}", error.what()));
-      deaf_ = true;
+      calls_failed_ = true;
       callers_.clear();
     }
     wind_down();
-    deaf_ = false;
-    answer_stragglers();
+    calls_failed_ = false;
+    refuse_late_launches();
   }
 
  private:
+  const LockFolder& locks() const { return executor_.address().folder; }
+
   void announce(const std::string& line) const {
     const auto text = "interlock: " + printable(line, true) + "\n";
     if (run_->request) {
-      front_.send({{std::string(kConsoleLine), text}});
+      command_.send({{std::string(kConsoleLine), text}});
     } else if (!run_->options.quiet) {
       write_to_console_of(ctest_, text);
     }
@@ -125,7 +108,7 @@ class Coordinator {
     }
     for (Channel& caller : callers_) {
       if (auto message = caller.poll(); message && message->parts.at(0) == kFinishRequest) {
-        finisher_ = std::exchange(caller, {});
+        post_test_ = std::exchange(caller, {});
       } else if (message) {
         launch(std::exchange(caller, {}), std::move(*message));
       }
@@ -134,7 +117,7 @@ class Coordinator {
   }
 
   void watch_callers(Poller& poller) const {
-    if (!deaf_) {
+    if (!calls_failed_) {
       poller.add(listener_.handle());
       for (const Channel& caller : callers_) {
         poller.add(caller.handle());
@@ -147,30 +130,30 @@ class Coordinator {
     watch_callers(poller);
     poller.add(tree_.handle());
     if (!ending_) {
-      for (const Handle* handle : {&signals_.handle(), &warden_.handle(), &front_.handle()}) {
+      for (const Handle* handle : {&signals_.handle(), &warden_.handle(), &command_.handle()}) {
         poller.add(*handle);
       }
       if (!ctest_finished_) {
         poller.add(ctest_ended_);
       }
     }
-    const Micros due = std::min(dispatcher_->watch(poller), chronicle_->keep_current());
-    poller.wait(chronicle_->failure().empty() || ending_ ? due - steady_now() : 0);
+    const Micros due = std::min(runner_->watch(poller), evidence_->keep_current());
+    poller.wait(evidence_->failure().empty() || ending_ ? due - steady_now() : 0);
     if (poller.ready(tree_.handle())) {
       tree_.reap();
     }
     if (!ending_) {
-      look_at_neighbours(poller);
+      check_other_processes(poller);
     }
     if (ending_ && !stopped_) {
       return;
     }
-    if (!deaf_) {
+    if (!calls_failed_) {
       take_calls(poller, [&](Channel launcher, Message request) {
-        dispatcher_->accept(std::move(launcher), std::move(request));
+        runner_->accept(std::move(launcher), std::move(request));
       });
     }
-    dispatcher_->service(poller);
+    runner_->service(poller);
   }
 
   // A ctest that has not read our part of CTestCustom.cmake ends without asking the run to finish.
@@ -178,85 +161,78 @@ class Coordinator {
     const bool never_asks =
         run_->options.selection_hidden || run_->tree.started_above || run_->tree.custom_was_replaced;
     const bool none_cancelled =
-        std::ranges::count(chronicle_->run().jobs, JobState::Cancelled, &JobRecord::state) == 0;
+        std::ranges::count(evidence_->run().jobs, JobState::Cancelled, &JobRecord::state) == 0;
     ctest_finished_ =
-        never_asks ? !draft_log_.empty() && !fs::exists(draft_log_)
-                   : none_cancelled && !dispatcher_->has_launches() && dispatcher_->progress().all_over();
+        never_asks ? log_.is_complete()
+                   : none_cancelled && !runner_->has_launches() && executor_.engine().jobs().all_over();
     if (!ctest_finished_) {
       end_with(event::Ending::Cancelled, "ctest was interrupted");
     }
   }
 
-  void look_at_neighbours(const Poller& poller) {
+  void check_other_processes(const Poller& poller) {
     if (!ctest_finished_ && (!ctest_ended_ || poller.ready(ctest_ended_))) {
       on_ctest_end();
     } else if (const auto received = poller.ready(signals_.handle()) ? signals_.take() : std::nullopt) {
       end_with(event::Ending::Cancelled, "the run's coordinator got " + signal_name(received->signal));
     } else if (poller.ready(warden_.handle())) {
       end_with(event::Ending::Broken, "the run's warden process died");
-    } else if (poller.ready(front_.handle())) {
+    } else if (poller.ready(command_.handle())) {
       end_with(event::Ending::Cancelled, "interlock run was interrupted");
     }
   }
 
   void look_for_ending() {
-    if (!dispatcher_->failure().empty()) {
-      end_with(event::Ending::Broken, dispatcher_->failure());
-    } else if (!chronicle_->failure().empty()) {
-      end_with(event::Ending::Broken, chronicle_->failure());
-    } else if ((ctest_finished_ || !finisher_.closed()) &&
-               !(run_->options.hidden && dispatcher_->has_launches())) {
+    if (!executor_.failure().empty()) {
+      end_with(event::Ending::Broken, executor_.failure());
+    } else if (!evidence_->failure().empty()) {
+      end_with(event::Ending::Broken, evidence_->failure());
+    } else if ((ctest_finished_ || !post_test_.closed()) &&
+               !(run_->options.hidden && runner_->has_launches())) {
       // A job that a hidden timer cut short is first seen to its end, so that it counts as timed out.
       end_with(event::Ending::Completed, "");
     }
   }
 
   void wind_down() {
-    dispatcher_->stop_all(reason_);
+    runner_->close(reason_);
     stopped_ = true;
-    while (dispatcher_->busy()) {
+    while (runner_->busy()) {
       step();
     }
     look_for_ending();
     if (ending_ == event::Ending::Completed) {
-      dispatcher_->progress().explain_the_rest();
+      runner_->agree_with_ctest();
     }
-    const bool failed_unseen = dispatcher_->failed_unseen();
-    const bool strays = dispatcher_->lost_a_guardian();
-    summary_ = dispatcher_->unseen_logs();
-    dispatcher_.reset();
+    const bool failed_unseen = runner_->failed_unseen();
+    const bool strays = runner_->lost_a_guardian();
+    summary_ = runner_->unseen_logs();
+    runner_.reset();
     if (strays) {
       sweep(tree_);
     }
     try {
-      lessee_.leave();
+      executor_.leave();
     } catch (const std::exception& error) {
       end_with(event::Ending::Broken, error.what());
     }
-    if (ending_ == event::Ending::Completed && fails_for_want_of_tests(*run_)) {
-      // ctest fails such a run by itself, and the evidence has to agree.
-      chronicle_->finish(event::Ending::Broken, "there was no test to run, and --no-tests=error is in force");
-    } else {
-      chronicle_->finish(*ending_, reason_);
-    }
+    evidence_->finish(*ending_, reason_);
     report(failed_unseen);
   }
 
   void report(bool failed_unseen) {
-    const RunRecord& record = chronicle_->run();
-    remember_durations(locks_, record);
-    prune_evidence(record.plan.scope.build_dir);
-    summary_ += closing_summary(record, chronicle_->folder());
-    summary_ += offer_github_summary(record);
-    const bool intact = ending_ == event::Ending::Completed && chronicle_->failure().empty();
+    const RunRecord& record = evidence_->run();
+    remember_durations(locks(), record);
+    summary_ += evidence_->summary();
+    const bool intact = ending_ == event::Ending::Completed && evidence_->failure().empty();
     ctest_must_fail_ = failed_unseen || !intact;
-    const int status = chronicle_->failure().empty() ? exit_status(record) : kExitFailed;
-    front_.send({{std::string(kRunResult), std::to_string(status), summary_}});
+    const int status = evidence_->failure().empty() ? exit_status(record) : kExitFailed;
+    command_.send({{std::string(kRunResult), std::to_string(status), summary_}});
   }
 
   // ctest may still be launching tests. Each fails at once with the reason, and so does the run.
-  void answer_stragglers() {
-    while (finisher_.closed() && ctest_ended_ && !wait_readable(ctest_ended_, 0)) {
+  void refuse_late_launches() {
+    while (post_test_.closed() && ctest_ended_ && !wait_readable(ctest_ended_, 0)) {
       Poller poller;
       watch_callers(poller);
       poller.add(ctest_ended_);
@@ -273,34 +249,31 @@ class Coordinator {
       }
     }
     const bool silent = run_->request || (run_->options.quiet && !ctest_must_fail_);
-    finisher_.send({{ctest_must_fail_ ? "1" : "0", silent ? "" : summary_}});
+    post_test_.send({{ctest_must_fail_ ? "1" : "0", silent ? "" : summary_}});
   }
 
   Channel& warden_;
-  Channel& front_;
+  Channel& command_;  ///< `interlock run`; closed under plain ctest
   const StopSignals signals_;
   ProcessTree tree_;
   const ProcessToken ctest_;
   const Handle ctest_ended_;
-  const fs::path draft_log_;
+  CtestLog log_;
   bool ctest_finished_ = false;  ///< It ended by itself, without asking the run to finish
   const std::string run_id_ = new_run_id();
   const std::unique_ptr<PlannedRun> run_;
-  const QueueLimits limits_;
-  const LockFolder locks_ = open_lock_folder();
-  LeaseTerms terms_;
   MissingPrograms missing_;
   const Listener listener_;
-  Lessee lessee_;
-  std::optional<Chronicle> chronicle_;
-  std::optional<Dispatcher> dispatcher_;
+  Executor executor_;
+  std::optional<EvidenceWriter> evidence_;
+  std::optional<CtestRunner> runner_;
 
   std::list<Channel> callers_;
-  Channel finisher_;
+  Channel post_test_;  ///< The command that ctest runs after its tests, once it has asked the run to finish
   std::optional<event::Ending> ending_;
   std::string reason_;
   bool stopped_ = false;
-  bool deaf_ = false;  ///< Taking calls is what failed, perhaps for want of descriptors
+  bool calls_failed_ = false;  ///< Accepting callers may be what failed, as for want of descriptors
   std::string summary_;
   bool ctest_must_fail_ = false;
 };
@@ -315,17 +288,17 @@ int coordinator_main() {
   if (!order) {
     return 0;
   }
-  Channel front;
+  Channel command;
   std::optional<Coordinator> coordinator;
   try {
     if (const auto request = read_run_request()) {
-      front = Channel::connect(request->address);
+      command = Channel::connect(request->address);
     }
-    coordinator.emplace(warden, front, std::stoll(order->parts.at(0)), order->parts.at(1));
+    coordinator.emplace(warden, command, std::stoll(order->parts.at(0)), order->parts.at(1));
     coordinator->start();
   } catch (const std::exception& error) {
     const auto status = std::to_string(exit_status_for(error));
-    front.send({{std::string(kRunResult), status, ""}});
+    command.send({{std::string(kRunResult), status, ""}});
     warden.send({{status, error.what()}});
     return 0;
   }

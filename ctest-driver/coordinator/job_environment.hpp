@@ -1,14 +1,11 @@
 #pragma once
 
-#include <map>
 #include <string>
 
+#include "engine/messages.hpp"
 #include "model/planned_run.hpp"
 
 namespace interlock {
-
-/// The items that a job may use, by resource.
-using Grants = std::map<std::string, Shares>;
 
 /// Tells a job its items: in each resource's own variable, or else in INTERLOCK_ITEMS_<RESOURCE>.
 void pass_items(Strings& environment, const Grants& grants, const Resources& resources);

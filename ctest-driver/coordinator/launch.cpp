@@ -62,7 +62,7 @@ void Launch::write_marker() {
 }
 
 void Launch::mark_wait() {
-  if (rules.marker == Marker::OnWait && !rounds_.marker_spent) {
+  if (!running_ && rules.marker == Marker::OnWait && !rounds_.marker_spent) {
     write_marker();
     timer_runs_ = false;
   }
@@ -77,6 +77,7 @@ void Launch::mark_start() {
     timer_runs_ = true;
   }
   started_ = steady_now();
+  running_ = true;
 }
 
 bool Launch::poll_launcher() {
@@ -99,7 +100,7 @@ bool Launch::ask_launcher(Micros until) {
 bool Launch::killed_by_timer() const {
   const bool overdue = rules.attempt.timeout > 0 && steady_now() - started_ >= rules.attempt.timeout;
   // A timer that began with the launch may be ahead of the job's clock by any amount.
-  return (rules.marker == Marker::OnWait || overdue) && timer_runs_ && launcher_.closed() &&
+  return running_ && (rules.marker == Marker::OnWait || overdue) && timer_runs_ && launcher_.closed() &&
          signal_received_ == 0;
 }
 
@@ -107,19 +108,21 @@ bool Launch::can_report_timeout() const {
   return timer_runs_ || (rules.marker == Marker::AtExpiry && !rounds_.marker_spent);
 }
 
-void Launch::note_attempt(const fs::path& log, const AttemptResult& result) {
-  rounds_.clock_restarted = rounds_.clock_restarted || result.clock_restarted;
+void Launch::note_attempt(const fs::path& log, GuardianReport report) {
+  running_ = false;
+  rounds_.clock_restarted = rounds_.clock_restarted || report.result.clock_restarted;
   if (!rules.attempt.relay_output && !rules.attempt.readiness) {
     held_back_logs_.push_back(log.string());
   }
-  output_ends_line_ = result.output_ends_line || rules.attempt.readiness;
+  last_report_ = std::move(report);
 }
 
 void Launch::say(const std::string& line) {
   text_ += console_line(line);
 }
 
-void Launch::reply(JobState state, const ExitStatus& status, bool spend_marker) {
+void Launch::reply(JobState state, bool spend_marker) {
+  const ExitStatus& status = last_report_.result.status;
   Message message = failing_reply();
   Strings& parts = message.parts;
   if (state == JobState::Passed || state == JobState::Skipped) {
@@ -138,11 +141,13 @@ void Launch::reply(JobState state, const ExitStatus& status, bool spend_marker) 
     parts[launch::kExitCode] =
         std::to_string(status.code == 0 || status.code == rules.skip_exit ? 1 : status.code);
   }
-  parts[launch::kText] = (output_ends_line_ || text_.empty() ? "" : "\n") + text_;
+  const bool output_ends_line = last_report_.result.output_ends_line || rules.attempt.readiness;
+  parts[launch::kText] = (output_ends_line || text_.empty() ? "" : "\n") + text_;
   parts.insert(parts.end(), held_back_logs_.begin(), held_back_logs_.end());
   request_ = {};
   launcher_.send(message);
-  phase = Phase::Done;
+  replied_ = true;
+  rounds_.answered_as_timer_ran = timer_runs_ && (rules.attempt.timeout > 0 || rules.timeout_hidden);
 }
 
 void refuse_launch(const Channel& launcher, const std::string& reason) {

@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 
-#include "lease/wait_clock.hpp"
 #include "model/test_rules.hpp"
 #include "supervise/guardian_protocol.hpp"
 
@@ -17,6 +16,7 @@ struct Rounds {
   int done = 0;
   bool marker_spent = false;
   bool clock_restarted = false;
+  bool answered_as_timer_ran = false;  ///< In the last round
 };
 
 /// One call of a launcher, from its request to its reply. It may span several attempts.
@@ -28,7 +28,7 @@ class Launch {
   Spawn spawn_request() const;
   AttemptRules attempt_rules() const;
 
-  /// Tell CTest's timer that the job has to wait, and that it starts.
+  /// Tell CTest's timer that the job has to wait, unless it is running, and that it starts.
   void mark_wait();
   void mark_start();
 
@@ -40,26 +40,25 @@ class Launch {
   const Handle& handle() const { return launcher_.handle(); }
   /// The signal that the launcher died of, if it could tell.
   int signal_received() const { return signal_received_; }
-  /// The launcher was killed, most likely by CTest's timer.
+  /// The launcher was killed while its job ran, most likely by CTest's timer.
   bool killed_by_timer() const;
 
   /// Whether a timeout now could still reach CTest as one.
   bool can_report_timeout() const;
 
-  void note_attempt(const fs::path& log, const AttemptResult& result);
+  void note_attempt(const fs::path& log, GuardianReport report);
+  const GuardianReport& last_report() const { return last_report_; }
+  bool is_running() const { return running_; }
   /// Adds a line to what the launcher prints.
   void say(const std::string& line);
 
   /// Ends the launch. `spend_marker` is false if a later round would need it more.
-  void reply(JobState state, const ExitStatus& status, bool spend_marker);
+  void reply(JobState state, bool spend_marker);
+  bool has_replied() const { return replied_; }
 
   const std::size_t step;
   const TestRules rules;
 
-  enum class Phase { Queued, Waiting, Running, Done } phase = Phase::Queued;
-  TicketId ticket = 0;
-  std::optional<WaitClock> clock;
-  std::string last_wait;  ///< The reason last recorded
   int retries_used = 0;
   bool spared = false;  ///< Fail-fast kept it from ever starting, and CTest already has that failure
 
@@ -71,10 +70,12 @@ class Launch {
   Rounds& rounds_;
   Micros arrived_ = steady_now();
   Micros started_ = arrived_;
+  bool running_ = false;
+  bool replied_ = false;
+  GuardianReport last_report_;
   bool timer_runs_ = false;  ///< CTest's timer trails the job's clock
   int signal_received_ = 0;
   Strings held_back_logs_;
-  bool output_ends_line_ = true;
   std::string text_;
 };
 

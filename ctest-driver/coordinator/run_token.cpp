@@ -10,7 +10,8 @@
 namespace interlock {
 
 std::string RunToken::cmake_code() const {
-  return cmake_call("set", {fmt::format("ENV{{{}}}", kRunVariable), join({ctest, address, keeper}, " ")});
+  return cmake_call("set",
+                    {fmt::format("ENV{{{}}}", kRunVariable), join({ctest, address, last_process}, " ")});
 }
 
 std::optional<RunToken> RunToken::of_parent() {
@@ -21,12 +22,12 @@ std::optional<RunToken> RunToken::of_parent() {
 }
 
 int finish_run(const RunToken& token, std::FILE* console) {
-  const Handle keeper = watch_process(token.keeper);
+  const Handle last_process = watch_process(token.last_process);
   Channel coordinator = Channel::connect(token.address);
   coordinator.send({{std::string(kFinishRequest)}});
   const auto reply = coordinator.receive();
-  if (keeper) {
-    wait_readable(keeper, kNever);
+  if (last_process) {
+    wait_readable(last_process, kNever);
   }
   fmt::print(console, "{}",
              reply ? reply->parts.at(1) : "interlock: the run's coordinator died, so the run has failed\n");

@@ -16,7 +16,7 @@ struct RunToken {
   ProcessToken ctest;
   /// Both are empty from when the hook starts until it has handed the tests over.
   std::string address;
-  ProcessToken keeper;  ///< The process that is the last of the run to end
+  ProcessToken last_process;  ///< The last of the run's processes to end
 
   /// The code that puts it into ctest's environment.
   std::string cmake_code() const;

@@ -26,8 +26,7 @@ std::string spec_type(const std::string& resource, std::set<std::string>& taken)
 }  // namespace
 
 bool NativeExclusion::counts(const EffectiveClaim& claim) {
-  return claim.origin <= ClaimOrigin::ResourceGroups && !claim.through_service &&
-         claim.resource.find('|') == std::string::npos;
+  return claim.is_explicit() && !claim.through_service && claim.resource.find('|') == std::string::npos;
 }
 
 NativeExclusion::NativeExclusion(const PlannedRun& run, Backing backing) : run_(run), backing_(backing) {

@@ -38,7 +38,8 @@ void add_policy_properties(Strings& properties, const PlannedRun& run, const Ste
 }
 
 std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
-                        const std::string& why_no_services) {
+                        const std::string& why_no_services,
+                        const std::function<std::string(const Step&)>& variable_for) {
   const TestTree& tree = run.tree;
   const PrerequisiteFixtures fixtures(tree.graph);
   const NativeExclusion exclusion(run, backing);
@@ -64,6 +65,9 @@ std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
     }
     if (step != run.plan.steps.end() && step->index_in_graph == index && !step->excluded) {
       add_policy_properties(properties, run, *step);
+      if (const auto variable = variable_for ? variable_for(*step) : ""; !variable.empty()) {
+        properties.insert(properties.end(), {"ENVIRONMENT", make_list({variable})});
+      }
       exclusion.add_to(properties, *step++);
     }
     if (properties.size() > 2) {

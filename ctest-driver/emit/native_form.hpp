@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "emit/native_exclusion.hpp"
@@ -11,8 +12,10 @@ void add_policy_properties(Strings& properties, const PlannedRun& run, const Ste
 
 /// The code that completes a tree whose tests CTest already has, with their real commands: it adds the
 /// tools and services that are wanted, and the generated properties. `why_no_services`, if not empty,
-/// makes each service a test that fails with that reason.
+/// makes each service a test that fails with that reason. `variable_for`, if given, returns a NAME=value to
+/// add to a step's environment, or nothing.
 std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
-                        const std::string& why_no_services);
+                        const std::string& why_no_services,
+                        const std::function<std::string(const Step&)>& variable_for = {});
 
 }  // namespace interlock

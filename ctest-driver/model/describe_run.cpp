@@ -15,23 +15,6 @@
 namespace interlock {
 namespace {
 
-std::vector<PlannedClaim> describe_claims(const Step& step) {
-  std::vector<PlannedClaim> described;
-  for (const auto& claim : step.claims) {
-    const bool counted = is_counted(claim);
-    described.push_back({resource_name(claim.resource),
-                         claim.shared ? "shared" : (counted ? "counted" : "exclusive"),
-                         static_cast<std::int64_t>(claim.slots.size()), counted ? claim.slots.front() : 0,
-                         origin_name(claim.origin)});
-    // The two gates always share a mode, so one lease serves both.
-    if (claim.origin == ClaimOrigin::Gate) {
-      described.push_back(described.back());
-      described.back().name = kWorkspaceGate;
-    }
-  }
-  return described;
-}
-
 std::string digest_of_job(const RecordedTest& test, const Job& job) {
   std::string text = join(test.command, {"\0", 1});
   for (const auto& [key, value] : test.properties) {
@@ -170,6 +153,23 @@ Strings limitations_of(const PlannedRun& run) {
 }
 
 }  // namespace
+
+std::vector<PlannedClaim> describe_claims(const Step& step) {
+  std::vector<PlannedClaim> described;
+  for (const auto& claim : step.listed_claims()) {
+    const bool counted = is_counted(claim);
+    described.push_back({resource_name(claim.resource),
+                         claim.shared ? "shared" : (counted ? "counted" : "exclusive"),
+                         static_cast<std::int64_t>(claim.slots.size()), counted ? claim.slots.front() : 0,
+                         origin_name(claim.origin)});
+    // The two gates always share a mode, so one lease serves both.
+    if (claim.origin == ClaimOrigin::Gate) {
+      described.push_back(described.back());
+      described.back().name = kWorkspaceGate;
+    }
+  }
+  return described;
+}
 
 RunPlan describe_run(const PlannedRun& run, const std::string& run_id) {
   const TestTree& tree = run.tree;

@@ -36,5 +36,6 @@ std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& reco
 
 /// The plan as evidence describes it, under a new trace id unless TRACEPARENT gives one.
 RunPlan describe_run(const PlannedRun& run, const std::string& run_id);
+std::vector<PlannedClaim> describe_claims(const Step& step);
 
 }  // namespace interlock

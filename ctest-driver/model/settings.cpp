@@ -28,4 +28,8 @@ QueueLimits read_queue_limits(std::optional<Micros> option) {
           setting("INTERLOCK_STALL_TIMEOUT", parse_seconds).value_or(kDefaultStallLimit)};
 }
 
+QueueLimits queue_limits_of(const PlannedRun& run) {
+  return read_queue_limits(run.request ? run.request->queue_timeout : std::nullopt);
+}
+
 }  // namespace interlock

@@ -3,18 +3,16 @@
 #include <optional>
 #include <string>
 
-#include "base/clock.hpp"
+#include "engine/queue_limits.hpp"
+#include "model/planned_run.hpp"
 
 /// The environment variables that users set to tune a run. A malformed one is a UsageError.
 namespace interlock {
 
 bool interlock_is_disabled();
 
-struct QueueLimits {
-  std::optional<Micros> bound;  ///< --queue-timeout, or else INTERLOCK_QUEUE_TIMEOUT
-  Micros stall = 0;             ///< INTERLOCK_STALL_TIMEOUT, or else 300 s
-};
-
+/// The bound is the option, or else INTERLOCK_QUEUE_TIMEOUT. The stall limit is INTERLOCK_STALL_TIMEOUT.
 QueueLimits read_queue_limits(std::optional<Micros> option);
+QueueLimits queue_limits_of(const PlannedRun& run);
 
 }  // namespace interlock

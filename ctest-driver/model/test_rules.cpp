@@ -12,7 +12,6 @@ namespace {
 constexpr const char* kLongTime = "9000000";
 // By this much CTest's timer trails the true clock, so that it never ends a job that finished in time.
 constexpr Micros kTimerSlack = kSecond / 2;
-constexpr Micros kDashboardDefault = 1500 * kSecond;
 constexpr Micros kDefaultReadyTimeout = 60 * kSecond;
 constexpr int kSkipExit = 125;
 
@@ -30,8 +29,6 @@ void read_timeout(const PlannedRun& run, const Step& step, TestRules& rules) {
     own = 0;
   }
   rules.attempt.timeout = own.value_or(options.timeout.value_or(options.dashboard_timeout.value_or(0)));
-  rules.timeout_was_set =
-      rules.attempt.timeout > 0 && (own || options.timeout || rules.attempt.timeout != kDashboardDefault);
   rules.timeout_hidden = options.hidden && !own;
 }
 

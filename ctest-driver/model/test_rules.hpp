@@ -25,9 +25,8 @@ constexpr std::string_view kMarkerLine = " \t \t\n";
 struct TestRules {
   AttemptRules attempt;
   VerdictRules verdict;
-  bool timeout_was_set = false;  ///< By someone, not by the dashboard's default
-  bool timeout_hidden = false;   ///< Only CTest knows it; the attempt's is a guess for when it had to wait
-  bool invalid = false;          ///< CTest will refuse its properties
+  bool timeout_hidden = false;  ///< Only CTest knows it; the attempt's is a guess for when it had to wait
+  bool invalid = false;         ///< CTest will refuse its properties
   Marker marker = Marker::AtGrant;
   int retries = 0;
   int skip_exit = 0;  ///< The launcher's exit status for a skip; zero if the test cannot skip

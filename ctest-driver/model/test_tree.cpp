@@ -11,6 +11,7 @@
 #include "model/machine_facts.hpp"
 #include "model/native_facts.hpp"
 #include "model/program_lookup.hpp"
+#include "platform/lock_files.hpp"
 
 namespace interlock {
 namespace {
@@ -87,14 +88,32 @@ bool refers_to_others(const RecordedTest& test) {
   });
 }
 
+bool is_ordered(const RecordedTest& test) {
+  return std::ranges::any_of(test.properties, [](const Property& property) {
+    return property.key == "DEPENDS" || property.key.starts_with("FIXTURES_");
+  });
+}
+
+// The rest of the tree may hold declarations and prerequisites. It also tells what a whole run would keep
+// apart.
 std::vector<RecordedTest> tests_outside(const Recording& recording, Folders& folders) {
   const EnabledTree& top = folders.top();
   if (top.build == folders.start() || folders.tree_around(folders.start()) == nullptr ||
-      !(top.has_declarations || std::ranges::any_of(recording.tests, refers_to_others)) ||
       !fs::exists(top.build / "CTestTestfile.cmake")) {
     return {};
   }
-  auto tests = record_tests(open_build_tree(top.build), recording.configuration).tests;
+  const bool needed = top.has_declarations || std::ranges::any_of(recording.tests, refers_to_others);
+  std::vector<RecordedTest> tests;
+  try {
+    if (needed || std::ranges::any_of(recording.tests, is_ordered)) {
+      tests = record_tests(open_build_tree(top.build), recording.configuration).tests;
+    }
+  } catch (const UsageError&) {
+    // Plain CTest runs this folder however broken the others are, and no run can start their tests.
+    if (needed) {
+      throw;
+    }
+  }
   std::erase_if(tests, [&](const RecordedTest& test) { return folders.of(test.folder).below_start; });
   return tests;
 }
@@ -150,6 +169,11 @@ Strings TestTree::labels_of(std::size_t job) const {
 std::string TestTree::directory_of(std::size_t job) const {
   const auto& chosen = graph.jobs[job].policy().working_directory;
   return chosen ? (fs::path(tests[job].folder) / *chosen).string() : tests[job].working_directory(start);
+}
+
+// A build tree may have been copied to a machine that lacks its sources.
+std::string workspace_identity(const TestTree& tree) {
+  return folder_identity(fs::exists(tree.workspace) ? tree.workspace : tree.start);
 }
 
 TestTree understand_recording(Recording recording, const fs::path& start, const std::string& spec_option) {

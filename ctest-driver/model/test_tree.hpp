@@ -31,6 +31,9 @@ struct TestTree {
   std::string directory_of(std::size_t job) const;
 };
 
+/// The same text for every run in the tree's checkout.
+std::string workspace_identity(const TestTree& tree);
+
 /// Checks all declarations. Started in a subfolder, it also reads the rest of the tree if something there
 /// may be needed. `spec_option` is what --resource-spec-file gave.
 TestTree understand_recording(Recording recording, const fs::path& start, const std::string& spec_option);

@@ -4,16 +4,54 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 
 #include "plan/claim_syntax.hpp"
+#include "plan/test_order.hpp"
 
 namespace interlock {
 namespace {
 
+// Shared by the jobs that hold for dependents without taking the project's own lease.
+constexpr std::string_view kHoldsLease = ":holds";
+
+// What the claims of one step depend on, beyond its own job.
+struct ClaimContext {
+  ClaimContext(const Graph& whole, const RunFacts& run_facts, const Plan& plan)
+      : graph(whole),
+        facts(run_facts),
+        has_run_serial(std::ranges::any_of(graph.jobs, [](const Job& job) { return job.native.run_serial; })),
+        has_orchestrator(std::ranges::any_of(plan.steps, &Step::is_orchestrator)) {
+    if (facts.parallel) {
+      order = order_leases(graph);
+    }
+    if (!order.empty()) {
+      for (const Job& job : graph.jobs) {
+        unselected.emplace(job.name, &job);
+      }
+      for (const Step& step : plan.steps) {
+        unselected.erase(step.job->name);
+      }
+    }
+  }
+
+  const Graph& graph;
+  const RunFacts& facts;
+  bool has_run_serial;
+  bool has_orchestrator;
+  std::unordered_map<std::size_t, OrderLease> order;
+  std::unordered_map<std::string_view, const Job*> unselected;
+};
+
 class ClaimMaker {
  public:
-  ClaimMaker(const Graph& graph, const RunFacts& facts, Step& step, std::set<std::string>& notes)
-      : resources_(graph.resources), facts_(facts), step_(step), job_(*step.job), notes_(notes) {}
+  ClaimMaker(const ClaimContext& context, Step& step, std::set<std::string>& notes)
+      : context_(context),
+        resources_(context.graph.resources),
+        facts_(context.facts),
+        step_(step),
+        job_(*step.job),
+        notes_(notes) {}
 
   void add_all() {
     for (const Claim& claim : job_.policy().claims) {
@@ -29,8 +67,9 @@ class ClaimMaker {
     step_.runs_alone = why_alone();
     add_project_leases();
     for (auto& claim : step_.claims) {
-      claim.kept = step_.holds;
+      claim.kept = may_outlast_job();
     }
+    add_run_serial_leases();
     add_machine_slots();
     add({std::string(kGate), step_.runs_alone == RunsAlone::No}, ClaimOrigin::Gate);
   }
@@ -111,17 +150,52 @@ class ClaimMaker {
 
   bool is_parallel_safe() const { return step_.is_service() || job_.policy().parallel_safe.value_or(false); }
 
-  // A test that runs alone needs these only to protect what it sets up, since gates are not held.
+  bool may_outlast_job() const { return step_.holds || step_.leftovers == Leftovers::EndWithRun; }
+
+  Claim project_claim(std::string_view rest, bool shared = false) const {
+    return {.resource = project_resource(rest), .shared = shared, .between_runs = true};
+  }
+
+  // A test that runs alone needs these only to protect what outlasts it, since gates are not kept.
   void add_project_leases() {
-    if (job_.kind != JobKind::Test || is_parallel_safe() ||
-        (step_.runs_alone != RunsAlone::No && !step_.holds)) {
+    if (job_.takes_project_leases() && (step_.runs_alone == RunsAlone::No || may_outlast_job())) {
+      if (facts_.parallel) {
+        add(project_claim(":test:" + job_.name), ClaimOrigin::SameTest);
+        add_order_leases();
+      }
+      add(project_claim("", facts_.parallel), ClaimOrigin::SameProject);
+    } else if (step_.holds && context_.has_run_serial &&
+               (!step_.claims.empty() || !context_.has_orchestrator)) {
+      // An orchestrator may be downstream of a job that keeps no claims, so such a job is not given one.
+      add(project_claim(kHoldsLease, true), ClaimOrigin::SameProject);
+    }
+  }
+
+  void add_order_leases() {
+    if (const auto lease = context_.order.find(step_.index_in_graph); lease != context_.order.end()) {
+      add(project_claim(":order:" + lease->second.named_after->name, lease->second.shared),
+          ClaimOrigin::TestOrder);
+    }
+    // A run in a subfolder cannot tell that a test elsewhere DEPENDS on one of its own.
+    for (const auto& name : job_.native.depends) {
+      const auto earlier = context_.unselected.find(name);
+      if (earlier != context_.unselected.end() && earlier->second->place.file != job_.place.file) {
+        add(project_claim(":test:" + name, true), ClaimOrigin::TestOrder);
+      }
+    }
+  }
+
+  // The gates stop what is running. These also wait for what the project's other runs keep between jobs.
+  void add_run_serial_leases() {
+    if (!job_.native.run_serial || job_.policy().parallel_safe.value_or(false)) {
       return;
     }
-    if (facts_.parallel) {
-      add({.resource = project_resource(":test:" + job_.name), .between_runs = true}, ClaimOrigin::SameTest);
+    for (const Claim& claim : {project_claim(""), project_claim(kHoldsLease)}) {
+      const auto covers = [&](const Claim& own) { return own.resource == claim.resource && !own.shared; };
+      if (std::ranges::none_of(step_.claims, covers)) {
+        step_.claims.push_back({claim, ClaimOrigin::SameProject});
+      }
     }
-    add({.resource = project_resource(""), .shared = facts_.parallel, .between_runs = true},
-        ClaimOrigin::SameProject);
   }
 
   void add_machine_slots() {
@@ -132,6 +206,7 @@ class ClaimMaker {
     }
   }
 
+  const ClaimContext& context_;
   const Resources& resources_;
   const RunFacts& facts_;
   Step& step_;
@@ -139,15 +214,54 @@ class ClaimMaker {
   std::set<std::string>& notes_;
 };
 
+void borrow_kept_claims(const Graph& graph, Step& cleanup, const Step& setup,
+                        std::optional<std::size_t> lender) {
+  for (const EffectiveClaim& claim : setup.claims) {
+    if (claim.kept && std::ranges::count(cleanup.claims, claim.resource, &Claim::resource) == 0 &&
+        why_too_large(claim, graph.resources).empty()) {
+      cleanup.borrowed.push_back({{claim.resource, claim.shared, claim.slots, true}, lender});
+    }
+  }
+}
+
+void lend_claims_to_cleanups(const ClaimContext& context, Plan& plan) {
+  const Graph& graph = context.graph;
+  std::unordered_map<std::size_t, std::size_t> setup_steps;
+  for (std::size_t at = 0; at < plan.steps.size(); ++at) {
+    if (!plan.steps[at].job->native.fixtures_setup.empty()) {
+      setup_steps[plan.steps[at].index_in_graph] = at;
+    }
+  }
+  for (Step& cleanup : plan.steps) {
+    Indexes setups;
+    for (const auto& fixture : cleanup.is_orchestrator() ? Strings() : cleanup.job->native.fixtures_cleanup) {
+      std::ranges::copy(graph.fixtures.at(fixture).setups, std::back_inserter(setups));
+    }
+    make_unique(setups);
+    for (const std::size_t job : setups) {
+      if (const auto selected = setup_steps.find(job); selected != setup_steps.end()) {
+        borrow_kept_claims(graph, cleanup, plan.steps[selected->second], selected->second);
+      } else {
+        Step setup{.job = &graph.jobs[job], .index_in_graph = job, .excluded = true, .holds = true};
+        std::set<std::string> irrelevant_notes;
+        ClaimMaker(context, setup, irrelevant_notes).add_all();
+        borrow_kept_claims(graph, cleanup, setup, std::nullopt);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void add_effective_claims(const Graph& graph, const RunFacts& facts, Plan& plan) {
+  const ClaimContext context(graph, facts, plan);
   std::set<std::string> notes;
   for (Step& step : plan.steps) {
     if (!step.is_orchestrator()) {
-      ClaimMaker(graph, facts, step, notes).add_all();
+      ClaimMaker(context, step, notes).add_all();
     }
   }
+  lend_claims_to_cleanups(context, plan);
   for (const auto& [name, resource] : graph.resources) {
     if (resource.pool.items.empty()) {
       notes.insert(fmt::format("{} has no items according to {}.", name, resource.sized_by));
@@ -157,8 +271,8 @@ void add_effective_claims(const Graph& graph, const RunFacts& facts, Plan& plan)
 }
 
 std::string origin_name(ClaimOrigin origin) {
-  return std::array{"declared",  "kind",         "resource-lock", "resource-groups",
-                    "same-test", "same-project", "machine-jobs",  "gate"}
+  return std::array{"declared",     "kind",       "resource-lock", "resource-groups", "same-test",
+                    "same-project", "test-order", "fixture-setup", "machine-jobs",    "gate"}
       .at(static_cast<std::size_t>(origin));
 }
 

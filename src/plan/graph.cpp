@@ -211,6 +211,11 @@ bool Job::is_optional() const {
   return kind == JobKind::Service || (kind == JobKind::Tool && !policy().all.value_or(false));
 }
 
+bool Job::takes_project_leases() const {
+  return kind == JobKind::Test && !policy().parallel_safe.value_or(false) &&
+         !policy().orchestrator.value_or(false);
+}
+
 std::string Job::subject() const {
   return fmt::format("{} '{}'", kind_name(kind), name);
 }

@@ -24,6 +24,8 @@ struct Job : TestDeclaration {
   /// It runs only when selected by name or needed.
   bool is_optional() const;
   bool is_declared() const { return kind != JobKind::Test || strict; }
+  /// It is a test that has not said that it may overlap the project's other runs.
+  bool takes_project_leases() const;
   /// "suite 'api'"
   std::string subject() const;
 };

@@ -82,7 +82,7 @@ class Arranger {
   }
 
   bool conflict(const EffectiveClaim& held, const Step& step, const EffectiveClaim& claim) const {
-    if (!held.kept || claim.through_service || claim.resource != held.resource ||
+    if (!held.kept || claim.through_service || claim.between_runs || claim.resource != held.resource ||
         (held.shared && claim.shared)) {
       return false;
     }
@@ -97,6 +97,19 @@ class Arranger {
     return !fits_beside_services(claim.slots, load, *pool);
   }
 
+  // What the dependent leaves running must end before the service's lease, which is all that covers it.
+  static void claim_through(std::size_t service, Step& dependent, EffectiveClaim& claim) {
+    claim.through_service = true;
+    claim.kept = false;
+    dependent.borrowed.push_back({{claim.resource, claim.shared, claim.slots, true}, service});
+    if (dependent.leftovers == Leftovers::EndWithRun) {
+      dependent.leftovers = dependent.holds ? Leftovers::EndWithHold : Leftovers::EndNow;
+      for (EffectiveClaim& other : dependent.claims) {
+        other.kept = other.kept && dependent.holds;
+      }
+    }
+  }
+
   // Counted claims that fit beside the service's stay the dependent's own.
   bool share_with_dependents(std::size_t service) {
     bool changed = false;
@@ -105,13 +118,12 @@ class Arranger {
       for (auto& held : plan_.steps[service].claims) {
         const auto claim = std::ranges::find(dependent.claims, held.resource, &Claim::resource);
         if (dependent.is_service() || !held.kept || claim == dependent.claims.end() ||
-            claim->through_service ||
+            claim->through_service || claim->between_runs ||
             (is_counted(held) && is_counted(*claim) && !conflict(held, dependent, *claim))) {
           continue;
         }
         widen(held, *claim);
-        claim->through_service = true;
-        claim->kept = false;
+        claim_through(service, dependent, *claim);
         sum_service_load();
         changed = true;
       }

@@ -109,18 +109,26 @@ Leftovers leftovers_of(const Step& step) {
   if (step.job->policy().keep_processes.value_or(false)) {
     return Leftovers::Leave;
   }
-  if (step.holds) {
-    return Leftovers::EndWithHold;
+  if (!step.job->is_declared() && step.job->policy().claims.empty()) {
+    return Leftovers::EndWithRun;
   }
-  const bool has_own_claims = std::ranges::any_of(
-      step.claims, [](const EffectiveClaim& claim) { return claim.origin < ClaimOrigin::SameTest; });
-  return step.job->is_declared() || has_own_claims ? Leftovers::EndNow : Leftovers::EndWithRun;
+  return step.holds ? Leftovers::EndWithHold : Leftovers::EndNow;
 }
 
 }  // namespace
 
 bool Step::keeps_claims() const {
-  return std::ranges::any_of(claims, &Claim::kept);
+  return holds && std::ranges::any_of(claims, &Claim::kept);
+}
+
+std::vector<EffectiveClaim> Step::listed_claims() const {
+  auto listed = claims;
+  for (const auto& [claim, lender] : borrowed) {
+    if (!lender) {
+      listed.push_back({claim, ClaimOrigin::FixtureSetup});
+    }
+  }
+  return listed;
 }
 
 Indexes reachable_from(const Plan& plan, std::size_t step, Indexes Step::*edges) {
@@ -143,7 +151,7 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
     throw UsageError(
         fmt::format("the run has {} jobs, more than the limit of {}", selected.size(), kMaxJobs));
   }
-  Plan plan;
+  Plan plan{.hold_for_leftovers = facts.parallel ? HoldKind::Revocable : HoldKind::ForLeftovers};
   Linker linker(graph, plan);
   linker.add_steps(selected);
   for (std::size_t at = 0; at < selected.size(); ++at) {
@@ -154,12 +162,10 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
       make_unique(*edges);
     }
     step.holds = step.holds || step.is_service();
+    step.leftovers = leftovers_of(step);
   }
   refuse_cycles(graph, plan);
   add_effective_claims(graph, facts, plan);
-  for (Step& step : plan.steps) {
-    step.leftovers = leftovers_of(step);
-  }
   arrange_around_holds(graph, plan);
   return plan;
 }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "lease/board.hpp"
 #include "plan/graph.hpp"
 
 namespace interlock {
@@ -15,6 +17,8 @@ enum class ClaimOrigin {
   ResourceGroups,
   SameTest,
   SameProject,
+  TestOrder,
+  FixtureSetup,
   MachineJobs,
   Gate
 };
@@ -24,11 +28,26 @@ struct EffectiveClaim : Claim {
   ClaimOrigin origin = ClaimOrigin::Declared;
   /// A service of the run holds the resource for the job, so the claim only keeps other dependents off.
   bool through_service = false;
+
+  /// The project asked for it, with a keyword or one of CTest's properties.
+  bool is_explicit() const {
+    using enum ClaimOrigin;
+    return origin == Declared || origin == Kind || origin == ResourceLock || origin == ResourceGroups;
+  }
+};
+
+/// A claim that a job makes in another's place. CTest runs a cleanup even if its setup did not run, and what
+/// it cleans may then be another run's.
+struct BorrowedClaim {
+  Claim claim;
+  /// While this step holds its lease, the claim is left out. None if the run did not select it.
+  std::optional<std::size_t> lender;
 };
 
 enum class RunsAlone { No, Declared, RunSerial, Outputs };
 
-/// What happens to the processes that a finished job leaves.
+/// What happens to the processes that a finished job leaves. Unless they are left alone, its lease lasts as
+/// long.
 enum class Leftovers { EndNow, EndWithHold, EndWithRun, Leave };
 
 /// A job in one run. Steps refer to each other by their index in the plan.
@@ -45,15 +64,19 @@ struct Step {
   Indexes dependents;     ///< The steps directly downstream, for which a hold or a service lasts
 
   std::vector<EffectiveClaim> claims;
+  std::vector<BorrowedClaim> borrowed;
   RunsAlone runs_alone = RunsAlone::No;
-  /// Its claims and its processes last until all that is downstream has ended.
+  /// Its claims and its processes last at least until all that is downstream has ended.
   bool holds = false;
   Leftovers leftovers = Leftovers::EndNow;
 
   bool is_service() const { return job->kind == JobKind::Service; }
   bool is_orchestrator() const { return job->policy().orchestrator.value_or(false); }
   bool will_run() const { return !excluded && !job->native.disabled; }
+  /// It holds, and has claims that the hold keeps.
   bool keeps_claims() const;
+  /// Its own claims, and those that it is sure to borrow.
+  std::vector<EffectiveClaim> listed_claims() const;
 };
 
 struct RunFacts {
@@ -71,6 +94,8 @@ struct RunFacts {
 struct Plan {
   std::vector<Step> steps;
   Strings notes;
+  /// In a serial run any later test may rely on what an earlier one left, so that is never ended early.
+  HoldKind hold_for_leftovers = HoldKind::ForLeftovers;
   /// For each pool that services claim: the slots to count beside any one other claim of the run.
   std::map<std::string, std::vector<std::int64_t>> service_load;
 };

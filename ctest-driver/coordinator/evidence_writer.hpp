@@ -5,14 +5,16 @@
 #include <string>
 
 #include "evidence/recorder.hpp"
+#include "model/planned_run.hpp"
 
 namespace interlock {
 
-/// The coordinator's hand on the evidence. A failure to write is remembered instead of thrown, so that the
+/// Writes a run's evidence. A failure to write is remembered instead of thrown, so that the
 /// run can still end its jobs in order.
-class Chronicle {
+class EvidenceWriter {
  public:
-  Chronicle(fs::path folder, RunPlan plan);
+  /// Takes the evidence folder. Throws if it cannot.
+  EvidenceWriter(const PlannedRun& run, RunPlan plan);
 
   void record(const decltype(Event::what)& what);
 
@@ -22,7 +24,10 @@ class Chronicle {
   /// Updates the live snapshot if that is due, and returns the steady time at which it is due again.
   Micros keep_current();
 
+  /// Writes the final files and prunes old evidence.
   void finish(event::Ending ending, const std::string& reason);
+  /// The closing lines for the console. It also adds the run to the summary of a GitHub job.
+  std::string summary() const;
 
   void note_failure(const std::string& what);
   /// Empty while all is well.
@@ -34,6 +39,7 @@ class Chronicle {
  private:
   void collect_digests(bool wait);
 
+  const PlannedRun& planned_;
   Recorder recorder_;
   std::string failure_;
   Micros refresh_at_ = 0;

@@ -1,0 +1,112 @@
+#include "coordinator/evidence_writer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/digest.hpp"
+#include "base/environment.hpp"
+#include "catalog/catalog.hpp"
+#include "evidence/folder.hpp"
+#include "evidence/summary.hpp"
+#include "report/github_summary.hpp"
+
+namespace interlock {
+namespace {
+
+fs::path requested_evidence_folder(const PlannedRun& run) {
+  if (run.request && !run.request->evidence_dir.empty()) {
+    return run.request->evidence_dir;
+  }
+  const auto named = environment_value("INTERLOCK_EVIDENCE_DIR");
+  return named ? path_from_shell(*named) : fs::path();
+}
+
+Recorder open_recorder(const PlannedRun& run, RunPlan plan) {
+  auto folder = reserve_evidence_folder(plan.scope.build_dir, plan.run_id, requested_evidence_folder(run));
+  return {std::move(folder), std::move(plan), build_catalog};
+}
+
+// To ctest a disabled test is no test.
+bool fails_for_want_of_tests(const PlannedRun& run) {
+  return run.options.no_tests_is_error && std::ranges::none_of(run.plan.steps, &Step::will_run);
+}
+
+}  // namespace
+
+EvidenceWriter::EvidenceWriter(const PlannedRun& run, RunPlan plan)
+    : planned_(run), recorder_(open_recorder(run, std::move(plan))) {}
+
+void EvidenceWriter::note_failure(const std::string& what) {
+  if (failure_.empty()) {
+    failure_ = "evidence cannot be written: " + what;
+  }
+}
+
+void EvidenceWriter::record(const decltype(Event::what)& what) try {
+  recorder_.record({wall_now(), what});
+} catch (const std::exception& error) {
+  note_failure(error.what());
+}
+
+std::size_t EvidenceWriter::note_executable(const std::string& path) {
+  std::error_code unreadable;
+  const auto version = fmt::format("{}\n{}\n{}", path, fs::file_size(path, unreadable),
+                                   fs::last_write_time(path, unreadable).time_since_epoch().count());
+  const auto [known, fresh] = executables_.emplace(version, executables_.size());
+  // Opened now, so that a rebuild during the job cannot change what is digested.
+  if (std::ifstream file = fresh ? std::ifstream(path, std::ios::binary) : std::ifstream(); file.is_open()) {
+    collect_digests(false);
+    digests_[known->second] = std::async(
+        std::launch::async, [](std::ifstream opened) { return digest_of_stream(opened); }, std::move(file));
+  }
+  return known->second;
+}
+
+void EvidenceWriter::collect_digests(bool wait) {
+  for (auto pending = digests_.begin(); pending != digests_.end();) {
+    if (wait || pending->second.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+      record(event::Digested{pending->first, pending->second.get()});
+      pending = digests_.erase(pending);
+    } else {
+      ++pending;
+    }
+  }
+}
+
+Micros EvidenceWriter::keep_current() {
+  constexpr Micros kRefreshInterval = 700 * kMillisecond;
+  if (steady_now() >= refresh_at_ && failure_.empty()) {
+    refresh_at_ = steady_now() + kRefreshInterval;
+    collect_digests(false);
+    try {
+      recorder_.refresh();
+    } catch (const std::exception& error) {
+      note_failure(error.what());
+    }
+  }
+  return failure_.empty() ? refresh_at_ : kNever;
+}
+
+void EvidenceWriter::finish(event::Ending ending, const std::string& reason) {
+  try {
+    collect_digests(true);
+    if (!failure_.empty()) {
+      recorder_.finish(wall_now(), event::Ending::Broken, failure_);
+    } else if (ending == event::Ending::Completed && fails_for_want_of_tests(planned_)) {
+      recorder_.finish(wall_now(), event::Ending::Broken,
+                       "there was no test to run, and --no-tests=error is in force");
+    } else {
+      recorder_.finish(wall_now(), ending, reason);
+    }
+  } catch (const std::exception& error) {
+    note_failure(error.what());
+  }
+  prune_evidence(run().plan.scope.build_dir);
+}
+
+std::string EvidenceWriter::summary() const {
+  return closing_summary(run(), folder()) + offer_github_summary(run());
+}
+
+}  // namespace interlock

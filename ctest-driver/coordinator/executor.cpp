@@ -1,0 +1,118 @@
+#include "coordinator/executor.hpp"
+
+#include <fmt/core.h>
+
+namespace interlock {
+
+Executor::Executor(const Graph& graph, const Plan& plan, EngineRules rules, const fs::path& workspace,
+                   ProcessToken process)
+    : process_(std::move(process)),
+      engine_(graph, plan, rules, steady_now()),
+      lessee_(open_lock_folder(), rules.run_id,
+              {workspace.string(), process_, engine_.tickets().pools(), engine_.tickets().needs()}) {}
+
+void Executor::feed(Input input) {
+  has_news_ = true;
+  inputs_.push_back(std::move(input));
+  drain();
+}
+
+// Inputs that arise from one list of actions wait until all of it has been carried out.
+void Executor::drain() {
+  if (std::exchange(draining_, true)) {
+    return;
+  }
+  try {
+    while (!inputs_.empty()) {
+      Actions actions = engine_.handle(inputs_.front(), steady_now());
+      inputs_.pop_front();
+      for (Action& action : actions) {
+        std::visit([this](auto& one) { perform(one); }, action);
+      }
+    }
+  } catch (...) {
+    draining_ = false;
+    throw;
+  }
+  draining_ = false;
+}
+
+Micros Executor::watch(Poller& poller) {
+  // Nothing wakes a run whose leftovers come to block the queue beneath its orchestrator.
+  Micros due = std::min(engine_.due(), engine_.holds_for_leftovers() ? steady_now() + kSecond : kNever);
+  use_board([&] { due = std::min(due, lessee_.watch(poller)); });
+  return has_news_ ? 0 : due;
+}
+
+void Executor::service(const Poller& poller) {
+  use_board([&] { lessee_.sync(poller); });
+  do {
+    has_news_ = false;
+    inputs_.emplace_back(input::Woke{});
+    drain();
+  } while (has_news_);
+  use_board([&] {
+    lessee_.publish();
+    for (const TicketId ticket :
+         engine_.holds_for_leftovers() ? lessee_.holds_in_deadlock() : std::vector<TicketId>()) {
+      inputs_.emplace_back(input::Deadlocked{ticket});
+    }
+  });
+  drain();
+}
+
+void Executor::fail(const std::string& reason) {
+  if (failure_.empty()) {
+    failure_ = reason;
+  }
+}
+
+void Executor::use_board(const std::function<void()>& use) try {
+  if (failure_.empty()) {
+    use();
+  }
+} catch (const std::exception& error) {
+  fail(fmt::format("leases cannot be taken: {}", error.what()));
+}
+
+Input Executor::look_at(const action::Try& attempt) {
+  // A run that was suspended while it waited must not take a lease that it cannot use.
+  if (attempt.has_waited && is_stopped(process_).value_or(false)) {
+    lessee_.park(attempt.ticket);
+    return input::Suspended{attempt.job};
+  }
+  if (attempt.last_chance) {
+    lessee_.clear_the_way();
+  }
+  while (true) {
+    if (auto blockage = lessee_.blockage_of(attempt.ticket); blockage || !attempt.take) {
+      return input::Refused{attempt.job, std::move(blockage)};
+    }
+    if (auto shares = lessee_.take(attempt.ticket, runner_->next_supervisor(), attempt.deadline)) {
+      return input::Granted{attempt.job, std::move(*shares)};
+    }
+  }
+}
+
+void Executor::perform(action::Request& request) {
+  use_board([&] { lessee_.request(std::move(request.ticket)); });
+}
+
+void Executor::perform(action::Try& attempt) {
+  use_board([&] { inputs_.push_back(look_at(attempt)); });
+}
+
+void Executor::perform(action::Hold& hold) {
+  use_board([&] { lessee_.hold(hold.ticket, hold.kind); });
+}
+
+void Executor::perform(action::Release& release) {
+  use_board([&] { lessee_.release(release.lease.ticket()); });
+}
+
+void Executor::perform(action::Declare& declare) {
+  lessee_.declare_needs(declare.needs);
+  lessee_.declare_pools(declare.pools);
+}
+
+}  // namespace interlock

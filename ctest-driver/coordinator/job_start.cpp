@@ -1,0 +1,96 @@
+#include "coordinator/job_start.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/digest.hpp"
+#include "base/environment.hpp"
+#include "coordinator/job_environment.hpp"
+#include "lease/run_variable.hpp"
+#include "model/program_lookup.hpp"
+
+namespace interlock {
+namespace {
+
+LeftoverOrder leftover_order(Leftovers leftovers) {
+  if (leftovers == Leftovers::EndNow) {
+    return LeftoverOrder::EndNow;
+  }
+  return leftovers == Leftovers::Leave ? LeftoverOrder::Leave : LeftoverOrder::KeepUntilStop;
+}
+
+// A job's own items replace its services' items of the same resource.
+Grants items_for(const action::Start& start) {
+  Grants of_services;
+  for (const auto& [service, grants] : start.services) {
+    for (const auto& [resource, shares] : grants) {
+      std::ranges::copy(shares, std::back_inserter(of_services[resource]));
+    }
+  }
+  Grants all = start.grants;
+  all.merge(of_services);
+  return all;
+}
+
+int port_in(const Strings& environment, const std::string& variable) {
+  const int port = parse_number<std::uint16_t>(find_variable(environment, variable).value_or("")).value_or(0);
+  if (port == 0) {
+    throw Error(fmt::format("its READY_PORT variable {} does not hold one port", variable));
+  }
+  return port;
+}
+
+event::Started start_event(std::size_t step, const Strings& command, const Grants& grants,
+                           const Resources& resources) {
+  event::Started started{.job = step, .span_id = random_hex(16), .argument_count = command.size() - 1};
+  for (std::size_t at = 1; at < command.size(); ++at) {
+    started.argument_bytes += command[at].size();
+  }
+  for (const auto& [resource, shares] : grants) {
+    if (resources.at(resource).pool.naming != "counted") {
+      auto& granted = started.items.emplace_back(GrantedItems{resource});
+      std::ranges::transform(shares, std::back_inserter(granted.items), &Item::id);
+    }
+  }
+  return started;
+}
+
+}  // namespace
+
+JobStart prepare_start(const PlannedRun& run, const Launch& launch, const action::Start& start,
+                       const Resources& resources, EvidenceWriter& evidence) {
+  const Step& step = run.plan.steps[start.job];
+  const RunPlan& recorded = evidence.run().plan;
+  Spawn request = launch.spawn_request();
+  request.directory = run.tree.directory_of(step.index_in_graph);
+  const auto program = find_test_program(request.command[0], request.directory, run.tree.configuration);
+  if (!program) {
+    throw Error("its program was not found");
+  }
+  request.command[0] = *program;
+
+  const Grants grants = items_for(start);
+  for (const auto& [service, items] : start.services) {
+    pass_service_items(request.environment, run.plan.steps[service].job->name, items, resources);
+  }
+  tidy_for_test(request.environment, run, step, grants);
+  pass_items(request.environment, grants, resources);
+
+  GuardianOrder order{launch.attempt_rules(), launch.rules.verdict, leftover_order(step.leftovers)};
+  if (const auto& variable = step.job->policy().ready_port_variable) {
+    order.attempt.readiness->port = port_in(request.environment, *variable);
+  }
+  auto started = start_event(start.job, request.command, grants, resources);
+  started.log = log_name(start.job, step.job->name, evidence.job(start.job).attempts.size() + 1);
+  started.executable = evidence.note_executable(*program);
+  order.attempt.log = (evidence.folder() / started.log).string();
+  if (step.leftovers != Leftovers::Leave) {
+    set_variable(request.environment, kRunIdsVariable, run_ids_for_jobs(recorded.run_id));
+  }
+  set_variable(request.environment, "TRACEPARENT",
+               fmt::format("00-{}-{}-01", recorded.trace_id, started.span_id));
+  return {std::move(order), std::move(request), std::move(started)};
+}
+
+}  // namespace interlock

@@ -1,0 +1,273 @@
+#include "coordinator/memory_check.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/property_tree/xml_parser.hpp>
+#include <set>
+
+#include "base/digest.hpp"
+#include "coordinator/ctest_log.hpp"
+#include "coordinator/evidence_writer.hpp"
+#include "coordinator/executor.hpp"
+#include "coordinator/run_token.hpp"
+#include "coordinator/single_job.hpp"
+#include "emit/native_form.hpp"
+#include "evidence/folder.hpp"
+#include "lease/run_variable.hpp"
+#include "model/settings.hpp"
+#include "platform/signals.hpp"
+
+namespace interlock {
+namespace {
+
+constexpr const char* kCheckName = "memory check";
+
+// Each resource is taken whole, since CTest alone decides which item a test uses. The project's lease, taken
+// alone, covers those on single tests.
+std::vector<EffectiveClaim> all_claims(const Plan& plan) {
+  std::map<std::string, EffectiveClaim> claims;
+  for (const Step& step : plan.steps) {
+    for (const EffectiveClaim& claim :
+         step.will_run() ? step.listed_claims() : std::vector<EffectiveClaim>()) {
+      if (claim.origin != ClaimOrigin::SameTest && claim.origin != ClaimOrigin::TestOrder) {
+        bool& shared =
+            claims.try_emplace(claim.resource, EffectiveClaim{{claim.resource, true}, claim.origin})
+                .first->second.shared;
+        shared = shared && claim.shared && claim.origin != ClaimOrigin::SameProject;
+      }
+    }
+  }
+  std::vector<EffectiveClaim> all;
+  std::ranges::transform(claims, std::back_inserter(all), [](const auto& named) { return named.second; });
+  return all;
+}
+
+// CTest's log says "passed" of a test that exited with its SKIP_RETURN_CODE, and its report says "notrun".
+std::set<std::string> tests_not_run(const fs::path& report) try {
+  boost::property_tree::ptree document;
+  std::ifstream file(report);
+  boost::property_tree::read_xml(file, document);
+  std::set<std::string> names;
+  for (const auto& [element, test] : document.get_child("Site.DynamicAnalysis")) {
+    if (element == "Test" && test.get("<xmlattr>.Status", "") == "notrun") {
+      names.insert(test.get("Name", ""));
+    }
+  }
+  return names;
+} catch (const boost::property_tree::ptree_error&) {
+  return {};
+}
+
+class MemoryCheck final : public Runner {
+ public:
+  MemoryCheck(Channel& hook, ProcessId ctest, const fs::path& recording)
+      : hook_(hook),
+        ctest_(token_of(ctest)),
+        ctest_ended_(watch_process(ctest_)),
+        log_(ctest),
+        run_(plan_for_ctest(ctest, recording)),
+        check_(kCheckName, all_claims(run_->plan), {}),
+        code_(tests_for_ctest()),
+        executor_(check_.graph, check_.plan,
+                  {.run_id = run_id_,
+                   .workspace = workspace_identity(run_->tree),
+                   .limits = queue_limits_of(*run_)},
+                  run_->tree.workspace, ctest_) {
+    executor_.attach(*this);
+  }
+
+  void run() {
+    try {
+      evidence_.emplace(*run_, describe());
+    } catch (...) {
+      executor_.leave();
+      throw;
+    }
+    executor_.feed(input::Launched{});
+    while (!result_) {
+      step();
+    }
+    // While tests survive, the run stays on the board, and other runs clear it away once they have ended.
+    if (survivors_.empty() && executor_.failure().empty()) {
+      executor_.leave();
+    }
+    finish();
+  }
+
+ private:
+  // The id by which the processes of tests with claims of their own are told from the rest.
+  std::string claiming_id() const { return run_id_ + "-claims"; }
+
+  std::string tests_for_ctest() const {
+    const auto marker = [&](const Step& step) {
+      const auto ids =
+          run_ids_for_jobs(run_id_) + (step.leftovers == Leftovers::EndWithRun ? "" : " " + claiming_id());
+      return step.leftovers == Leftovers::Leave ? "" : fmt::format("{}={}", kRunIdsVariable, ids);
+    };
+    return native_form(*run_, NativeExclusion::Backing::OneAtATime,
+                       "services do not run under a memory check", marker) +
+           RunToken{ctest_, listener_.address(), token_of(own_process())}.cmake_code();
+  }
+
+  // The check follows the tests in the evidence, so that they keep their indexes.
+  std::size_t check_index() const { return run_->plan.steps.size(); }
+
+  RunPlan describe() const {
+    RunPlan plan = describe_run(*run_, run_id_);
+    plan.selection_unknown = true;  // CTEST_CUSTOM_MEMCHECK_IGNORE leaves out more
+    plan.jobs.push_back({.id = "tool:memory-check",
+                         .name = kCheckName,
+                         .kind = "tool",
+                         .command = {"ctest"},
+                         .digest = digest_of(kCheckName),
+                         .resources = describe_claims(check_.plan.steps[0])});
+    plan.limitations.emplace_back(
+        "This was a memory check, in which CTest starts the tests itself. The job 'memory check' held all of "
+        "their "
+        "claims at once. The tests have CTest's verdicts, and no spans or logs.");
+    return plan;
+  }
+
+  void step() {
+    Poller poller;
+    poller.add(listener_.handle());
+    poller.add(post_test_.handle());
+    poller.add(ctest_ended_);
+    const Micros due = std::min(executor_.watch(poller), evidence_->keep_current());
+    poller.wait(ctest_ended_ ? due - steady_now() : 0);
+    const bool ctest_is_gone = !ctest_ended_ || poller.ready(ctest_ended_);
+    // A script that reads the tests again first calls once without a word, to learn whether this run is still
+    // here.
+    if (post_test_.closed() && poller.ready(listener_.handle())) {
+      post_test_ = listener_.accept();
+    }
+    if (post_test_.poll() || (ctest_is_gone && log_.is_complete())) {
+      end_check(claiming_id(), input::Ended::Cause::Exited);
+    } else if (ctest_is_gone) {
+      interrupted_ = true;
+      executor_.feed(input::Closed{"ctest was interrupted"});
+      if (!result_) {
+        // A test that ctest was just starting shows its environment only once its program runs.
+        Poller().wait(kSecond);
+        end_check(run_id_, input::Ended::Cause::Stopped);
+      }
+    } else {
+      executor_.service(poller);
+      if (!executor_.failure().empty() && !started_) {
+        executor_.feed(input::Closed{executor_.failure()});
+      }
+    }
+  }
+
+  void end_check(const std::string& id, input::Ended::Cause cause) {
+    survivors_ = {};
+    static_cast<void>(id);
+    executor_.feed(input::Ended{.cause = cause, .leftovers = !survivors_.empty()});
+  }
+
+  void record_verdicts() {
+    using enum CtestLog::Entry::Verdict;
+    const auto not_run =
+        interrupted_ ? std::set<std::string>() : tests_not_run(log_.report_file("DynamicAnalysis"));
+    for (const auto& [step, entry] : log_.verdicts_on(run_->plan)) {
+      if (entry.verdict == Failed) {
+        evidence_->record(
+            event::Settled{step, JobState::Failed, "it failed or timed out under the memory checker"});
+      } else if (entry.verdict == NotRun) {
+        evidence_->record(event::Settled{step, JobState::Errored, "CTest could not start it"});
+      } else if (!run_->plan.steps[step].will_run()) {
+        evidence_->record(event::Settled{step, JobState::Skipped, "it is disabled"});
+      } else if (entry.verdict == Skipped || not_run.contains(entry.name)) {
+        evidence_->record(event::Settled{step, JobState::Skipped, "CTest skipped it"});
+      } else {
+        evidence_->record(event::Settled{step, JobState::Passed});
+      }
+    }
+  }
+
+  void finish() {
+    record_verdicts();
+    if (interrupted_) {
+      evidence_->finish(event::Ending::Cancelled, "ctest was interrupted");
+    } else {
+      const auto& failure = executor_.failure();
+      evidence_->finish(failure.empty() ? event::Ending::Completed : event::Ending::Broken, failure);
+    }
+    if (!started_) {
+      throw Error("the memory check did not start: " + result_->reason);
+    }
+    std::string summary = evidence_->summary();
+    if (!survivors_.empty()) {
+      summary +=
+          fmt::format("interlock: the check's leases stay until the processes that it left have ended: {}\n",
+                      fmt::join(survivors_, ", "));
+    }
+    const bool intact = evidence_->failure().empty() && executor_.failure().empty();
+    post_test_.send({{intact ? "0" : "1", intact && run_->options.quiet ? "" : summary}});
+  }
+
+  ProcessToken next_supervisor() override { return ctest_; }
+
+  void perform(const action::Start& /*start*/) override {
+    started_ = true;
+    evidence_->record(event::Started{.job = check_index(), .span_id = random_hex(16)});
+    hook_.send({{"0", code_}});
+  }
+
+  // The tests are not this process's to end.
+  void perform(const action::Stop& /*stop*/) override {}
+  void perform(const action::Answer& answer) override { result_ = answer.result; }
+
+  void perform(const action::Announce& announce) override {
+    write_to_console_of(ctest_, fmt::format("interlock: the {} {}\n", kCheckName, printable(announce.text)));
+  }
+
+  void perform(const action::Record& record) override {
+    auto what = record.what;
+    std::visit(
+        [&](auto& event) {
+          if constexpr (requires { event.job; }) {
+            event.job = check_index();
+          }
+        },
+        what);
+    evidence_->record(what);
+  }
+
+  Channel& hook_;
+  const ProcessToken ctest_;
+  const Handle ctest_ended_;
+  CtestLog log_;
+  const std::string run_id_ = new_run_id();
+  const std::unique_ptr<PlannedRun> run_;
+  const SingleJob check_;
+  const Listener listener_;
+  const std::string code_;
+  Executor executor_;
+  std::optional<EvidenceWriter> evidence_;
+
+  Channel post_test_;  ///< The command that ctest runs after its tests
+  bool started_ = false;
+  bool interrupted_ = false;
+  std::optional<JobResult> result_;
+  std::vector<ProcessId> survivors_;
+};
+
+}  // namespace
+
+int memory_check_main() {
+  ignore_incidental_signals();
+  const StopSignals never_read;  // The lease has to last as long as ctest does
+  Channel hook = helper_channel();
+  try {
+    if (const auto order = hook.receive()) {
+      MemoryCheck(hook, std::stoll(order->parts.at(0)), order->parts.at(1)).run();
+    }
+  } catch (const std::exception& error) {
+    hook.send({{std::to_string(exit_status_for(error)), error.what()}});
+  }
+  return 0;
+}
+
+}  // namespace interlock

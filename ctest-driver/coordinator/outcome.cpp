@@ -1,0 +1,62 @@
+#include "coordinator/outcome.hpp"
+
+#include <fmt/core.h>
+
+#include "platform/signals.hpp"
+
+namespace interlock {
+namespace {
+
+JobResult result_of(const GuardianReport& report, const AttemptRules& rules) {
+  const AttemptResult& result = report.result;
+  switch (result.end) {
+    case AttemptEnd::NotStarted:
+      return {JobState::Errored, "its program could not be started: " + result.start_error};
+    case AttemptEnd::PortTaken:
+      return {JobState::Errored, "something else already listens on its READY_PORT"};
+    case AttemptEnd::NeverReady:
+      return result.start_error.empty()
+                 ? JobResult{JobState::TimedOut,
+                             "the service was not ready within " + duration_text(rules.readiness->timeout)}
+                 : JobResult{JobState::Failed, "its READY_COMMAND could not be run: " + result.start_error};
+    case AttemptEnd::TimedOut:
+      return {JobState::TimedOut,
+              "it ran past its timeout of " +
+                  duration_text(result.clock_restarted ? rules.timeout_after_match : rules.timeout)};
+    case AttemptEnd::Stopped:
+      return {JobState::Cancelled, result.log_error.empty()
+                                       ? "its supervision failed"
+                                       : "evidence cannot be written: " + result.log_error};
+    case AttemptEnd::Exited:
+      break;
+  }
+  if (!rules.readiness) {
+    return {report.verdict.state, report.verdict.reason};
+  }
+  return {JobState::Failed, result.status.signal != 0
+                                ? "the service died of " + signal_name(result.status.signal)
+                                : fmt::format("the service exited with code {}", result.status.code)};
+}
+
+input::Ended::Cause cause_of(AttemptEnd end) {
+  using enum input::Ended::Cause;
+  if (end == AttemptEnd::Exited) {
+    return Exited;
+  }
+  return end == AttemptEnd::Stopped ? Stopped : Other;
+}
+
+}  // namespace
+
+input::Ended outcome_of(std::size_t job, const GuardianReport& report, const AttemptRules& rules) {
+  const ExitStatus& status = report.result.status;
+  JobResult result = result_of(report, rules);
+  const bool exited = result.state != JobState::Errored && status.signal == 0;
+  return {{job, result.state, std::move(result.reason), exited ? std::optional(status.code) : std::nullopt,
+           status.signal != 0 ? std::optional(status.signal) : std::nullopt, status.cpu_microseconds,
+           status.peak_memory_bytes, report.result.output_bytes},
+          cause_of(report.result.end),
+          report.result.leftovers};
+}
+
+}  // namespace interlock

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/plan.hpp"
+
+namespace interlock {
+
+/// The plan of a run that has one job, with exactly the given claims. That is job 0 to the engine.
+struct SingleJob {
+  SingleJob(std::string name, std::vector<EffectiveClaim> claims, Resources resources)
+      : graph{.jobs = {Job{{.name = std::move(name), .kind = JobKind::Tool}}},
+              .resources = std::move(resources)},
+        plan{.steps = {Step{.job = graph.jobs.data(), .claims = std::move(claims)}}} {}
+  SingleJob(const SingleJob&) = delete;
+  SingleJob& operator=(const SingleJob&) = delete;
+  ~SingleJob() = default;
+
+  const Graph graph;
+  const Plan plan;
+};
+
+}  // namespace interlock

@@ -1,0 +1,144 @@
+#include "engine/tickets.hpp"
+
+#include <algorithm>
+
+#include "plan/holds.hpp"
+
+namespace interlock {
+namespace {
+
+using CountedNeed = std::pair<Claim, std::size_t>;
+
+std::vector<Claim> distinct_needs(const std::vector<CountedNeed>& counted_needs) {
+  std::vector<Claim> claims;
+  for (const auto& [claim, jobs] : counted_needs) {
+    if (jobs > 0) {
+      claims.push_back(claim);
+    }
+  }
+  return claims;
+}
+
+}  // namespace
+
+Tickets::Tickets(const Graph& graph, const Plan& plan, std::string run_id, std::string workspace)
+    : graph_(graph),
+      plan_(plan),
+      run_id_(std::move(run_id)),
+      workspace_(std::move(workspace)),
+      resources_(graph.resources) {
+  const auto may_bind_others = [&](const Step& step) {
+    return (step.holds || plan.hold_for_leftovers != HoldKind::Revocable) &&
+           std::ranges::any_of(step.claims, &Claim::kept);
+  };
+  if (std::ranges::none_of(plan.steps, may_bind_others)) {
+    return;
+  }
+  for (const Step& step : plan.steps) {
+    for (const Claim& need : needs_of(step)) {
+      auto& known = needs_[need.resource];
+      const auto same = std::ranges::find(known, need, &CountedNeed::first);
+      (same == known.end() ? known.emplace_back(need, 0) : *same).second += 1;
+    }
+  }
+}
+
+std::string Tickets::name_on_board(const std::string& resource) const {
+  return resource.starts_with("workspace:") ? workspace_ + "|" + resource : resource;
+}
+
+std::string Tickets::name_on_board(const EffectiveClaim& claim) const {
+  return claim.through_service ? run_id_ + "|" + resource_name(claim.resource)
+                               : name_on_board(claim.resource);
+}
+
+// Borrowed claims count whether or not they will be made: the admission rule must know all that may be asked.
+std::vector<Claim> Tickets::needs_of(const Step& step) const {
+  std::vector<Claim> needs;
+  for (const auto& claim : step.claims) {
+    needs.push_back(need_of(graph_, plan_, step, claim));
+    needs.back().resource = name_on_board(claim);
+  }
+  for (const auto& borrowed : step.borrowed) {
+    needs.push_back(borrowed.claim);
+    needs.back().resource = name_on_board(borrowed.claim.resource);
+  }
+  return needs;
+}
+
+Pools Tickets::pools() const {
+  Pools pools;
+  const auto add = [&](const Claim& claim) {
+    if (const auto resource = resources_.find(claim.resource); resource != resources_.end()) {
+      pools.try_emplace(name_on_board(claim.resource), resource->second.pool);
+    }
+  };
+  for (const Step& step : plan_.steps) {
+    std::ranges::for_each(step.claims, add);
+    std::ranges::for_each(step.borrowed, add, &BorrowedClaim::claim);
+  }
+  return pools;
+}
+
+Needs Tickets::needs() const {
+  Needs needs;
+  for (const auto& [resource, counted_needs] : needs_) {
+    if (auto claims = distinct_needs(counted_needs); !claims.empty()) {
+      needs[resource] = std::move(claims);
+    }
+  }
+  return needs;
+}
+
+Ticket Tickets::ticket_for(const Step& step, const std::function<bool(std::size_t)>& is_holding) const {
+  Ticket ticket{.run = run_id_,
+                .job = step.job->name,
+                .firm = step.is_service(),
+                .alone_by_default = step.runs_alone == RunsAlone::Declared,
+                .hold = step.holds ? HoldKind::ForDependents : plan_.hold_for_leftovers};
+  for (const auto& claim : step.claims) {
+    ticket.claims.push_back(static_cast<const Claim&>(claim));
+    ticket.claims.back().resource = name_on_board(claim);
+  }
+  for (const auto& [claim, lender] : step.borrowed) {
+    if (!lender || !is_holding(*lender)) {
+      ticket.claims.push_back(claim);
+      ticket.claims.back().resource = name_on_board(claim.resource);
+    }
+  }
+  return ticket;
+}
+
+Grants Tickets::grants_of(const Step& step, const std::vector<Claim>& claims,
+                          const std::vector<Shares>& shares) const {
+  Grants grants;
+  for (std::size_t at = 0; at < claims.size(); ++at) {
+    const auto resource = resources_.find(resource_name(claims[at].resource));
+    const bool gives_no_items =
+        at < step.claims.size() &&
+        (step.claims[at].through_service || step.claims[at].origin == ClaimOrigin::MachineJobs);
+    if (resource != resources_.end() && !gives_no_items) {
+      grants.emplace(resource->first, claims[at].shared ? resource->second.pool.items : shares[at]);
+    }
+  }
+  return grants;
+}
+
+Needs Tickets::retire(const Step& step) {
+  Needs changed;
+  for (const Claim& need : needs_.empty() ? std::vector<Claim>() : needs_of(step)) {
+    auto& known = needs_.at(need.resource);
+    if (--std::ranges::find(known, need, &CountedNeed::first)->second == 0) {
+      changed[need.resource] = distinct_needs(known);
+    }
+  }
+  return changed;
+}
+
+void Tickets::resize(const Pools& pools) {
+  for (const auto& [name, pool] : pools) {
+    resources_[name].pool = pool;
+  }
+}
+
+}  // namespace interlock

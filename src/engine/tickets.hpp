@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/messages.hpp"
+#include "plan/plan.hpp"
+
+namespace interlock {
+
+/// Translates a plan into what its run puts on the board: tickets, pools and needs.
+class Tickets {
+ public:
+  /// `workspace` is the same text for every run in one checkout.
+  Tickets(const Graph& graph, const Plan& plan, std::string run_id, std::string workspace);
+
+  /// The pools that the run claims.
+  Pools pools() const;
+  /// Those of the unfinished jobs; none unless other runs may have to wait out a hold of this one.
+  Needs needs() const;
+  const Resources& resources() const { return resources_; }
+
+  /// Its claims are the step's, in order, and then those that it borrows from lenders that do not hold.
+  Ticket ticket_for(const Step& step, const std::function<bool(std::size_t)>& is_holding) const;
+  /// The items that the step's ticket was given.
+  Grants grants_of(const Step& step, const std::vector<Claim>& claims,
+                   const std::vector<Shares>& shares) const;
+
+  /// What changes in the needs now that the step will not ask again.
+  Needs retire(const Step& step);
+  void resize(const Pools& pools);
+
+ private:
+  std::string name_on_board(const std::string& resource) const;
+  std::string name_on_board(const EffectiveClaim& claim) const;
+  std::vector<Claim> needs_of(const Step& step) const;
+
+  const Graph& graph_;
+  const Plan& plan_;
+  std::string run_id_;
+  std::string workspace_;
+  Resources resources_;
+  /// For each resource, each distinct need and how many unfinished jobs have it.
+  std::map<std::string, std::vector<std::pair<Claim, std::size_t>>> needs_;
+};
+
+}  // namespace interlock
