@@ -35,7 +35,7 @@ Verb view_verb() {
   return {
       "view", "Serve a run's report on loopback, following the run while it is live",
       "It prints the report's URL and serves until Ctrl-C. It only reads, and only the run's folder.\n"
-      "Anyone on this machine can reach the port, and the folder holds commands and logs.",
+      "The URL holds a secret: whoever has it can read the folder, commands and logs included.",
       options->evidence.options({{"--port", &options->port, "PORT", "Listen here (default: any free port)"}}),
       [options] { return view(*options); }};
 }

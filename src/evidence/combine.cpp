@@ -133,8 +133,12 @@ bool failed_unchanged(const RunRecord& whole, const JobRecord& job) {
   const auto revision = [&](const Attempt& attempt) {
     return std::tie(whole.origins[attempt.origin].scope.commit, whole.digests.at(attempt.start.executable));
   };
+  // A pass without an attempt, as under a memory check, does not say what was run.
+  if (job.attempts.empty() || (job.attempts.back().end && is_red(job.attempts.back().end->state))) {
+    return false;
+  }
+  const auto& last = job.attempts.back();
   return std::ranges::any_of(job.attempts, [&](const Attempt& attempt) {
-    const auto& last = job.attempts.back();
     return attempt.end && is_red(attempt.end->state) &&
            (attempt.origin == last.origin || revision(attempt) == revision(last));
   });

@@ -17,8 +17,7 @@ std::string contested_resource(const PlannedJob& one, const PlannedJob& other) {
   std::string gate;
   for (const auto& claim : one.resources) {
     const auto rival = std::ranges::find(other.resources, claim.name, &PlannedClaim::name);
-    const bool across_runs = claim.origin == "same-test" || claim.origin == "same-project";
-    if (rival == other.resources.end() || across_runs ||
+    if (rival == other.resources.end() || separates_runs(claim.origin) ||
         (claim.mode == "shared" && rival->mode == "shared")) {
       continue;
     }

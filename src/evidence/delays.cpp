@@ -76,7 +76,7 @@ class DelayFinder {
     } else if (origin == "gate") {
       key = {alone_cause(planned), ""};
       culprit = planned.runs_alone.empty() ? culprit : own_job(job, wait.origin);
-    } else if (origin == "same-test" || origin == "same-project") {
+    } else if (separates_runs(origin)) {
       key = {DelayCause::SameProject, ""};
     }
     auto& tally = tallies_[key];
@@ -113,7 +113,7 @@ class DelayFinder {
 
   void add_rival(std::size_t job, const std::vector<JobStretch>& attempts, const JobStretch& ready) {
     for (const auto& claim : run_.plan.jobs[job].resources) {
-      if (claim.origin != "gate" && claim.origin != "same-test" && claim.origin != "same-project") {
+      if (claim.origin != "gate" && !separates_runs(claim.origin)) {
         auto& rivalry = rivalries_[claim.name];
         auto& holding = claim.mode == "shared" ? rivalry.holding_shared : rivalry.holding_alone;
         holding.insert(holding.end(), attempts.begin(), attempts.end());

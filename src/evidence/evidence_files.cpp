@@ -34,11 +34,7 @@ void write_run(std::ostream& stream, const RunRecord& run) {
 }
 
 // In JSON a '<' can only be inside a string, where the escape means the same and cannot end a script.
-void embed_json_file(std::ostream& out, const fs::path& path) {
-  std::ifstream in(path, std::ios::binary);
-  if (!in) {
-    throw Error("cannot read " + path.string());
-  }
+void embed_json(std::ostream& out, std::istream& in) {
   std::string block(std::size_t{1} << 18, '\0');
   while (in.read(block.data(), static_cast<std::streamsize>(block.size())).gcount() > 0) {
     std::string_view rest(block.data(), static_cast<std::size_t>(in.gcount()));
@@ -50,20 +46,28 @@ void embed_json_file(std::ostream& out, const fs::path& path) {
   }
 }
 
-void write_viewer(std::ostream& out, const fs::path& folder) {
+std::ifstream open_report(const fs::path& path) {
+  std::ifstream in(path, std::ios::binary);
+  if (!in) {
+    throw Error("cannot read " + path.string());
+  }
+  return in;
+}
+
+}  // namespace
+
+void write_viewer(std::ostream& out, std::istream& queue, std::istream& trace) {
   std::string_view page = viewer_page();
-  for (const auto& [marker, file] :
-       {std::pair<std::string_view, const char*>{"__INTERLOCK_QUEUE__", kQueueFile},
-        {"__INTERLOCK_TRACE__", kTraceFile}}) {
+  for (const auto& [marker, json] :
+       {std::pair<std::string_view, std::istream*>{"__INTERLOCK_QUEUE__", &queue},
+        {"__INTERLOCK_TRACE__", &trace}}) {
     const auto at = page.find(marker);
     out << page.substr(0, at);
-    embed_json_file(out, folder / file);
+    embed_json(out, *json);
     page.remove_prefix(at + marker.size());
   }
   out << page;
 }
-
-}  // namespace
 
 void write_plan_file(const fs::path& folder, const RunPlan& plan) {
   replace_evidence_file(folder / kPlanFile, [&](std::ostream& out) { write_plan(out, plan); });
@@ -84,7 +88,11 @@ void write_reports(const fs::path& folder, const RunRecord& run, const Catalog& 
   };
   attempt(kQueueFile, [&](std::ostream& out) { queue.write(out, run, run.latest); });
   attempt(kTraceFile, [&](std::ostream& out) { write_trace(out, run, catalog); });
-  attempt(kReportFile, [&](std::ostream& out) { write_viewer(out, folder); });
+  attempt(kReportFile, [&](std::ostream& out) {
+    auto queue_text = open_report(folder / kQueueFile);
+    auto trace_text = open_report(folder / kTraceFile);
+    write_viewer(out, queue_text, trace_text);
+  });
   if (run.finished()) {
     attempt(kJunitFile, [&](std::ostream& out) { write_junit(out, run, folder); });
     attempt(kRunFile, [&](std::ostream& out) { write_run(out, run); });

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
+#include <optional>
 #include <vector>
 
 #include "base/clock.hpp"
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "platform/file_mark.hpp"
 #include "platform/files.hpp"
 
 namespace interlock {
@@ -43,7 +46,37 @@ void discard_run(const fs::path& run) {
   fs::remove_all(aside, error);
 }
 
+// When the run finished, or last wrote before it died. Empty for a live one.
+std::optional<fs::file_time_type> time_of_ending(const fs::path& folder) {
+  if (is_live(folder)) {
+    return std::nullopt;
+  }
+  std::error_code error;
+  const bool finished = fs::exists(folder / kRunFile, error);
+  const auto time = fs::last_write_time(finished ? folder / kRunFile : folder, error);
+  return error ? std::nullopt : std::optional(time);
+}
+
+// A run that is not stopped replaces its queue file every few seconds, which changes its folder's time.
+bool changed_lately(const fs::path& folder) {
+  std::error_code error;
+  const auto time = fs::last_write_time(folder, error);
+  return !error && fs::file_time_type::clock::now() - time < std::chrono::minutes(2);
+}
+
 }  // namespace
+
+LiveFolder::LiveFolder(fs::path folder)
+    : fs::path(std::move(folder)), mark_(mark_file(*this / kJournalFile)) {}
+
+bool is_live(const fs::path& folder) {
+  std::error_code error;
+  if (fs::exists(folder / kRunFile, error)) {
+    return false;
+  }
+  const auto marked = is_file_marked(folder / kJournalFile);
+  return marked ? *marked : changed_lately(folder);
+}
 
 std::string new_run_id() {
   std::string time = iso_time(wall_now());
@@ -51,7 +84,7 @@ std::string new_run_id() {
   return fmt::format("{}-{}-{}-{}", time.substr(0, 8), time.substr(8, 6), time.substr(14, 3), random_hex(8));
 }
 
-fs::path claim_empty_folder(const fs::path& folder) {
+LiveFolder claim_empty_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) {
@@ -61,11 +94,11 @@ fs::path claim_empty_folder(const fs::path& folder) {
     throw UsageError(fmt::format("the evidence folder {} is not empty; each run needs a new or empty one",
                                  folder.string()));
   }
-  return fs::canonical(folder);
+  return LiveFolder(fs::canonical(folder));
 }
 
-fs::path reserve_evidence_folder(const fs::path& build_dir, const std::string& run_id,
-                                 const fs::path& requested) {
+LiveFolder reserve_evidence_folder(const fs::path& build_dir, const std::string& run_id,
+                                   const fs::path& requested) {
   const auto root = evidence_root(build_dir);
   auto folder = claim_empty_folder(requested.empty() ? root / run_id : requested);
   if (requested.empty()) {
@@ -91,10 +124,9 @@ void prune_evidence(const fs::path& build_dir) {
     if (run.filename().string().starts_with(kDiscardedPrefix) || (our_link && !fs::exists(folder, error))) {
       fs::remove_all(run, error);
     } else if (our_link || (folder == run && fs::exists(run / kPrunableMark, error))) {
-      // By the time of finishing, so that a long run outlasts the short ones that began after it.
-      const auto ended = fs::last_write_time(folder / kRunFile, error);
-      if (!error) {
-        finished.emplace_back(ended, run);
+      // By the time of ending, so that a long run outlasts the short ones that began after it.
+      if (const auto ended = time_of_ending(folder)) {
+        finished.emplace_back(*ended, run);
       }
     }
   }
@@ -108,9 +140,17 @@ void prune_evidence(const fs::path& build_dir) {
 }
 
 void require_evidence(const fs::path& folder) {
-  if (!fs::exists(folder / kPlanFile)) {
+  const bool live = is_live(folder);
+  if (fs::exists(folder / kPlanFile)) {
+    return;
+  }
+  std::error_code error;
+  if (fs::file_size(folder / kJournalFile, error) != 0 || fs::exists(folder / kRunFile)) {
     throw UsageError(fmt::format("{} is not an evidence folder: it has no {}", folder.string(), kPlanFile));
   }
+  throw UsageError(fmt::format("the run in {} {}", folder.string(),
+                               live ? "has not written its plan yet; try again"
+                                    : "died before it wrote its plan, so it recorded nothing"));
 }
 
 fs::path latest_evidence(const fs::path& build_dir) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/file.hpp"
+#include "platform/handle.hpp"
 
 namespace interlock {
 
@@ -19,18 +20,35 @@ constexpr const char* kLogFolder = "logs";
 /// "20260131-090000-123-4f2a9c1e": sorts by time, and holds only a-z, 0-9 and '-'.
 std::string new_run_id();
 
+/// The path of an evidence folder that this process writes, or may have to finish. The folder's run counts
+/// as live while any process has one of these for it; a plain copy of the path does not count.
+class LiveFolder : public fs::path {
+ public:
+  /// The folder must have its journal already.
+  explicit LiveFolder(fs::path folder);
+
+ private:
+  Handle mark_;
+};
+
+/// Whether the folder's run is unfinished and some process, running or stopped, has a LiveFolder for it.
+/// Ask before reading the journal: a run that ends in between would otherwise look abandoned.
+bool is_live(const fs::path& folder);
+
 /// Takes a new or empty folder for the caller alone, and returns its absolute path. Of several callers
 /// one wins; the others get a UsageError.
-fs::path claim_empty_folder(const fs::path& folder);
+LiveFolder claim_empty_folder(const fs::path& folder);
 
 /// Reserves `requested`, or else <build>/Testing/Interlock/<run-id>, and points `latest` at it.
-fs::path reserve_evidence_folder(const fs::path& build_dir, const std::string& run_id,
-                                 const fs::path& requested);
+/// Keep the result until a Recorder has the folder.
+LiveFolder reserve_evidence_folder(const fs::path& build_dir, const std::string& run_id,
+                                   const fs::path& requested);
 
-/// Removes all but the last 20 finished runs. Live runs and requested folders stay. It never throws.
+/// Removes all but the last 20 runs that finished or died. Live runs and requested folders stay. It never
+/// throws.
 void prune_evidence(const fs::path& build_dir);
 
-/// Throws UsageError unless the folder holds a run.
+/// Throws UsageError unless the folder holds a run's plan.
 void require_evidence(const fs::path& folder);
 
 /// The folder of the run that started last. Throws UsageError if there is none.

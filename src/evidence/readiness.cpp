@@ -22,6 +22,10 @@ bool is_service(const PlannedJob& job) {
   return job.kind == "service";
 }
 
+bool separates_runs(std::string_view origin) {
+  return origin == "same-test" || origin == "same-project" || origin == "test-order";
+}
+
 Readiness::Readiness(const RunRecord& run) : run_(run) {
   done_at_.reserve(run.jobs.size());
   for (const auto& job : run.jobs) {

@@ -27,4 +27,7 @@ class Readiness {
 
 bool is_service(const PlannedJob& job);
 
+/// Whether a claim of this origin keeps only other runs of the project away, and no job of its own run.
+bool separates_runs(std::string_view origin);
+
 }  // namespace interlock

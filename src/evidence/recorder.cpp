@@ -51,6 +51,7 @@ Recorder::Recorder(fs::path folder, RunPlan plan, CatalogSource catalog)
       run_(std::move(plan)),
       catalog_(std::move(catalog)),
       journal_(folder_ / kJournalFile),
+      live_(folder_),
       refreshed_at_(steady_now()) {
   write_plan_file(folder_, run_.plan);
   fs::create_directory(folder_ / kLogFolder);
@@ -81,6 +82,7 @@ void Recorder::finish(Micros at, event::Ending ending, std::string reason) {
 }
 
 void finish_abandoned(const fs::path& folder, const std::string& reason, const CatalogSource& catalog) {
+  const LiveFolder live(folder);
   if (fs::exists(folder / kRunFile)) {
     return;
   }

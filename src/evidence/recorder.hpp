@@ -3,6 +3,7 @@
 #include <string>
 
 #include "evidence/catalog_facts.hpp"
+#include "evidence/folder.hpp"
 #include "evidence/journal.hpp"
 #include "evidence/queue_file.hpp"
 #include "evidence/run_record.hpp"
@@ -12,7 +13,7 @@ namespace interlock {
 /// Keeps one run's evidence folder. Every member throws if it cannot write, and run() stays true even then.
 class Recorder {
  public:
-  /// Writes the plan and the first snapshots, and makes logs/.
+  /// Writes the plan and the first snapshots, and makes logs/. The run is live until this is destroyed.
   Recorder(fs::path folder, RunPlan plan, CatalogSource catalog = {});
 
   /// Folds the event into run(), then appends it to the journal.
@@ -33,6 +34,7 @@ class Recorder {
   RunRecord run_;
   CatalogSource catalog_;
   Journal journal_;
+  LiveFolder live_;  ///< After journal_, which makes the file that it marks
   QueueWriter queue_;
   bool changed_ = false;
   Micros refreshed_at_ = 0;

@@ -119,8 +119,9 @@ int exit_status(const RunRecord& run);
 /// "running", "passed", "failed" or "cancelled"
 std::string_view status_name(const RunRecord& run);
 
-/// The run, live or finished, that a folder's plan and journal describe. A torn last line is ignored;
-/// any other damage is an Error that names the file and line.
+/// The run, live or finished, that a folder's plan and journal describe. One that died without recording
+/// its end is returned as broken. A torn last line is ignored; any other damage is an Error that names the
+/// file and line.
 RunRecord read_run(const fs::path& folder);
 
 /// Finishes the evidence of a run whose recorder died, as a broken run. Whole evidence is left alone.

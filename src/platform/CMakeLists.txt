@@ -1,4 +1,5 @@
 set(parts channel files handle lock_files machine poller process process_identity process_tree signals)
+list(APPEND parts file_mark secure_random)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   list(TRANSFORM parts APPEND -posix.cpp)
@@ -10,7 +11,7 @@ elseif(CMAKE_SYSTEM_NAME STREQUAL "Windows" AND MINGW AND CMAKE_SIZEOF_VOID_P EQ
   _interlock_library(
     platform
     SOURCES channel.cpp ${parts}
-    USES Threads::Threads Boost::headers mswsock ntdll userenv ws2_32)
+    USES Threads::Threads Boost::headers bcrypt mswsock ntdll userenv ws2_32)
   target_compile_definitions(interlock_platform PUBLIC _WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOGDI)
   set(widen _ZNKSt7codecvtIwciE5do_inERiPKcS3_RS3_PwS5_RS5_) # See narrow_paths-win32.cpp
   target_link_options(interlock_platform INTERFACE "LINKER:--wrap=${widen}" "LINKER:-u,__wrap_${widen}")

@@ -5,6 +5,7 @@ _interlock_library(
           github_summary.cpp
           merge.cpp
           merge_rules.cpp
+          missing_reports.cpp
           otlp.cpp
           perfetto.cpp
           server.cpp

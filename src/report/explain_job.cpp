@@ -83,7 +83,16 @@ void add_claim_lines(Strings& lines, const PlannedJob& planned) {
   }
 }
 
+// CTest ran it unsupervised, as it does in a memory check.
+bool has_only_a_verdict(const JobRecord& job) {
+  return job.attempts.empty() &&
+         (job.state == JobState::Passed || job.state == JobState::Failed || job.state == JobState::TimedOut);
+}
+
 void add_wait_lines(Strings& lines, const RunRecord& run, const JobRecord& job, Micros now) {
+  if (job.waits.empty() && has_only_a_verdict(job)) {
+    return;
+  }
   if (job.waits.empty()) {
     lines.emplace_back(job.queued_at ? "It did not wait for a lease." : "It has not asked for its leases.");
     return;
@@ -116,6 +125,9 @@ void add_attempt_lines(Strings& lines, const JobRecord& job, const fs::path& fol
     lines.push_back(fmt::format(
         "Attempt {}: {} after {}{}", at + 1, attempt_state(job, attempt), duration_text(time.to - time.from),
         attempt.start.log.empty() ? "" : "; see " + (folder / attempt.start.log).string()));
+  }
+  if (has_only_a_verdict(job)) {
+    lines.emplace_back("Only its verdict was recorded: it has no attempt, time or log.");
   }
   if (job.flaky) {
     lines.emplace_back("It is flaky: it passed after failing.");

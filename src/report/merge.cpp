@@ -5,6 +5,7 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
+#include "evidence/abandoned.hpp"
 #include "evidence/evidence_files.hpp"
 #include "evidence/folder.hpp"
 #include "evidence/journal.hpp"
@@ -78,10 +79,22 @@ RunRecord write_merged(std::vector<MergePart> parts, const std::string& run_id, 
   return whole;
 }
 
+// An abandoned run takes part as a broken one. A live one stays unfinished, and is refused later.
+MergePart given_evidence(const fs::path& folder, const PartPlace& place) {
+  require_evidence(place.records);
+  const bool may_be_abandoned = place.records == folder && !is_live(folder);
+  MergePart part{folder, read_recorded_run(place.records), place};
+  if (may_be_abandoned && !part.run.finished()) {
+    part.ending = abandoned_ending(part.run);
+    part.run.apply(*part.ending);
+  }
+  return part;
+}
+
 // Without a place if the task left nothing that can be read.
 MergePart task_evidence(const ShardTask& task) {
   try {
-    return {task.folder, read_run(task.folder), PartPlace{task.folder, task.folder / kLogFolder}};
+    return {task.folder, read_recorded_run(task.folder), PartPlace{task.folder, task.folder / kLogFolder}};
   } catch (const Error&) {
     return {task.folder};
   }
@@ -123,7 +136,7 @@ RunRecord merge_evidence(const std::vector<fs::path>& folders, const fs::path& i
   std::vector<MergePart> parts;
   for (const auto& folder : folders) {
     for (const auto& place : part_places(folder)) {
-      parts.push_back({folder, read_run(place.records), place});
+      parts.push_back(given_evidence(folder, place));
     }
   }
   order_and_check(parts);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/hex.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -15,6 +16,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "evidence/folder.hpp"
+#include "platform/secure_random.hpp"
+#include "report/missing_reports.hpp"
 
 namespace interlock {
 namespace {
@@ -26,6 +29,37 @@ using asio::ip::tcp;
 
 constexpr auto kIdleLimit = std::chrono::seconds(30);
 constexpr auto kTransferLimit = std::chrono::minutes(10);
+constexpr unsigned kHttpVersion = 11;
+constexpr const char* kPlainText = "text/plain; charset=utf-8";
+
+// Tells the page that the run is live, which the queue of a stopped run cannot.
+constexpr const char* kLiveHeader = "Interlock-Live";
+
+struct Site {
+  fs::path folder;
+  // "/<secret>/". It is in the path because a browser would send a cookie to every port of the host.
+  std::string prefix;
+};
+
+std::string new_secret_prefix() {
+  std::array<unsigned char, 16> bytes{};
+  fill_secure_random(bytes);
+  std::string secret;
+  boost::algorithm::hex_lower(bytes, std::back_inserter(secret));
+  return "/" + secret + "/";
+}
+
+// It takes the same time wherever they differ, so that the secret cannot be found a digit at a time.
+bool starts_with_secret(const std::string& target, const std::string& prefix) {
+  if (target.size() < prefix.size()) {
+    return false;
+  }
+  volatile int difference = 0;
+  for (std::size_t at = 0; at < prefix.size(); ++at) {
+    difference = difference | (target[at] ^ prefix[at]);
+  }
+  return difference == 0;
+}
 
 // A web page can point its own name at 127.0.0.1, but its requests then carry that name. Any port will do,
 // so that a forwarded one works.
@@ -50,7 +84,7 @@ std::string percent_decoded(const std::string& text) {
   return decoded;
 }
 
-// The regular file that a request names, if it lies in the folder once every link is followed.
+// What a request names, if it lies in the folder once every link is followed. It need not exist.
 std::optional<fs::path> requested_file(const fs::path& folder, const std::string& target) {
   try {
     const auto path = percent_decoded(target.substr(0, target.find('?')));
@@ -58,10 +92,10 @@ std::optional<fs::path> requested_file(const fs::path& folder, const std::string
         path.find('\0') != std::string::npos) {
       return std::nullopt;
     }
-    auto file = fs::canonical(folder / (path == "/" ? kReportFile : path.substr(1)));
+    auto file = fs::weakly_canonical(folder / (path == "/" ? kReportFile : path.substr(1)));
     const bool inside =
         std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first == folder.end();
-    return inside && fs::is_regular_file(file) ? std::optional(std::move(file)) : std::nullopt;
+    return inside ? std::optional(std::move(file)) : std::nullopt;
   } catch (const std::exception&) {
     return std::nullopt;
   }
@@ -72,13 +106,13 @@ const char* content_type(const fs::path& folder, const fs::path& file) {
   if (file == folder / kReportFile) {
     return "text/html; charset=utf-8";
   }
-  return file.extension() == ".json" ? "application/json" : "text/plain; charset=utf-8";
+  return file.extension() == ".json" ? "application/json" : kPlainText;
 }
 
 // One request and its response.
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
-  Exchange(tcp::socket socket, const fs::path& folder) : stream_(std::move(socket)), folder_(folder) {}
+  Exchange(tcp::socket socket, const Site& site) : stream_(std::move(socket)), site_(site) {}
 
   void start() {
     stream_.expires_after(kIdleLimit);
@@ -92,34 +126,57 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
  private:
   void answer(const http::request<http::empty_body>& request) {
-    if (!names_loopback(std::string(request[http::field::host]))) {
-      return refuse(http::status::forbidden);
+    const std::string target(request.target());
+    head_only_ = request.method() == http::verb::head;
+    if (!names_loopback(std::string(request[http::field::host])) ||
+        !starts_with_secret(target, site_.prefix)) {
+      return refuse(http::status::forbidden, "Open the whole URL that interlock view printed.\n");
     }
-    if (request.method() != http::verb::get && request.method() != http::verb::head) {
+    if (request.method() != http::verb::get && !head_only_) {
       return refuse(http::status::method_not_allowed);
     }
-    const auto file = requested_file(folder_, std::string(request.target()));
-    beast::error_code error;
-    http::response<http::file_body> response;
-    if (file) {
-      response.body().open(file->string().c_str(), beast::file_mode::scan, error);
-    }
-    if (!file || error) {
+    const auto file = requested_file(site_.folder, target.substr(site_.prefix.size() - 1));
+    if (!file) {
       return refuse(http::status::not_found);
     }
-    response.set(http::field::content_type, content_type(folder_, *file));
-    response.prepare_payload();
-    if (request.method() == http::verb::head) {
-      return send(http::response<http::empty_body>(response.base()));
+    try {
+      serve(*file);
+    } catch (const std::exception& error) {
+      refuse(http::status::internal_server_error, printable(error.what()) + '\n');
     }
-    send(std::move(response));
   }
 
-  void refuse(http::status status) {
-    http::response<http::empty_body> response;
-    response.result(status);
+  void serve(const fs::path& file) {
+    const char* type = content_type(site_.folder, file);
+    const bool live = is_live(site_.folder);
+    if (auto text = live ? std::nullopt : missing_report(site_.folder, file)) {
+      return reply(http::response<http::string_body>(http::status::ok, kHttpVersion, std::move(*text)), type);
+    }
+    beast::error_code error;
+    http::response<http::file_body> response;
+    if (std::error_code absent; fs::is_regular_file(file, absent)) {
+      response.body().open(file.string().c_str(), beast::file_mode::scan, error);
+    }
+    if (!response.body().is_open()) {
+      return refuse(http::status::not_found);
+    }
+    response.set(kLiveHeader, live ? "true" : "false");
+    reply(std::move(response), type);
+  }
+
+  void refuse(http::status status, const std::string& text = "") {
+    http::response<http::string_body> response(status, kHttpVersion, text);
     response.set(http::field::allow, "GET, HEAD");
+    reply(std::move(response), kPlainText);
+  }
+
+  template <class Body>
+  void reply(http::response<Body> response, const char* type) {
+    response.set(http::field::content_type, type);
     response.prepare_payload();
+    if (head_only_) {
+      return send(http::response<http::empty_body>(response.base()));
+    }
     send(std::move(response));
   }
 
@@ -129,6 +186,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     response.set(http::field::cache_control, "no-store");
     response.set("X-Content-Type-Options", "nosniff");
     response.set("Cross-Origin-Resource-Policy", "same-origin");
+    response.set("Referrer-Policy", "no-referrer");
     auto kept = std::make_shared<http::response<Body>>(std::move(response));
     stream_.expires_after(kTransferLimit);
     http::async_write(stream_, *kept,
@@ -138,19 +196,20 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   beast::tcp_stream stream_;
-  const fs::path& folder_;
+  const Site& site_;
+  bool head_only_ = false;
   beast::flat_buffer buffer_;
   http::request_parser<http::empty_body> parser_;
 };
 
-void accept_next(tcp::acceptor& acceptor, asio::steady_timer& pause, const fs::path& folder) {
+void accept_next(tcp::acceptor& acceptor, asio::steady_timer& pause, const Site& site) {
   acceptor.async_accept([&](beast::error_code error, tcp::socket socket) {
     if (!error) {
-      std::make_shared<Exchange>(std::move(socket), folder)->start();
+      std::make_shared<Exchange>(std::move(socket), site)->start();
     }
     // Out of descriptors, accepting would fail again at once.
     pause.expires_after(std::chrono::milliseconds(error ? 100 : 0));
-    pause.async_wait([&](beast::error_code) { accept_next(acceptor, pause, folder); });
+    pause.async_wait([&](beast::error_code) { accept_next(acceptor, pause, site); });
   });
 }
 
@@ -166,12 +225,12 @@ tcp::acceptor listen_on_loopback(asio::io_context& context, std::uint16_t port) 
 
 void serve_evidence(const fs::path& folder, std::uint16_t port,
                     const std::function<void(const std::string&)>& listening) {
-  const auto root = fs::canonical(folder);
+  const Site site{fs::canonical(folder), new_secret_prefix()};
   asio::io_context context(1);
   auto acceptor = listen_on_loopback(context, port);
   asio::steady_timer pause(context);
-  accept_next(acceptor, pause, root);
-  listening(fmt::format("http://127.0.0.1:{}/", acceptor.local_endpoint().port()));
+  accept_next(acceptor, pause, site);
+  listening(fmt::format("http://127.0.0.1:{}{}", acceptor.local_endpoint().port(), site.prefix));
   context.run();
 }
 

@@ -9,7 +9,8 @@
 namespace interlock {
 
 /// Serves an evidence folder, read-only, on 127.0.0.1 until the process ends. Port 0 takes any free one.
-/// `listening` gets the report's URL once connections are accepted. Throws Error if it cannot listen.
+/// `listening` gets the report's URL once connections are accepted. The URL holds a new secret, and a
+/// request without it learns nothing. Throws Error if it cannot listen.
 void serve_evidence(const fs::path& folder, std::uint16_t port,
                     const std::function<void(const std::string&)>& listening);
 

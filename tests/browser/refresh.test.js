@@ -62,7 +62,7 @@ async function assertRefused(page, cases, offer) {
 test("over HTTP the page follows a live run, and adds no spans", async (t) => {
   const { evidence, theirs, finish } = await contention();
   const page = await openServed(t, evidence);
-  await says(page.locator(".snapshot"), "Following live");
+  await page.getByText("Following live").waitFor();
   await region(page, "Right now").getByText("bench").waitFor();
   await row(page, "kernels").click();
   await page.getByRole("searchbox").fill("kern");
@@ -88,13 +88,14 @@ test("a live page says when its server has gone, and keeps what it had", async (
   await page.server.stop();
   await notice(page, "could not be read");
   await says(row(page, "kernels"), "waiting");
+  await says(page.locator("h1"), "Unfinished after");
   await finish();
 });
 
 test("from disk, Refresh explains itself and takes the chosen queue", async (t) => {
   const { evidence, waiter, finish } = await contention();
   const page = await open(t, evidence.url);
-  await says(page.locator("h1"), "Running for");
+  await says(page.locator("h1"), "Unfinished after");
   await choose(page, "Refresh…", []);
   await notice(page, "cannot read the files beside it");
   await choose(page, "Refresh…", evidence.path("tool-queue.json"));

@@ -1,28 +1,11 @@
-import contextlib
-import http.client
 import json
-import re
 import socket
 from pathlib import Path
 
 import pytest
 
 from support.machine import PATIENCE, wait_until
-
-
-class Server:
-    def __init__(self, checkout):
-        process = checkout.start_interlock("view")
-        url = wait_until(lambda: re.fullmatch(r"http://127\.0\.0\.1:(\d+)/\n", process.output), "the URL")
-        self.port = int(url[1])
-
-    def ask(self, path, method="GET", **headers):
-        client = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
-        with contextlib.closing(client):
-            client.request(method, path, headers=headers)
-            response = client.getresponse()
-            response.body = response.read()
-            return response
+from support.view_server import Server
 
 
 @pytest.fixture
@@ -33,7 +16,7 @@ def finished(machine):
 
 
 def test_it_serves_the_report_and_shows_logs_as_text(finished):
-    server, folder = Server(finished), finished.evidence.folder
+    server, folder = Server(finished.start_interlock("view")), finished.evidence.folder
     page = server.ask("/?tab=queue")
     assert page.body == (folder / "tools.html").read_bytes()
     assert page.headers["Content-Type"].startswith("text/html")
@@ -50,7 +33,7 @@ def test_it_follows_a_live_run(machine):
     checkout = machine.checkout("add_test(NAME slow COMMAND ${JOB} post:started await:release)")
     run = checkout.start_ctest()
     machine.wait_for("started")
-    server = Server(checkout)
+    server = Server(checkout.start_interlock("view"))
     wait_until(lambda: json.loads(server.ask("/tool-queue.json").body)["jobs"][0]["state"] == "running")
     assert server.ask("/").status == 200
     machine.post("release")
@@ -65,7 +48,7 @@ def test_nothing_outside_the_folder_is_served(finished):
     (sibling / "private").write_text("private")
     (folder / "file-link").symlink_to(sibling / "private")
     (folder / "folder-link").symlink_to(sibling)
-    server = Server(finished)
+    server = Server(finished.start_interlock("view"))
     for path in [f"/../{sibling.name}/private", f"/%2e%2e/{sibling.name}/private", f"/{sibling}/private",
                  f"/logs/..%2f..%2f{sibling.name}/private", "/file-link", "/folder-link/private", "/logs",
                  "/run.json%00", "/%", "/%zz", "/" + "x" * 5000]:
@@ -73,8 +56,35 @@ def test_nothing_outside_the_folder_is_served(finished):
     assert server.ask("/run.json").status == 200
 
 
+def test_without_the_secret_every_request_gets_the_same_refusal(finished):
+    server, other = [Server(finished.start_interlock("view")) for _ in range(2)]
+    secret, folder = server.secret, finished.evidence.folder.resolve()
+    assert secret != other.secret
+    names = ["", "absent", *(str(path.relative_to(folder)) for path in folder.rglob("*"))]
+    near_miss = secret[:-1] + ("1" if secret[-1] == "0" else "0")
+    starts = ["", "/", "/.", f"/{other.secret}", f"/{near_miss}", f"/{secret[:-1]}",
+              f"/{secret}0", f"/x/{secret}"]
+    targets = [f"{start}/{name}" for start in starts for name in names] + [f"/{secret}", f"/?{secret}/", "*"]
+    replies = [server.request(target, method) for target in targets for method in ("GET", "POST", "OPTIONS")]
+    [(status, headers, body)] = {(reply.status, str(reply.headers), reply.body) for reply in replies}
+    assert (status, body) == (403, b"Open the whole URL that interlock view printed.\n")
+    assert secret not in headers
+    assert server.request("/run.json", "HEAD").status == 403
+
+
+def test_the_secret_is_only_in_the_printed_url(finished):
+    server = Server(finished.start_interlock("view"))
+    replies = [server.ask(path) for path in ("/", "/run.json", "/logs", "/logs/0-page.1.log", "/absent")]
+    assert [reply.status for reply in replies] == [200, 200, 404, 200, 404]
+    for reply in replies:
+        assert reply.headers["Referrer-Policy"] == "no-referrer"
+        assert "Set-Cookie" not in reply.headers and "Location" not in reply.headers
+        assert server.secret.encode() not in bytes(reply.headers) + reply.body
+    assert server.secret not in Path(f"/proc/{server.process.pid}/cmdline").read_text()
+
+
 def test_it_is_read_only_and_answers_only_to_loopback_names(finished):
-    server = Server(finished)
+    server = Server(finished.start_interlock("view"))
     assert [server.ask("/run.json", method).status for method in ("PUT", "POST", "DELETE")] == [405] * 3
     for host in ("example.invalid", f"localhost.example.invalid:{server.port}", ""):
         assert server.ask("/run.json", Host=host).status == 403
@@ -85,16 +95,16 @@ def test_it_is_read_only_and_answers_only_to_loopback_names(finished):
 
 
 def test_an_idle_connection_blocks_nobody(finished):
-    server = Server(finished)
+    server = Server(finished.start_interlock("view"))
     with socket.create_connection(("127.0.0.1", server.port), PATIENCE) as idle:
-        idle.sendall(b"GET /run.json HTTP/1.1\r\n")
+        idle.sendall(f"GET /{server.secret}/run.json HTTP/1.1\r\n".encode())
         assert server.ask("/run.json").status == 200
         idle.sendall(b"Host: localhost\r\n\r\n")
         assert idle.recv(15) == b"HTTP/1.1 200 OK"
 
 
 def test_a_port_that_cannot_be_had_is_an_error(finished):
-    taken = Server(finished).port
+    taken = Server(finished.start_interlock("view")).port
     refusal = finished.interlock("view", "--port", taken).expect(1).output
     assert f"cannot listen on 127.0.0.1:{taken}" in refusal
     finished.interlock("view", "--port", "65536").expect(2)

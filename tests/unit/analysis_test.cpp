@@ -205,3 +205,18 @@ TEST_CASE("job names stay text in a GitHub summary, which is appended") {
   CHECK(contains(text, "held by bench"));
   CHECK_THROWS(append_github_summary(RunRecord(plan({})), folder.path()));
 }
+
+TEST_CASE("a lease that only keeps runs apart is never blamed on a job of the same run") {
+  const std::string origin = GENERATE("same-test", "same-project", "test-order");
+  auto planned = plan_with_slots({"first", "second"}, 2);
+  for (auto& job : planned.jobs) {
+    job.resources.push_back({.name = "project:lease", .mode = "exclusive", .origin = origin});
+  }
+  const auto run = folded(planned, {waiting(0, 0, "project:lease", kBench), started(3, 0), ended(5, 0),
+                                    started(5, 1), ended(6, 1), finished(6)});
+  const auto found = delays(run, run.latest);
+  REQUIRE(found.size() == 1);
+  CHECK(found[0].cause == DelayCause::SameProject);
+  CHECK(found[0].time == 3 * kSecond);
+  CHECK(path_outline(run) == Strings{"first first waited 3", "first first ran 2", "slot second ran 1"});
+}

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <chrono>
+#include <optional>
 #include <thread>
 
 #include "base/error.hpp"
@@ -69,6 +70,7 @@ TEST_CASE("a requested folder that holds anything is refused and left alone") {
 TEST_CASE("pruning keeps the last 20 finished runs, live runs and requested folders") {
   const ScratchFolder build;
   const auto live = reserve_evidence_folder(build.path(), new_run_id(), {});
+  fs::last_write_time(live, fs::file_time_type::clock::now() - std::chrono::hours(9));
   const auto long_run = finished_run(build.path(), 0);
   const auto elsewhere = finished_run(build.path(), 200, build.path() / "elsewhere");
   const auto inside = finished_run(build.path(), 200, build.path() / "Testing" / "Interlock" / new_run_id());
@@ -85,6 +87,29 @@ TEST_CASE("pruning keeps the last 20 finished runs, live runs and requested fold
     CHECK(fs::exists(runs[run]) == (run >= 11));
   }
   CHECK(latest_evidence(build.path()) == runs.back());
+}
+
+TEST_CASE("a run without a plan is starting or dead, and is pruned only when dead") {
+  const ScratchFolder build;
+  std::optional<LiveFolder> reserved = reserve_evidence_folder(build.path(), new_run_id(), {});
+  const fs::path folder = *reserved;
+  fs::last_write_time(folder, fs::file_time_type::clock::now() - std::chrono::hours(9));
+  for (int age = 19; age > 0; --age) {
+    finished_run(build.path(), age);
+  }
+  CHECK(contains(thrown_by([&] { read_run(folder); }), "has not written its plan yet"));
+  reserved.reset();
+  CHECK(contains(thrown_by([&] { read_run(folder); }), "died before it wrote its plan"));
+  prune_evidence(build.path());
+  CHECK(fs::exists(folder));
+
+  finished_run(build.path(), 0);
+  reserved.emplace(folder);
+  prune_evidence(build.path());
+  CHECK(fs::exists(folder));
+  reserved.reset();
+  prune_evidence(build.path());
+  CHECK_FALSE(fs::exists(folder));
 }
 
 TEST_CASE("a log keeps its first and last 8 MiB and counts the rest") {

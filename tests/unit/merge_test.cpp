@@ -122,7 +122,8 @@ TEST_CASE("a missing, repeated, foreign or unfinished shard is named, and nothin
                  "no shard has its job test:z"));
   CHECK(contains(runs.refusal({one, two, three, runs.add(plan({"a"}), {kPass}, 0)}),
                  "too early to be a rerun"));
-  CHECK(contains(runs.refusal({one, two, runs.add(shard_plan({"c"}, 3, 3), {}, 0, {})}), "has not finished"));
+  const LiveFolder live(runs.add(shard_plan({"c"}, 3, 3), {}, 0, {}));
+  CHECK(contains(runs.refusal({one, two, live}), "has not finished"));
   CHECK(contains(runs.refusal({one, runs.fresh()}), "is not an evidence folder"));
 }
 

@@ -131,9 +131,14 @@ TEST_CASE("abandoned evidence is finished once, past a torn line") {
     for (const auto& event : {started(0, 0), ended(1, 0), started(1, 1), requested(1, 2)}) {
       recorder.record(event);
     }
+    CHECK_FALSE(read_run(folder.path()).finished());
   }
   std::ofstream(folder.path() / kJournalFile, std::ios::app) << R"({"at":17,"eve)";
-  CHECK_FALSE(read_run(folder.path()).finished());
+  CHECK(status_name(read_run(folder.path())) == "failed");
+  {
+    const LiveFolder warden(folder.path());
+    CHECK_FALSE(read_run(folder.path()).finished());
+  }
   finish_abandoned(folder.path(), "the coordinator died");
   finish_abandoned(folder.path(), "again");
   const auto run = read_run(folder.path());

@@ -21,9 +21,13 @@ function embedded(id) {
 }
 
 /** @param {Run} run @param {boolean} following */
-function snapshotNote({ queue }, following) {
-  const note = following ? "Following live" : queue.status === "running" && "Not following";
-  return [note && h(following ? "strong.busy" : "strong", `${note} · `), `Snapshot of ${timestamp(queue.generatedAt)}`];
+function snapshotNote({ queue, status }, following) {
+  const doubt = following ? "No sign of life" : "Not following";
+  const note = status === "running" ? "Following live" : status === "unfinished" && doubt;
+  return [
+    note && h(status === "running" ? "strong.busy" : "strong", `${note} · `),
+    `Snapshot of ${timestamp(queue.generatedAt)}`,
+  ];
 }
 
 /** @param {Run} first */

@@ -34,7 +34,10 @@ export async function readJsonFile(file) {
   return parse(await file.text());
 }
 
-/** @param {string} name A file beside this page */
+/**
+ * @param {string} name A file beside this page
+ * @returns {Promise<{value: unknown, live: boolean}>} `live` if the server vouches that the run is alive
+ */
 export async function fetchJson(name) {
   const response = await fetch(name, { cache: "no-cache" });
   if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
@@ -51,5 +54,5 @@ export async function fetchJson(name) {
   } finally {
     await reader.cancel();
   }
-  return parse(await new Blob(chunks).text());
+  return { value: parse(await new Blob(chunks).text()), live: response.headers.get("interlock-live") === "true" };
 }

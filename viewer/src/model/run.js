@@ -6,6 +6,8 @@ import { stateOfSpan } from "./states.js";
 /** @typedef {{start: number, end: number}} Interval */
 /** @typedef {Interval & {state: State, attempt: number}} Work `attempt` is 0 where it stands for all of them */
 
+const AUTOMATIC_ORIGINS = ["same-test", "same-project", "test-order", "machine-jobs"];
+
 /** @param {{traceId: string | null, spanId: string}} span */
 export function spanKey({ traceId, spanId }) {
   return `${traceId}-${spanId}`;
@@ -13,7 +15,7 @@ export function spanKey({ traceId, spanId }) {
 
 /** Whether nearly every job has this claim, without asking. @param {Claim} claim */
 export function isAutomatic({ origin, mode }) {
-  return ["same-test", "same-project", "machine-jobs"].includes(origin) || (origin === "gate" && mode === "shared");
+  return AUTOMATIC_ORIGINS.includes(origin) || (origin === "gate" && mode === "shared");
 }
 
 /** The claims that set a job apart. Its gates are better told as "runs alone". @param {Job} job */
@@ -27,11 +29,15 @@ export class Run {
    * @param {Queue} queue
    * @param {() => Trace} trace
    * @param {string} importedFrom The trace's file, if not the page's own
+   * @param {boolean} live Whether the run is known to be alive. A snapshot alone cannot show that
    */
-  constructor(queue, trace, importedFrom = "") {
+  constructor(queue, trace, importedFrom = "", live = false) {
     this.queue = queue;
     this.trace = trace;
     this.importedFrom = importedFrom;
+    this.live = live;
+    /** @type {Queue["status"] | "unfinished"} */
+    this.status = queue.status === "running" && !live ? "unfinished" : queue.status;
     this.end = queue.endedAt ?? queue.generatedAt;
     this.jobs = new Map(queue.jobs.map((job) => [job.id, job]));
     this.byState = groupBy(queue.jobs, (job) => job.state);

@@ -114,7 +114,7 @@ export function invocationsTab() {
       table.show(
         spans.map(({ span }) => span).sort((a, b) => (a.startedAt ?? 0) - (b.startedAt ?? 0)),
         run.spans().get(route.span),
-        entries.length > 0 ? "No span matches." : started ? none : "No job started.",
+        entries.length > 0 ? "No span matches." : started ? none : "No attempt was recorded.",
       );
     },
   };

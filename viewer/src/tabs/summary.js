@@ -73,7 +73,17 @@ function activity(run) {
     h("span.grow", jobLink(job), job.state === "waiting" && h("span.soft", ` ${job.waitReason}`)),
     h("span.figure", duration(job.state === "running" ? job.runMs : job.queueMs)),
   ];
-  return active.length > 0 && card("Right now", "busy", shortList("active", active, entry, FEW + 2));
+  const list = active.length > 0 && shortList("active", active, entry, FEW + 2);
+  if (run.status !== "unfinished") return list && card("Right now", "busy", list);
+  const doubt = h(
+    "p",
+    "This snapshot was taken before the run ended. The run may be going on, or may have died: ",
+    h("code", "interlock view"),
+    " and ",
+    h("code", "interlock explain"),
+    " can tell.",
+  );
+  return card("When last seen", "plain", doubt, list);
 }
 
 /** @param {Run} run */

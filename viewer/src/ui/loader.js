@@ -9,7 +9,11 @@ import { plural, timestamp } from "./format.js";
 
 const QUEUE_FILE = "tool-queue.json";
 const FOLLOW_MS = 1000;
+// Longer than the largest run goes without rewriting its queue.
+const SILENCE_MS = 15_000;
 const ON_DISK = location.protocol === "file:";
+
+/** @typedef {{value: unknown, live: boolean}} Reply */
 
 class OtherRun extends Refusal {
   /** @param {string} theirs @param {string} ours */
@@ -38,9 +42,13 @@ function pause(ms) {
 
 export class Loader {
   notice = h("div.notice", { role: "status" });
-  #queuePicker = filePicker((file) => this.#refresh(file.name, () => readJsonFile(file)));
+  #queuePicker = filePicker((file) =>
+    this.#refresh(file.name, async () => ({ value: await readJsonFile(file), live: false })),
+  );
   #tracePicker = filePicker((file) => this.#import(file));
   following = false;
+  #fetchedOnce = false;
+  #changedAt = -Infinity;
 
   /** @param {Run} run @param {() => void} onChange */
   constructor(run, onChange) {
@@ -78,16 +86,17 @@ export class Loader {
       await pause(rest);
       const began = performance.now();
       try {
-        const value = await fetchJson(QUEUE_FILE);
+        const reply = await fetchJson(QUEUE_FILE);
         // Redrawing between a press and its release would swallow the click.
         while (document.querySelector("body:active")) await pause(50);
         if (failing) this.#say("info");
         failing = false;
-        this.#useQueue(value);
+        this.#useQueue(reply);
       } catch (error) {
         failing = true;
         this.#complain(QUEUE_FILE, error);
         if (error instanceof OtherRun) this.following = false;
+        this.run = new Run(this.run.queue, this.run.trace, this.run.importedFrom);
         this.onChange();
       }
       // A large run is read less often, so that the page stays usable.
@@ -95,7 +104,7 @@ export class Loader {
     }
   }
 
-  /** @param {string} name @param {() => Promise<unknown>} read */
+  /** @param {string} name @param {() => Promise<Reply>} read */
   async #refresh(name, read) {
     try {
       const justEnded = this.#useQueue(await read());
@@ -105,8 +114,18 @@ export class Loader {
     }
   }
 
-  /** @param {unknown} value @returns {boolean} Whether this snapshot is the first to show the run's end */
-  #useQueue(value) {
+  /**
+   * A plain web server cannot vouch for a run, but a queue that changes from one fetch to the next does.
+   * @param {boolean} changed
+   */
+  #keepsChanging(changed) {
+    if (changed && this.#fetchedOnce) this.#changedAt = performance.now();
+    this.#fetchedOnce = true;
+    return performance.now() - this.#changedAt < SILENCE_MS;
+  }
+
+  /** @param {Reply} reply @returns {boolean} Whether this snapshot is the first to show the run's end */
+  #useQueue({ value, live }) {
     const queue = readQueue(value);
     const shown = this.run.queue;
     if (queue.runId !== shown.runId) throw new OtherRun(queue.runId, shown.runId);
@@ -122,7 +141,8 @@ export class Loader {
         " to get them.",
       );
     }
-    this.run = new Run(queue, this.run.trace, this.run.importedFrom);
+    const changing = this.following && this.#keepsChanging(queue.generatedAt > shown.generatedAt);
+    this.run = new Run(queue, this.run.trace, this.run.importedFrom, live || changing);
     this.onChange();
     return justEnded;
   }
@@ -133,7 +153,7 @@ export class Loader {
       const trace = readTrace(await readJsonFile(file));
       const { queue } = this.run;
       if (trace.scope.runId && trace.scope.runId !== queue.runId) throw new OtherRun(trace.scope.runId, queue.runId);
-      this.run = new Run(queue, () => trace, file.name);
+      this.run = new Run(queue, () => trace, file.name, this.run.live);
       const contents = `${plural(trace.spans.length, "span")} and ${plural(trace.catalog.nodes.length, "catalog node")}`;
       this.#say("info", `Imported ${contents} from ${file.name}. The queue is unchanged.`);
       this.onChange();

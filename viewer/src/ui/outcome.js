@@ -4,27 +4,45 @@ import { STATES, STATE_NAMES } from "../model/states.js";
 import { h, styled } from "./dom.js";
 import { count, duration, plural } from "./format.js";
 
-const VERDICTS = { running: "Running for", passed: "Passed in", failed: "Failed after", cancelled: "Cancelled after" };
+const VERDICTS = {
+  running: "Running for",
+  passed: "Passed in",
+  failed: "Failed after",
+  cancelled: "Cancelled after",
+  unfinished: "Unfinished after",
+};
 
 /** @param {Run} run */
-export function pageTitle({ queue }) {
-  return `${STATES[queue.status].glyph} ${queue.scope.project} ${queue.status} · Interlock`;
+function seal({ status }) {
+  return status === "unfinished" ? { glyph: "?", tone: "warn" } : STATES[status];
+}
+
+/** @param {Run} run */
+export function pageTitle(run) {
+  return `${seal(run).glyph} ${run.queue.scope.project} ${run.status} · Interlock`;
 }
 
 /** @param {Run} run */
 export function outcome(run) {
-  const { status, startedAt, jobs } = run.queue;
+  const { startedAt, jobs } = run.queue;
+  const { glyph, tone } = seal(run);
   const tally = STATE_NAMES.map((state) => ({ ...STATES[state], size: run.byState.get(state)?.length ?? 0 })).filter(
     ({ size }) => size > 0,
   );
   const flaky = jobs.filter((job) => job.flaky).length;
   const words = tally.map(({ size, words }) => `${count(size)} ${words}`).join(", ");
   return [
-    h(`span.seal.${STATES[status].tone}`, { "aria-hidden": true }, STATES[status].glyph),
+    h(`span.seal.${tone}`, { "aria-hidden": true }, glyph),
     h(
       "div",
-      h("h1", `${VERDICTS[status]} ${duration(run.end - startedAt)}`),
-      h("p", plural(jobs.length, "job"), words && `: ${words}`, flaky > 0 && ` (${count(flaky)} flaky)`),
+      h("h1", `${VERDICTS[run.status]} ${duration(run.end - startedAt)}`),
+      h(
+        "p",
+        run.status === "unfinished" && "Last seen with ",
+        plural(jobs.length, "job"),
+        words && `: ${words}`,
+        flaky > 0 && ` (${count(flaky)} flaky)`,
+      ),
     ),
     h(
       "div.tally",
