@@ -2,19 +2,17 @@
 
 import json
 import os
-import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
-from support.machine import CMAKE, CTEST, ROOT, Evidence, wait_until
+from support.junit import check_schema as check_junit
+from support.machine import CMAKE, CTEST, Evidence, wait_until
 from support.schemas import check_schema
 from support.unruly import UNRULY
 from support.whole_evidence import assert_whole
 from support.witness import Witness
 
-JUNIT_SCHEMA = ROOT.parent / "shared/data/junit-10.xsd"
 ONE_JOB = "interlock_add_suite(job COMMAND ${JOB} use:job PARALLEL_SAFE)"
 
 # ESC, NUL, invalid UTF-8, U+FFFE, a lone surrogate, and markup.
@@ -62,9 +60,7 @@ def test_junit_is_valid_whatever_the_jobs_print(machine):
     assert "SIGTERM" in failure.get("message") and "SIGTERM" in failure.text
     assert "head \\x1b[31m" in failure.text and "]]> <a b='&'> tail" in failure.text
     assert (checkout.evidence.folder / "logs/0-passed.1.log").read_bytes() == NASTY
-    if not JUNIT_SCHEMA.exists() or not shutil.which("xmllint"):
-        pytest.skip(f"checking junit.xml against its schema needs xmllint and {JUNIT_SCHEMA}")
-    subprocess.run(["xmllint", "--noout", "--nonet", "--schema", JUNIT_SCHEMA, junit], check=True)
+    check_junit(checkout.evidence)
 
 
 def test_the_queue_is_live_and_never_torn(machine):

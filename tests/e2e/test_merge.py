@@ -3,9 +3,11 @@ import shutil
 
 import junitparser
 
+from support import junit
 from support.export_rules import check_otlp, check_perfetto
 from support.machine import Evidence
 from support.schemas import check_evidence
+from support.whole_evidence import assert_whole
 
 PROJECT = """
     interlock_add_tool(setup COMMAND ${JOB} PARALLEL_SAFE)
@@ -103,3 +105,19 @@ def test_a_missing_repeated_or_foreign_shard_is_named(machine):
     assert not (machine.folder / "merged").exists()
     assert "is not empty" in merge(machine, "shard-1", one, two, three).expect(2).output
     merge(machine, "merged", three, one, two).expect(0)
+
+
+def test_verdicts_without_attempts_merge_and_say_nothing_of_durations(machine):
+    checkout = machine.checkout("foreach(name a b c d)\n add_test(NAME ${name} COMMAND true)\nendforeach()")
+    folder = run_into(checkout, "run")
+    # The journal of a memory check, in which CTest runs the tests itself.
+    states = ["passed", "failed", "skipped", "passed"]
+    events = [{"event": "settled", "job": job, "state": state} for job, state in enumerate(states)]
+    events.append({"event": "finished", "ending": "completed"})
+    (folder / "journal.jsonl").write_text("".join(json.dumps({"at": 1, **event}) + "\n" for event in events))
+    merge(machine, "merged", folder).expect(1)
+    merged = Evidence(machine.folder / "merged")
+    assert list(assert_whole(merged).values()) == states and merged.spans == []
+    assert junit.outcomes(merged, 1) == {"a": [], "b": ["failure"], "c": ["skipped"], "d": []}
+    plan = checkout.interlock("plan", "--json", "--shard", "1/2", "--durations", merged.folder).expect(0)
+    assert [job["name"] for job in json.loads(plan.output)["jobs"]] == ["a", "c"]

@@ -1,17 +1,13 @@
 """Reads a JUnit file as other tools do."""
 
-import subprocess
-
-import pytest
 from junitparser import JUnitXml
 
-from .machine import ROOT
-
-SCHEMA = ROOT.parent / "shared/data/junit-10.xsd"
+from .junit_rules import faults
 
 
 def outcomes(evidence, status):
     """Each case's outcome and earlier attempts, by name, once the file agrees with the exit status."""
+    check_schema(evidence)
     report = JUnitXml.fromfile(str(evidence.folder / "junit.xml"))
     cases = [case for suite in report for case in suite]
     stated = (report.tests, report.failures, report.errors)
@@ -26,9 +22,4 @@ def outcomes(evidence, status):
 
 
 def check_schema(evidence):
-    """Call it last: it skips the test where the schema is absent."""
-    if not SCHEMA.exists():
-        pytest.skip(f"the JUnit schema is not at {SCHEMA}")
-    command = ["xmllint", "--noout", "--nonet", "--schema", SCHEMA, evidence.folder / "junit.xml"]
-    checked = subprocess.run(command, capture_output=True, text=True)
-    assert checked.returncode == 0, checked.stderr
+    assert faults((evidence.folder / "junit.xml").read_bytes()) == []
