@@ -157,7 +157,7 @@ def test_emulators_and_launchers(machine):
     """, options=["-Dlaunched=1" if CMAKE_VERSION >= (3, 29) else "-Dlaunched="])
     twins.compile()
     assert twins.same_verdicts() == {"wrapped": "Passed"}
-    twins.same_listing()
+    assert [test["name"] for test in twins.same_listing()] == ["wrapped"]
 
 
 ODD = ["a b", "a;b", "[", "]", "[a;b", "\\", "\\;", "\\n", '"', "'", "${HOME}", "$ENV{HOME}",

@@ -32,44 +32,87 @@ def tree(machine):
     return Twins(machine, TREE, SUB)
 
 
+def tree_verdicts(names):
+    """What these tests of TREE must give, so that a fault common to both sides is no agreement."""
+    others = {"beta": "Failed", "omega": "Failed", "off": "Not Run (Disabled)"}
+    return {name: others.get(name, "Passed") for name in names.split()}
+
+
+ALL = "alpha beta setup query cleanup off elsewhere here omega inner old-style"
+# CTest gives a folder's labels to the tests that work in it.
+AT_THE_TOP = "alpha beta setup query cleanup off here omega"
+
+
 @pytest.mark.parametrize("filters", [
-    ["-R alpha|inner", "-E ^(alpha|setup)$", "-R a -E beta", "-R nothing", "-R nothing --no-tests=error",
-     "-R off", "-R omega", "-R alpha -R beta", "--tests-regex query --fixture-exclude-setup db"],
-    ["-L unit", "-L unit -L fast", "-LE top", "-L top", "-L below", "-R query -FC db", "-R inner -FA .*"],
-    ["-I 2,4", "-I 1,,3", "-I 0,0,0,4,11", "-E alpha -I 1,2", "-R a -I 2,2", "-R alpha -I 4,4 -U ON"],
+    {
+        "-R alpha|inner": "alpha setup cleanup inner",
+        "-E ^(alpha|setup)$": ALL.replace("alpha", "").replace("setup", ""),
+        "-R a -E beta": "alpha cleanup omega",
+        "-R nothing": "",
+        "-R off": "off",
+        "-R omega": "omega",
+        "-R alpha -R beta": "beta",
+        "--tests-regex query --fixture-exclude-setup db": "query cleanup",
+    },
+    {
+        "-L unit": "alpha setup query cleanup",
+        "-L unit -L fast": "alpha",
+        "-LE top": "setup cleanup elsewhere inner old-style",
+        "-L top": AT_THE_TOP,
+        "-L below": "setup cleanup inner old-style",
+        "-R query -FC db": "setup query",
+        "-R inner -FA .*": "inner",
+    },
+    {
+        "-I 2,4": "beta setup query cleanup",
+        "-I 1,,3": "alpha setup query cleanup elsewhere inner",
+        "-I 0,0,0,4,11": "setup query cleanup old-style",
+        "-E alpha -I 1,2": "beta setup",
+        "-R a -I 2,2": "beta",
+        "-R alpha -I 4,4 -U ON": "alpha setup query cleanup",
+    },
 ], ids=["names", "labels", "numbers"])
 def test_filters(tree, filters):
-    sizes = set()
-    for options in filters:
+    for options, names in filters.items():
         plain, leased = tree.run(*options.split())
+        assert verdicts(plain) == tree_verdicts(names), options
         assert rounds(leased) == rounds(plain), options
         if rounds(plain):
             assert_evidence_agrees(tree.leased.evidence, leased)
         assert len(tree.same_listing(*options.split())) == len(rounds(plain))
-        sizes.add(len(rounds(plain)))
-    assert len(sizes) > 2
+
+
+def test_an_empty_selection_can_be_an_error(tree):
+    options = ("-R", "nothing", "--no-tests=error")
+    _, leased = tree.run(*options, refusal="No tests were found")
+    assert "No tests were found" in leased.output
+    assert tree.same_listing(*options) == []
 
 
 def test_spellings_that_depend_on_the_version(tree):
-    # Each is obeyed, ignored or refused, by version.
+    # Each is obeyed, ignored or refused, by version. Obeyed or ignored, it runs alpha.
     for options in ("-U -R alpha -I 2,2", "-R=alpha", "-R alpha --timeout=0.001",
                     "-R alpha --repeat=until-fail:2"):
-        if "timeout" not in options or CMAKE_VERSION < (4, 0):
+        if "Invalid value used with -U" in tree.plain.ctest("-N", *options.split()).output:
+            _, leased = tree.run(*options.split(), refusal="Invalid value used with -U")
+            assert "Invalid value used with -U" in leased.output
+        elif "timeout" not in options or CMAKE_VERSION < (4, 0):
             plain, leased = tree.run(*options.split())
-            assert rounds(leased) == rounds(plain), options
+            assert rounds(leased) == rounds(plain) and verdicts(plain)["alpha"] == "Passed", options
 
 
 @pytest.mark.skipif(CMAKE_VERSION < (3, 29), reason="lists of tests came with 3.29")
 def test_files_that_list_tests(tree):
     for checkout in tree.both:
         (checkout.build / "names").write_text("query\nbeta\n")
-    assert list(tree.same_verdicts("--tests-from-file", "names")) == ["beta", "setup", "query", "cleanup"]
-    assert "beta" not in tree.same_verdicts("--exclude-from-file", "names")
+    assert tree.same_verdicts("--tests-from-file", "names") == tree_verdicts("beta setup query cleanup")
+    others = ALL.replace("beta", "").replace("query", "")
+    assert tree.same_verdicts("--exclude-from-file", "names") == tree_verdicts(others)
 
 
 def test_a_subfolder(tree):
     assert tree.same_verdicts(folder="sub") == {"inner": "Passed", "old-style": "Passed"}
-    assert len(tree.same_verdicts("--test-dir", "sub", "-L", "below")) == 2
+    assert tree.same_verdicts("--test-dir", "sub", "-L", "below") == tree_verdicts("inner old-style")
     assert len(tree.same_listing(folder="sub")) == 2
 
 
@@ -81,7 +124,7 @@ def test_rerun_failed(tree, options):
 
 
 def test_rerun_failed_before_any_failure(tree):
-    assert len(tree.same_verdicts("--rerun-failed")) == 11
+    assert tree.same_verdicts("--rerun-failed") == tree_verdicts(ALL)
 
 
 @pytest.mark.parametrize("options", [(), ("-E", "plain")])
@@ -106,8 +149,8 @@ def test_a_serial_run_keeps_its_order(machine):
     body = "".join(f'sh_test({name} "echo {name} >> order" {more})\n' for name, more in [
         ("a", "DEPENDS d"), ("b", "COST 1"), ("c", ""), ("d", ""), ("e", "COST 5"), ("f", "RUN_SERIAL ON")])
     twins = Twins(machine, body)
-    twins.same_verdicts()
-    twins.same_verdicts()
+    for _ in range(2):
+        assert twins.same_verdicts() == dict.fromkeys("abcdef", "Passed")
     plain, leased = [(checkout.build / "order").read_text().split() for checkout in twins.both]
     assert leased == plain != sorted(plain[:6]) * 2
 
@@ -115,12 +158,14 @@ def test_a_serial_run_keeps_its_order(machine):
 def test_a_build_folder_behind_a_link_keeps_its_labels(machine):
     (machine.folder / "real").mkdir()
     (machine.folder / "link").symlink_to("real")
-    assert "here" in Twins(machine, TREE, SUB, name="link/a").same_verdicts("-L", "top")
+    twins = Twins(machine, TREE, SUB, name="link/a")
+    assert twins.same_verdicts("-L", "top") == tree_verdicts(AT_THE_TOP)
 
 
 def test_listing_takes_no_lease_and_leaves_no_evidence(tree, machine):
-    for options in ("-N", "--print-labels", "--show-only=human"):
-        plain, leased = tree.run(*options.split())
+    for options, listed in [("-N", "omega"), ("--print-labels", "below"), ("--show-only=human", "omega")]:
+        plain, leased = tree.run(options)
+        assert listed in plain.output
         assert leased.output.replace("/a/build", "/a/plain") == plain.output
     assert not (machine.folder / "locks").exists()
     assert not (tree.leased.build / "Testing/Interlock").exists()
@@ -143,13 +188,14 @@ def test_presets(machine):
         })
 
     tree = Twins(machine, TREE, SUB)
-    for options, count in [("named", 2), ("named -R beta", 1), ("labelled", 3), ("labelled -L fast", 1),
-                           ("united", 2)]:
+    for options, names in [("named", "setup query"), ("named -R beta", "beta"), ("united", "alpha beta"),
+                           ("labelled", "alpha setup query"), ("labelled -L fast", "alpha")]:
         runs = []
         for checkout in tree.both:
             (tree.source / "CMakePresets.json").write_text(presets(checkout.build.name))
             runs.append(machine.start([CTEST, "--preset", *options.split()], cwd=tree.source).wait())
-        assert rounds(runs[1]) == rounds(runs[0]) and len(rounds(runs[0])) == count, runs[1].output
+        assert verdicts(runs[0]) == tree_verdicts(names), runs[0].output
+        assert rounds(runs[1]) == rounds(runs[0]), runs[1].output
         assert_evidence_agrees(tree.leased.evidence, runs[1])
         assert "out of sight" not in str(tree.leased.evidence.read("tool-trace.json")["limitations"])
 
@@ -185,6 +231,7 @@ def test_tests_that_share_a_name(machine):
     twins.same_verdicts("-j4")
     assert [job["state"] for job in twins.leased.evidence.read("run.json")["jobs"]][2:] == [
         "passed", "passed", "passed", "passed", "timed-out", "failed", "passed", "failed", "passed", "passed"]
-    for options in ("-L second -E timed", "-LE second -E timed", "-L own", "-I 8,8"):
-        assert twins.same_verdicts(*options.split())
-    twins.same_listing()
+    for options in ("-L second -E timed", "-LE second -E timed", "-L own"):
+        assert "Passed" in twins.same_verdicts(*options.split()).values(), options
+    assert twins.same_verdicts("-I", "8,8") == {"twin": "Failed"}
+    assert len(twins.same_listing()) == 12

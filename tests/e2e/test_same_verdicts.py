@@ -227,8 +227,9 @@ def test_a_timeout_does_not_stop_the_run(machine, stop_time):
 
 @pytest.mark.parametrize("groups", [",gpus:1", "GPUS:1"])
 def test_malformed_resource_groups_stop_both(machine, groups):
-    plain, leased = Twins(machine, project({"one": (None, "true", "RESOURCE_GROUPS", groups)})).run()
-    assert plain.status != 0 and verdicts(leased) == {} and "RESOURCE_GROUPS" in leased.output
+    twins = Twins(machine, project({"one": (None, "true", "RESOURCE_GROUPS", groups)}))
+    _, leased = twins.run(refusal="set_tests_properties unknown error")
+    assert "RESOURCE_GROUPS" in leased.output
 
 
 def test_a_match_can_lengthen_the_timeout(machine):
@@ -277,6 +278,11 @@ def test_repeats(machine, mode):
     plain, leased = twins.run("-j4", "--repeat", f"{mode}:3")
     # CTest can be told of only one timeout for each test, so another round's has a different word.
     assert verdicts(leased) == verdicts(plain)
+    assert {name for name, verdict in verdicts(plain).items() if verdict == "Passed"} == {
+        "until-fail": {"passes"},
+        "until-pass": set(cases) - {"fails", "skips", "skips-later"},
+        "after-timeout": {"passes", "decays", "hangs-once", "hangs-later"},
+    }[mode]
     assert [len(seen) for seen in rounds(leased).values()] == [len(seen) for seen in rounds(plain).values()]
     assert_evidence_agrees(twins.leased.evidence, leased)
 

@@ -6,6 +6,7 @@ import pytest
 
 from support.leases import write_spec
 from support.machine import CMAKE_VERSION
+from support.twins import Twins
 
 PLAIN = """{
   "version": {"major": 1, "minor": 0},
@@ -82,15 +83,14 @@ def test_the_machines_spec_overrides_a_declared_size_and_keeps_its_variable(mach
 
 
 def test_a_projects_own_spec_with_comments_runs_if_ctest_runs_it(machine):
-    body = """
-        add_test(NAME t COMMAND ${JOB} env:CTEST_RESOURCE_GROUP_0_GPU)
-        set_tests_properties(t PROPERTIES RESOURCE_GROUPS gpu:4)
-    """
-    files = {"spec.json": "// rack 4\n" + PLAIN.replace('"2"}', '"2"},')}
-    runs = [
-        machine.checkout(body, name, enable, files).ctest("-V", "--resource-spec-file", "../spec.json")
-        for name, enable in [("plain", None), ("leased", "interlock_enable()")]
-    ]
-    plain, leased = [(run.status == 0, "id:1,slots:4" in run.output) for run in runs]
-    assert leased == plain
-    assert plain == (True, True) or CMAKE_VERSION > (3, 25)
+    twins = Twins(machine, """
+        sh_test(t [[test "$CTEST_RESOURCE_GROUP_0_GPU" = id:1,slots:4]] RESOURCE_GROUPS gpu:4)
+    """, {"plain.json": PLAIN, "commented.json": "// rack 4\n" + PLAIN.replace('"2"}', '"2"},')})
+    assert twins.same_verdicts("--resource-spec-file", "../plain.json") == {"t": "Passed"}
+    options = ("--resource-spec-file", "../commented.json")
+    if CMAKE_VERSION < (3, 27):
+        assert twins.same_verdicts(*options) == {"t": "Passed"}
+    else:
+        # CTest reads only strict JSON from 3.27 on.
+        _, leased = twins.run(*options, refusal="Could not read/parse resource spec file")
+        assert "Could not read/parse resource spec file" in leased.output

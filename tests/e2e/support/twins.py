@@ -78,12 +78,21 @@ class Twins:
         for checkout in self.both:
             self.machine.start([CMAKE, "--build", checkout.build, *options]).expect(0)
 
-    def run(self, *options, folder=".", env=None):
-        """The two ctest processes, which must both be red or both green."""
+    def run(self, *options, folder=".", env=None, refusal=None):
+        """The two ctest processes, which must both be red or both green.
+
+        Two runs that fail before any test agree without showing anything. A caller who expects that names
+        plain CTest's message as `refusal`.
+        """
         plain, leased = [each.start_ctest(*options, cwd=each.build / folder, env=env) for each in self.both]
         plain.wait()
         leased.wait()
         assert (plain.status == 0) == (leased.status == 0), plain.output + leased.output
+        if refusal:
+            assert plain.status != 0 and refusal in plain.output, plain.output
+            assert rounds(plain) == rounds(leased) == {}, plain.output + leased.output
+        else:
+            assert plain.status == 0 or rounds(plain), plain.output
         return plain, leased
 
     def same_verdicts(self, *options, **settings):
