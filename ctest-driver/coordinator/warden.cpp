@@ -2,6 +2,7 @@
 
 #include "catalog/catalog.hpp"
 #include "coordinator/coordinator.hpp"
+#include "evidence/folder.hpp"
 #include "evidence/run_record.hpp"
 #include "lease/presence.hpp"
 #include "platform/signals.hpp"
@@ -24,8 +25,10 @@ int warden_main() {
   auto reply = coordinator.channel.receive();
   std::optional<Presence> presence;
   std::string evidence;
+  std::optional<LiveFolder> live_evidence;  // the run is not dead while this process may finish it
   if (reply && reply->parts.size() > kStartAddress) {
     evidence = reply->parts[kStartEvidence];
+    live_evidence.emplace(evidence);
     presence.emplace(RunAddress::from_strings({reply->parts.begin() + kStartAddress, reply->parts.end()}),
                      Presence::Role::Further);
   }

@@ -166,3 +166,13 @@ def test_a_user_who_can_only_read_is_told_the_same():
         assert status() == "running"
         run.kill()
         assert status() == "failed"
+
+
+def test_a_run_lives_while_its_warden_may_still_finish_it(machine, run):
+    coordinator = run.supervisors[0]
+    signal.pidfd_send_signal(coordinator, signal.SIGKILL)
+    wait_until(lambda: select.select([coordinator], [], [], 0)[0], "the coordinator to die")
+    assert explained(machine, run.folder)["status"] == "running"
+    run.signal(signal.SIGCONT)
+    wait_until(lambda: Evidence(run.folder).finished, "the evidence")
+    assert explained(machine, run.folder)["reason"] == "the run's coordinator died"
