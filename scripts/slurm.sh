@@ -3,7 +3,7 @@
 source "$(dirname "$0")/lib.sh"
 
 if [[ ${1-} != --inside ]]; then
-  need iproute2 libxml2-utils munge slurm-client slurmctld slurmd util-linux
+  need iproute2 munge slurm-client slurmctld slurmd util-linux
   need_pytest
   build dev interlock
   # Slurm listens on every interface, so it gets a network with loopback alone. The process namespace ends

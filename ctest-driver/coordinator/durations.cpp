@@ -40,7 +40,7 @@ void remember_durations(const LockFolder& folder, const RunRecord& run) try {
   }
   for (std::size_t at = 0; at < run.jobs.size(); ++at) {
     const JobRecord& job = run.jobs[at];
-    if (job.state == JobState::Passed && run.plan.jobs[at].kind != "service") {
+    if (job.state == JobState::Passed && !job.attempts.empty() && run.plan.jobs[at].kind != "service") {
       const Micros took = job.attempts.back().ended_at - job.attempts.back().started_at;
       const auto [known, fresh] = durations.emplace(run.plan.jobs[at].id, took);
       known->second = (known->second + took) / 2;
