@@ -230,11 +230,35 @@ class Admission {
     return std::nullopt;
   }
 
+  // If each of two holds would block the other's run, the later one must not keep the earlier from being
+  // safe.
+  std::optional<Obstacle> earlier_rival(const Ticket& ticket, const std::vector<Decision>& ahead) const {
+    const auto blocked_by = [&](const Ticket& hold, const std::string& run) {
+      return std::ranges::find_if(hold.claims, [&](const Claim& claim) {
+        return claim.kept && contends(claim, board_.runs.at(run).needs);
+      });
+    };
+    for (auto decision = ahead.rbegin(); decision != ahead.rend(); ++decision) {
+      const Ticket& other = *decision->ticket;
+      if (other.run != ticket.run && other.binds_others() &&
+          blocked_by(ticket, other.run) != ticket.claims.end()) {
+        if (const auto claim = blocked_by(other, ticket.run); claim != other.claims.end()) {
+          return Obstacle{&other, claim->resource};
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
   std::optional<Obstacle> obstacle_to_holding(const Ticket& ticket, const std::vector<Shares>& shares,
                                               const std::vector<Decision>& ahead) const {
     if (rules_.first_holds_wait_their_turn && is_first_hold(ticket)) {
       if (auto contender = earlier_contender(ticket, ahead)) {
         return contender;
+      }
+    } else if (!order_.holding().contains(ticket.run)) {
+      if (auto rival = earlier_rival(ticket, ahead)) {
+        return rival;
       }
     }
     if (!rules_.holds_stay_safe || holds_.empty()) {

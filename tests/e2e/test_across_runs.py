@@ -4,18 +4,9 @@ import json
 
 import pytest
 
+from support.checkouts import pair, start
 from support.machine import CMAKE_VERSION, wait_until
-from support.twins import INJECT
 from support.witness import Witness
-
-
-def pair(machine, body, **settings):
-    """Two checkouts of an unedited project. {WHO} in a job's arguments is the checkout's name."""
-    return [machine.checkout(body, name, enable=None, options=[INJECT], **settings) for name in "ab"]
-
-
-def start(checkout, *options):
-    return checkout.start_ctest(*options, env={"WHO": checkout.source.name})
 
 
 def project(**tests):
@@ -225,16 +216,20 @@ def server_is_alive(machine):
     return machine.start(["flock", "-n", machine.folder / "server.lock", "true"]).wait().status != 0
 
 
-def test_a_setups_server_lives_until_its_cleanup(machine):
-    checkout = machine.checkout(SERVER + """
-    add_test(NAME cleanup COMMAND sh -c "! flock -n ${lock} true")
-    add_test(NAME later COMMAND flock -w 80 ${lock} true)
-    set_tests_properties(setup PROPERTIES FIXTURES_SETUP server RESOURCE_LOCK port)
+@pytest.mark.parametrize("claim, later", [
+    ("INTERLOCK_RESOURCES host:port", "flock -w 80 ${lock} true"),
+    ("RESOURCE_LOCK port", 'sh -c "! flock -w 0.5 ${lock} true"'),
+], ids=["with-a-claim", "as-under-ctest"])
+def test_a_setups_server_lives_until_its_cleanup_or_the_runs_end(machine, claim, later):
+    checkout = machine.checkout(SERVER + f"""
+    add_test(NAME cleanup COMMAND sh -c "! flock -n ${{lock}} true")
+    add_test(NAME later COMMAND {later})
+    set_tests_properties(setup PROPERTIES FIXTURES_SETUP server {claim})
     set_tests_properties(user PROPERTIES FIXTURES_REQUIRED server)
     set_tests_properties(cleanup PROPERTIES FIXTURES_CLEANUP server)
     """)
     checkout.ctest().expect(0)
-    assert not checkout.evidence.jobs["setup"]["leaked"]
+    assert not checkout.evidence.jobs["setup"]["leaked"] and not server_is_alive(machine)
 
 
 def test_a_server_ends_with_the_run_if_its_cleanup_never_comes(machine):

@@ -1,20 +1,12 @@
-#include "admission_model.hpp"
-#include "base/environment.hpp"
+#include "lease/admission.hpp"
+
+#include <algorithm>
+
 #include "catch.hpp"
 
 using namespace interlock;
-using namespace interlock::testing;
 
 namespace {
-
-bool some_seed_finds(Finding wanted, AdmissionRules rules, bool reckless = false) {
-  for (unsigned seed = 0; seed < 500; ++seed) {
-    if (Simulation(seed, rules, reckless).run() == wanted) {
-      return true;
-    }
-  }
-  return false;
-}
 
 // Runs named by one letter, whose tickets are numbered as they arrive.
 struct Queue {
@@ -59,21 +51,6 @@ Pools gpus(const Strings& ids, std::int64_t slots, std::size_t size = 0, const s
 }
 
 }  // namespace
-
-TEST_CASE("random runs never overlap, deadlock or starve") {
-  const auto seeds = parse_number<unsigned>(environment_value("INTERLOCK_SIMULATION_SEEDS").value_or("400"));
-  for (unsigned seed = 0; seed < seeds.value(); ++seed) {
-    INFO("seed " << seed);
-    REQUIRE(Simulation(seed, {}).run() == Finding::Nothing);
-  }
-}
-
-TEST_CASE("the simulation finds the fault that each clause of the rule prevents") {
-  CHECK(some_seed_finds(Finding::Deadlock, {.holders_first = false}));
-  CHECK(some_seed_finds(Finding::Starvation, {.first_holds_wait_their_turn = false}));
-  CHECK(some_seed_finds(Finding::Deadlock, {.holds_stay_safe = false}));
-  CHECK(some_seed_finds(Finding::Overlap, {}, true));
-}
 
 TEST_CASE("a reader does not pass a waiting writer, unless the writer is parked") {
   Queue queue;

@@ -42,8 +42,10 @@ TEST_CASE("each kind of job gets its gates and automatic leases") {
   CHECK(claims_of_one(declared(Test, "x", safe), true) == "~host:gate");
   CHECK(claims_of_one(declared(Service, "x"), true) == "~host:gate");
   CHECK(claims_of_one(declared(Suite, "x"), true) == "host:gate");
-  CHECK(claims_of_one(declared(Test, "x"), true) == "project:sample:test:x ~project:sample ~host:gate");
-  CHECK(claims_of_one(declared(Test, "x"), false) == "project:sample ~host:gate");
+  CHECK(claims_of_one(declared(Test, "x"), true) == "project:sample:test:x! ~project:sample! ~host:gate");
+  CHECK(claims_of_one(declared(Test, "x"), false) == "project:sample! ~host:gate");
+  CHECK(claims_of_one(declared(Test, "x", {}, {.run_serial = true}), true) ==
+        "project:sample:test:x! ~project:sample! project:sample project:sample:holds host:gate");
   CHECK(claims_of_one(declared(Suite, "x", {{"ORCHESTRATOR", {"ON"}}}), true).empty());
   CHECK(claims_of_one(declared(Suite, "x", safe, {.locks = {"db", "Host:GPU"}}), true) ==
         "project:sample:lock:db host:gpu ~host:gate");
@@ -72,6 +74,39 @@ TEST_CASE("a test that others wait on keeps its claims, and not its gates") {
   CHECK(steps[0].dependents == Indexes{1, 2});
   CHECK(steps[2].after == Indexes{0, 1});
   CHECK_FALSE(steps[1].holds);
+}
+
+TEST_CASE("tests that a whole run orders have one lease, which those of the widest depth share") {
+  using enum JobKind;
+  const Words safe{{"PARALLEL_SAFE", {"ON"}}};
+  const Graph graph =
+      build_graph({{declared(Test, "up", {}, {.fixtures_setup = {"f"}}),
+                    declared(Test, "u1", {}, {.fixtures_required = {"f"}}),
+                    declared(Test, "u2", {}, {.fixtures_required = {"f"}}),
+                    declared(Test, "down", {}, {.fixtures_cleanup = {"f"}}), declared(Test, "build", safe),
+                    declared(Test, "a1", {}, {.depends = {"build"}}),
+                    declared(Test, "between", safe, {.depends = {"a1"}}),
+                    declared(Test, "a2", {}, {.depends = {"between"}}),
+                    declared(Test, "free", {}, {.depends = {"build"}})}},
+                  {});
+  Strings leases;
+  for (std::size_t job = 0; job < graph.jobs.size(); ++job) {
+    const auto claims = make_plan(graph, {job}, {.parallel = true}).steps[0].claims;
+    const auto lease = std::ranges::find(claims, ClaimOrigin::TestOrder, &EffectiveClaim::origin);
+    leases.push_back(lease == claims.end() ? "-"
+                                           : (lease->shared ? "~" : "") + split(lease->resource, ":").back());
+  }
+  CHECK(join(leases, " ") == "up ~up ~up up - a1 - a1 -");
+}
+
+TEST_CASE("a cycle among tests that a run does not select leaves the rest ordered") {
+  using enum JobKind;
+  const Graph graph = build_graph(
+      {{declared(Test, "a"), declared(Test, "b", {}, {.depends = {"a"}}),
+        declared(Test, "x", {}, {.depends = {"y"}}), declared(Test, "y", {}, {.depends = {"x"}})}},
+      {});
+  CHECK(claims_of(make_plan(graph, {1}, {.parallel = true}).steps[0]) ==
+        "project:sample:test:b! project:sample:order:a! ~project:sample! ~host:gate");
 }
 
 TEST_CASE("a job that conflicts with a service is ordered clear of it") {

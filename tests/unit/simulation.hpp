@@ -1,0 +1,241 @@
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "simulated_run.hpp"
+
+/// Random runs, planned by the real planner and driven by the real engine, that meet on one board in a random
+/// order of events. The checks state the promises in terms of jobs and processes, not of the leases behind
+/// them.
+namespace interlock::testing {
+
+enum class Finding { Overlap, Collision, Deadlock, Starvation, EarlyRelease, EarlyStop, StaleLease };
+
+class Simulation {
+ public:
+  /// With `reckless`, a waiter may start without its leases, to show that overlaps are noticed.
+  Simulation(unsigned seed, AdmissionRules rules, bool reckless = false)
+      : dice_(seed),
+        world_{dice_,
+               board_,
+               rules,
+               reckless,
+               [this](const auto& run, const auto& ticket) { note_arrival(run, ticket); },
+               [this](const auto& ticket) { check_grant(ticket); },
+               [this](const auto& run, std::size_t job) { check_start(run, job); },
+               [this](const auto& run, const auto& process) { check_stop(run, process); }},
+        runs_to_come_(3 + dice_.below(3)) {}
+
+  /// Everything that went wrong up to the first move that did.
+  std::set<Finding> run() {
+    constexpr int kMostMoves = 20000;
+    for (int made = 0; findings_.empty() && (runs_to_come_ > 0 || !runs_.empty()); ++made) {
+      const auto moves = possible_moves();
+      if (moves.empty() || made == kMostMoves) {
+        return {Finding::Deadlock};
+      }
+      moves[dice_.below(moves.size())]();
+      check_leases();
+      if (!runs_.empty() && dice_.one_in(150)) {
+        leave(std::next(runs_.begin(), static_cast<long>(dice_.below(runs_.size()))));  // A crash
+      }
+    }
+    return findings_;
+  }
+
+  int leftovers_revoked = 0;
+
+ private:
+  using Stage = SimulatedRun::Process::Stage;
+
+  std::vector<Move> possible_moves() {
+    std::vector<Move> moves;
+    if (runs_to_come_ > 0 && runs_.size() < 3) {
+      moves.emplace_back([this] { join(); });
+    }
+    const auto decisions = decide(board_, world_.rules);
+    for (auto run = runs_.begin(); run != runs_.end(); ++run) {
+      run->add_moves(moves, decisions);
+      if (run->has_ended()) {
+        moves.emplace_back([this, run] {
+          report(Finding::StaleLease, std::ranges::count(board_.tickets, run->id, &Ticket::run) > 0);
+          leave(run);
+        });
+      }
+    }
+    return moves;
+  }
+
+  // Most runs are further checkouts of the same suite.
+  void join() {
+    const std::size_t slots = 1 + dice_.below(3);
+    std::optional<Plan> plan;
+    while (!plan) {
+      suite_ = !suite_ || dice_.one_in(3) ? random_suite(dice_) : suite_;
+      plan = random_plan(dice_, *suite_, slots > 1);
+    }
+    runs_.emplace_back(world_, "run" + std::to_string(runs_to_come_--), suite_, std::move(*plan), slots);
+  }
+
+  void leave(std::list<SimulatedRun>::iterator run) {
+    board_.apply({Change::Kind::Leave, {.run = run->id}});
+    runs_.erase(run);
+  }
+
+  void report(Finding finding, bool found) {
+    if (found) {
+      findings_.insert(finding);
+    }
+  }
+
+  // Claims.
+
+  static bool clash(const Ticket& one, const Ticket& other) {
+    for (const Claim& claim : one.claims) {
+      for (const Claim& rival : other.claims) {
+        const bool share_pool = claim.resource == "host:pool" && !claim.shared && !rival.shared;
+        const bool exempt = one.run == other.run && (claim.between_runs || rival.between_runs);
+        if (claim.resource == rival.resource && !(claim.shared && rival.shared) && !share_pool && !exempt) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  // A run's own holds do not keep its jobs off, unless they are a service's.
+  static bool excludes(const Ticket& lease, const Ticket& newcomer) {
+    return lease.run != newcomer.run || lease.state == TicketState::Granted || lease.firm;
+  }
+
+  bool overfills_pool(const Ticket& granted) const {
+    constexpr std::int64_t kLargestItem = 4;
+    std::map<std::string, std::int64_t> used;
+    std::set<std::string> own;
+    for (const Ticket& lease : board_.tickets) {
+      for (std::size_t at = 0; lease.is_lease() && excludes(lease, granted) && at < lease.claims.size();
+           ++at) {
+        for (const Item& share :
+             lease.run == granted.run && lease.claims[at].between_runs ? Shares() : lease.shares[at]) {
+          used[share.id] += share.slots == kWholeItem ? kLargestItem : share.slots;
+          if (&lease == &granted) {
+            own.insert(share.id);
+          }
+        }
+      }
+    }
+    return std::ranges::any_of(own, [&](const std::string& item) { return used[item] > kLargestItem; });
+  }
+
+  // The runs that hold for dependents, or are queued to, when a ticket arrives may pass it.
+  void note_arrival(const SimulatedRun& run, const Ticket& ticket) {
+    auto& runs = may_overtake_[{run.id, ticket.id}];
+    for (const Ticket& other : board_.tickets) {
+      if (other.is_for_dependents()) {
+        runs.insert(other.run);
+      }
+    }
+  }
+
+  void check_grant(const Ticket& ticket) {
+    const bool has_leftovers = std::ranges::any_of(board_.tickets, [&](const Ticket& other) {
+      return other.run == ticket.run && other.holds_for_leftovers();
+    });
+    bool arrived_earlier = true;
+    for (const Ticket& other : board_.tickets) {
+      arrived_earlier = arrived_earlier && &other != &ticket;
+      if (&other == &ticket || !clash(other, ticket)) {
+        continue;
+      }
+      report(Finding::Overlap, other.is_lease() && excludes(other, ticket));
+      report(Finding::Starvation, !other.is_lease() && arrived_earlier && other.run != ticket.run &&
+                                      !has_leftovers &&
+                                      !may_overtake_.at({other.run, other.id}).contains(ticket.run));
+    }
+    report(Finding::Overlap, overfills_pool(ticket));
+  }
+
+  void check_leases() {
+    for (const SimulatedRun& run : runs_) {
+      for (const auto& [attempt, process] : run.processes) {
+        const bool needs_lease = process.stage == Stage::Running ||
+                                 std::ranges::any_of(run.plan.steps[process.job].claims, &Claim::kept);
+        report(Finding::EarlyRelease, needs_lease && board_.find(run.id, process.ticket) == nullptr);
+      }
+    }
+  }
+
+  // CTest's own rules, across the checkouts of one suite.
+
+  static bool is_ordinary(const Job& job) { return job.kind == JobKind::Test && !job.policy().parallel_safe; }
+
+  static bool meet(const Strings& some, const Strings& others) {
+    return std::ranges::find_first_of(some, others) != some.end();
+  }
+
+  static bool is_ordered_after(const Graph& graph, const Job& job,
+                               const Job& first) {                    // NOLINT(misc-no-recursion)
+    return std::ranges::any_of(graph.jobs, [&](const Job& earlier) {  // NOLINT(misc-no-recursion)
+      const NativeFacts& native = job.native;
+      const bool directly = meet(native.depends, {earlier.name}) ||
+                            meet(native.fixtures_required, earlier.native.fixtures_setup) ||
+                            meet(native.fixtures_cleanup, earlier.native.fixtures_setup) ||
+                            meet(native.fixtures_cleanup, earlier.native.fixtures_required);
+      return directly && (&earlier == &first || is_ordered_after(graph, earlier, first));
+    });
+  }
+
+  static bool is_in_use(const SimulatedRun& run, std::size_t job) {
+    const auto has_begun = [&](std::size_t next) { return run.has_started(next) && !run.is_done(next); };
+    return run.plan.steps[job].holds && run.has_started(job) &&
+           std::ranges::any_of(run.plan.steps[job].dependents, has_begun);
+  }
+
+  static bool collides(const SimulatedRun& run, const Job& job, const SimulatedRun& other) {
+    const auto is_serial = [](const SimulatedRun& each) {
+      return each.plan.hold_for_leftovers != HoldKind::Revocable;
+    };
+    const bool alone = job.native.run_serial && !job.policy().parallel_safe;
+    for (const auto& [attempt, process] : other.processes) {
+      const Job& live = *other.plan.steps[process.job].job;
+      const bool ordered = &live == &job || is_ordered_after(*run.graph, job, live) ||
+                           is_ordered_after(*run.graph, live, job) || is_serial(run) || is_serial(other);
+      if ((is_ordinary(job) && is_ordinary(live) && ordered) || meet(job.native.locks, live.native.locks) ||
+          (alone && (process.stage != Stage::LeftOver || is_ordinary(live)))) {
+        return true;
+      }
+    }
+    return std::ranges::any_of(all_indexes(other.plan.steps.size()), [&](std::size_t step) {
+      const Job& kept = *other.plan.steps[step].job;
+      return is_in_use(other, step) && is_ordinary(kept) &&
+             (alone || meet(job.native.fixtures_cleanup, kept.native.fixtures_setup));
+    });
+  }
+
+  void check_start(const SimulatedRun& run, std::size_t job) {
+    for (const SimulatedRun& other : runs_) {
+      report(Finding::Collision,
+             &other != &run && other.graph == run.graph && collides(run, *run.plan.steps[job].job, other));
+    }
+  }
+
+  void check_stop(const SimulatedRun& run, const SimulatedRun::Process& process) {
+    const Step& step = run.plan.steps[process.job];
+    if (step.leftovers == Leftovers::EndWithRun && !run.closed) {
+      ++leftovers_revoked;
+      report(Finding::EarlyStop, run.plan.hold_for_leftovers != HoldKind::Revocable);
+    }
+  }
+
+  Dice dice_;
+  Board board_;
+  const SimulatedRun::World world_;
+  std::size_t runs_to_come_;
+  std::shared_ptr<const Graph> suite_;
+  std::list<SimulatedRun> runs_;
+  std::map<std::pair<std::string, TicketId>, std::set<std::string>> may_overtake_;
+  std::set<Finding> findings_;
+};
+
+}  // namespace interlock::testing

@@ -1,0 +1,41 @@
+#include "simulation.hpp"
+
+#include "base/environment.hpp"
+#include "catch.hpp"
+
+using namespace interlock;
+using namespace interlock::testing;
+
+namespace {
+
+bool some_seed_finds(Finding wanted, AdmissionRules rules, bool reckless = false) {
+  for (unsigned seed = 0; seed < 3000; ++seed) {
+    if (Simulation(seed, rules, reckless).run().contains(wanted)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+TEST_CASE("random runs never overlap, deadlock, starve, or lose a lease or a server") {
+  const auto seeds = parse_number<unsigned>(environment_value("INTERLOCK_SIMULATION_SEEDS").value_or("400"));
+  int leftovers_revoked = 0;
+  for (unsigned seed = 0; seed < seeds.value(); ++seed) {
+    INFO("seed " << seed);
+    Simulation simulation(seed, {});
+    CHECK(simulation.run() == std::set<Finding>());
+    leftovers_revoked += simulation.leftovers_revoked;
+  }
+  CHECK(leftovers_revoked > 0);
+}
+
+TEST_CASE("the simulation finds the fault that each clause of the rule prevents") {
+  CHECK(some_seed_finds(Finding::Deadlock, {.holders_first = false}));
+  CHECK(some_seed_finds(Finding::Starvation, {.first_holds_wait_their_turn = false}));
+  CHECK(some_seed_finds(Finding::Deadlock, {.holds_stay_safe = false}));
+  CHECK(some_seed_finds(Finding::Deadlock, {.leftovers_pass_their_waiters = false}));
+  CHECK(some_seed_finds(Finding::Overlap, {}, true));
+  CHECK(some_seed_finds(Finding::Collision, {}, true));
+}
