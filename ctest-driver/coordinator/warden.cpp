@@ -12,13 +12,15 @@ namespace interlock {
 
 int warden_main() {
   ignore_incidental_signals();
-  const StopSignals never_read;  // the coordinator answers these, and must not be left without cover
+  const StopSignals never_read;  // The coordinator handles these, and the warden has to outlive it
   Channel hook = helper_channel();
   ProcessTree tree;
   const auto order = hook.receive();
   if (!order) {
     return 0;
   }
+  // Our parent is the hook, which is in ctest's process group and waits for our reply.
+  tree.anchor_group_of(parent_process());
   Helper coordinator = start_helper("__coordinator");
   tree.follow(coordinator.id);
   coordinator.channel.send(*order);

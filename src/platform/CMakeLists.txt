@@ -1,5 +1,5 @@
-set(parts channel files handle lock_files machine poller process process_identity process_tree signals)
-list(APPEND parts file_mark secure_random)
+set(parts channel file_mark files group_anchor handle lock_files machine poller process process_identity
+          process_search process_tree secure_random signals)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   list(TRANSFORM parts APPEND -posix.cpp)

@@ -5,12 +5,23 @@
 #include <string>
 #include <system_error>
 
+#include "platform/errors-posix.hpp"
 #include "platform/files.hpp"
 
 namespace interlock {
 
 void replace_path(const std::filesystem::path& from, const std::filesystem::path& to) {
   std::filesystem::rename(from, to);
+}
+
+void overwrite_file(const std::filesystem::path& path, std::string_view bytes) {
+  const auto file = opened(::open(path.c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC),
+                           "cannot open " + path.string());
+  const auto count = ::pwrite(fd(file), bytes.data(), bytes.size(), 0);
+  if (count != std::ssize(bytes)) {
+    throw std::system_error(count < 0 ? errno : ENOSPC, std::generic_category(),
+                            "cannot write " + path.string());
+  }
 }
 
 void point_folder_link(const std::filesystem::path& link, const std::filesystem::path& name) {

@@ -106,6 +106,14 @@ void replace_path(const std::filesystem::path& from, const std::filesystem::path
   }
 }
 
+void overwrite_file(const std::filesystem::path& path, std::string_view bytes) {
+  const Handle file = open_file(path, GENERIC_WRITE, kShareAll, OPEN_EXISTING);
+  if (!file) {
+    throw_last_error("cannot open", path);
+  }
+  write_all(file, bytes, path);
+}
+
 void point_folder_link(const std::filesystem::path& link, const std::filesystem::path& name) {
   const auto draft = link.parent_path() / (".link-" + unique_name());
   {

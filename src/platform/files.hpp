@@ -1,11 +1,15 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 
 namespace interlock {
 
 /// Renames `from` over `to` in one step. Like all of the platform layer, it throws std::system_error.
 void replace_path(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// Writes over the start of an existing file in one call, and leaves the rest. It follows no link.
+void overwrite_file(const std::filesystem::path& path, std::string_view bytes);
 
 /// Makes `link` lead to the folder `name` beside it, replacing what it led to in one step.
 void point_folder_link(const std::filesystem::path& link, const std::filesystem::path& name);

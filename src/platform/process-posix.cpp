@@ -129,6 +129,12 @@ std::string process_traits() {
   return {reinterpret_cast<const char*>(&traits), sizeof traits};
 }
 
+ProcessId group_in_traits(const std::string& traits) {
+  Traits decoded;
+  traits.copy(reinterpret_cast<char*>(&decoded), sizeof decoded);
+  return decoded.group;
+}
+
 void raise_descriptor_limit() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);

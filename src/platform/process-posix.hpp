@@ -17,11 +17,27 @@ std::string read_proc(const std::string& path);
 std::vector<ProcessId> children_of(ProcessId parent);
 
 struct ProcessStat {
+  std::string name;
   char state = 0;
   ProcessId parent = 0;
+  int threads = 0;
   std::string started;
+  bool exiting = false;  ///< Its first thread has begun to exit
+  bool of_kernel = false;
+  bool empty_environment = false;  ///< False if that is hidden from us
+
+  /// A process whose first thread has exited shows as a zombie while its other threads run.
+  bool has_ended() const { return (state == 'Z' || state == 'X') && threads <= 1; }
 };
 std::optional<ProcessStat> stat_of(ProcessId process);
+
+std::string token_from(ProcessId process, const ProcessStat& stat);
+
+/// The process group in a result of process_traits(); zero if it is empty.
+ProcessId group_in_traits(const std::string& traits);
+
+/// The name under which a GroupAnchor shows in `ps`. It is never one of a job's processes.
+constexpr const char* kGroupAnchorName = "interlock-group";
 
 /// A descriptor that keeps naming this process even if its id is reused. Empty if it is gone.
 Handle pin_process(ProcessId process);

@@ -38,6 +38,8 @@ Handle make_job(DWORD limits, const wchar_t* name = nullptr);
 
 /// The job object of this process's ProcessTree, or null.
 HANDLE own_tree_job();
+/// The ids of the processes in it.
+std::vector<ULONG_PTR> own_tree_members();
 std::wstring tree_job_name(const ProcessToken& root);
 
 /// A helper leads a console process group, which holds what it starts. Only its children heed the keyboard.

@@ -11,9 +11,14 @@
 #include "platform/errors-posix.hpp"
 #include "platform/process-posix.hpp"
 #include "platform/process_identity.hpp"
+#include "platform/process_search.hpp"
 
 namespace interlock {
 namespace {
+
+// The kernel's PF_EXITING and PF_KTHREAD.
+constexpr std::int64_t kExitingFlag = 0x4;
+constexpr std::int64_t kKernelThreadFlag = 0x200000;
 
 std::string proc_path(ProcessId process, std::string_view file) {
   require_own_proc();
@@ -69,14 +74,31 @@ std::vector<ProcessId> children_of(ProcessId parent) {
 
 std::optional<ProcessStat> stat_of(ProcessId process) {
   const auto line = read_proc(proc_path(process, "stat"));
-  // The name in brackets may hold anything; the fields after it are numbered from 3.
-  std::istringstream fields(line.substr(std::min(line.size(), line.rfind(')') + 1)));
-  ProcessStat stat;
-  fields >> stat.state >> stat.parent;
-  for (int field = 5; field <= 22; ++field) {
-    fields >> stat.started;
+  // The name in brackets may hold anything. The fields after it are numbered from 3, as in proc(5).
+  const auto name_start = line.find('(') + 1;
+  const auto name_end = line.rfind(')');
+  if (name_end == std::string::npos) {
+    return std::nullopt;
   }
-  return fields ? std::optional(stat) : std::nullopt;
+  std::istringstream rest(line.substr(name_end + 1));
+  std::array<std::string, 52> fields;
+  for (std::string& field : std::span(fields).subspan(3)) {
+    rest >> field;
+  }
+  const auto number = [&](std::size_t field) { return std::strtoll(fields[field].c_str(), nullptr, 10); };
+  return ProcessStat{.name = line.substr(name_start, name_end - name_start),
+                     .state = fields[3][0],
+                     .parent = number(4),
+                     .threads = static_cast<int>(number(20)),
+                     .started = fields[22],
+                     .exiting = (number(9) & kExitingFlag) != 0,
+                     .of_kernel = (number(9) & kKernelThreadFlag) != 0,
+                     .empty_environment = number(50) != 0 && fields[50] == fields[51]};
+}
+
+std::string token_from(ProcessId process, const ProcessStat& stat) {
+  static const std::string space = own_id_space();
+  return std::to_string(process) + ":" + stat.started + ":" + space;
 }
 
 Handle pin_process(ProcessId process) {
@@ -96,9 +118,8 @@ ProcessId parent_process() {
 }
 
 ProcessToken token_of(ProcessId process) {
-  static const std::string space = own_id_space();
   const auto stat = stat_of(process);
-  return stat ? std::to_string(process) + ":" + stat->started + ":" + space : "";
+  return stat ? token_from(process, *stat) : "";
 }
 
 std::optional<ProcessId> process_named(const ProcessToken& token) {
@@ -124,13 +145,7 @@ bool has_stopped_child(const ProcessToken& token) {
 
 bool runs_beneath(const ProcessToken& token) {
   const auto wanted = process_named(token);
-  for (ProcessId ancestor = ::getppid(); wanted && ancestor > 0;) {
-    if (ancestor == *wanted) {
-      return true;
-    }
-    ancestor = stat_of(ancestor).value_or(ProcessStat{}).parent;
-  }
-  return false;
+  return wanted && std::ranges::count(ancestors_of(::getpid()), *wanted) > 0;
 }
 
 std::vector<std::string> command_line_of(ProcessId process) {

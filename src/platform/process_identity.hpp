@@ -7,10 +7,10 @@
 
 #include "platform/process.hpp"
 
-/// Looking at processes that are not our children. None of this decides who holds a lease.
+/// Looking at processes that need not be our children.
 namespace interlock {
 
-/// Names one process on this machine for all time: a reused id or another container's never matches.
+/// Names one process until the machine reboots: a reused id or another container's never matches.
 using ProcessToken = std::string;
 
 ProcessId own_process();

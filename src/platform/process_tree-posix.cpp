@@ -47,7 +47,8 @@ bool ProcessTree::reap() {
   for (int collected = 0; collected < 256; ++collected) {
     int status = 0;
     rusage usage{};
-    const pid_t ended = ::wait4(-1, &status, WNOHANG | __WALL, &usage);
+    // This sees every member, since the kernel gives an adopted child SIGCHLD as its exit signal.
+    const pid_t ended = ::wait4(-1, &status, WNOHANG, &usage);
     if (ended <= 0) {
       return ended == 0;
     }
@@ -90,7 +91,8 @@ void ProcessTree::ask_all_to_end() const {  // NOLINT(*-to-static): the tree is 
 void ProcessTree::kill_all() {
   // The id of a child that has not been collected cannot be reused, and its orphans become our children.
   while (reap()) {
-    const auto children = children_of(::getpid());
+    auto children = children_of(::getpid());
+    std::erase(children, anchor_ ? anchor_->id() : 0);
     for (auto newest = children.rbegin(); newest != children.rend(); ++newest) {
       kill_child(*newest);
     }

@@ -37,21 +37,6 @@ struct OwnTree {
 
 std::optional<OwnTree> own_tree;
 
-std::vector<ULONG_PTR> member_ids() {
-  std::vector<ULONG_PTR> words(64);
-  while (true) {
-    auto* list = reinterpret_cast<JOBOBJECT_BASIC_PROCESS_ID_LIST*>(words.data());
-    if (::QueryInformationJobObject(raw(own_tree->all), JobObjectBasicProcessIdList, list,
-                                    static_cast<DWORD>(words.size() * sizeof(ULONG_PTR)), nullptr)) {
-      return {list->ProcessIdList, list->ProcessIdList + list->NumberOfProcessIdsInList};
-    }
-    if (::GetLastError() != ERROR_MORE_DATA) {
-      throw_last_error("cannot list a job's processes");
-    }
-    words.resize(2 * words.size());
-  }
-}
-
 // A listed id may since have gone to another process.
 bool is_member(const Handle& process) {
   BOOL inside = FALSE;
@@ -71,7 +56,7 @@ std::optional<Handle> running_member(ULONG_PTR id) {
 
 // A listed member may start another and end before it is looked at, so "none" takes two equal lists.
 std::optional<Handle> any_running_member() {
-  for (std::vector<ULONG_PTR> earlier, ids; (ids = member_ids()) != earlier; earlier = ids) {
+  for (std::vector<ULONG_PTR> earlier, ids; (ids = own_tree_members()) != earlier; earlier = ids) {
     for (const ULONG_PTR id : ids) {
       if (auto member = running_member(id)) {
         return member;
@@ -111,6 +96,21 @@ Handle make_job(DWORD limits, const wchar_t* name) {
     throw_last_error("cannot make a job object");
   }
   return job;
+}
+
+std::vector<ULONG_PTR> own_tree_members() {
+  std::vector<ULONG_PTR> words(64);
+  while (true) {
+    auto* list = reinterpret_cast<JOBOBJECT_BASIC_PROCESS_ID_LIST*>(words.data());
+    if (::QueryInformationJobObject(raw(own_tree->all), JobObjectBasicProcessIdList, list,
+                                    static_cast<DWORD>(words.size() * sizeof(ULONG_PTR)), nullptr)) {
+      return {list->ProcessIdList, list->ProcessIdList + list->NumberOfProcessIdsInList};
+    }
+    if (::GetLastError() != ERROR_MORE_DATA) {
+      throw_last_error("cannot list a job's processes");
+    }
+    words.resize(2 * words.size());
+  }
 }
 
 HANDLE own_tree_job() {
@@ -172,7 +172,7 @@ void ProcessTree::kill_all() {
   while (reap()) {
     // A process may be off the list before its files and ports are free, which its handle tells.
     std::vector<Handle> dying;
-    for (const ULONG_PTR id : member_ids()) {
+    for (const ULONG_PTR id : own_tree_members()) {
       dying.push_back(running_member(id).value_or(Handle()));
     }
     ::TerminateJobObject(raw(own_tree->all), kKilledCode);

@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "platform/process.hpp"
+#include "platform/group_anchor.hpp"
+#include "platform/process_identity.hpp"
 
 namespace interlock {
 
@@ -22,6 +23,18 @@ class ProcessTree {
   /// Starts a second process whose status is wanted, such as a readiness check.
   void start_check(const Spawn& request);
 
+  /// Puts a GroupAnchor in the process group of `member`, unless the tree has one. It is not a member.
+  void anchor_group_of(ProcessId member) {
+    if (!anchor_) {
+      anchor_.emplace(member);
+    }
+  }
+  /// For a process that is about to exit and leave members running. See ~GroupAnchor().
+  void leave_session() {
+    anchor_group_of(own_process());
+    anchor_.reset();
+  }
+
   /// Collects the members that have ended, and says whether any remain.
   bool reap();
 
@@ -37,6 +50,7 @@ class ProcessTree {
 
  private:
   Handle changed_;
+  std::optional<GroupAnchor> anchor_;
   ProcessId main_ = 0;
   ProcessId check_ = 0;
   std::optional<ExitStatus> main_status_;

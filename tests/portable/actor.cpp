@@ -99,7 +99,7 @@ int own_doorbell(const Strings& given) {
 int count_under_lease(const Strings& given) {
   for (int round = 0; round < std::stoi(given.at(1)); ++round) {
     Lessee lessee(open_lock_folder(), new_run_id(), {});
-      const TicketId ticket = 1;
+    const TicketId ticket = 1;
     lessee.request({.id = ticket, .job = "count", .claims = {{"host:counter"}}});
     while (!lessee.take(ticket, "", 0)) {
       Poller poller;
