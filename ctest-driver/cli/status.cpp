@@ -24,7 +24,7 @@ struct StatusOptions {
 };
 
 std::string activity_name(Activity activity) {
-  return std::array{"running", "stopped", "out-of-sight"}.at(static_cast<std::size_t>(activity));
+  return std::array{"running", "stopped", "out-of-sight", "run-died"}.at(static_cast<std::size_t>(activity));
 }
 
 std::string reason_for_waiting(const SurveyedTicket& waiter) {
@@ -62,6 +62,9 @@ std::string claims_line(const SurveyedTicket& seen) {
 }
 
 std::string state_text(const SurveyedTicket& seen) {
+  if (seen.activity == Activity::RunDied) {
+    return "held until its processes end";
+  }
   const Ticket& ticket = seen.ticket;
   std::string text = ticket.is_lease() ? "running" : "waiting";
   if (ticket.holds_for_leftovers()) {
@@ -85,6 +88,9 @@ std::string ticket_lines(const std::string& label, const SurveyedTicket& seen) {
                   seen.process ? fmt::format(", process {}", *seen.process) : "")};
   if (!holds) {
     lines.push_back("      " + reason_for_waiting(seen));
+  }
+  if (!seen.survivors.empty()) {
+    lines.push_back("      " + survivors_text(seen.survivors, seen.survivors.size()));
   }
   std::string text;
   for (const auto& line : lines) {
@@ -127,6 +133,9 @@ Json ticket_json(const SurveyedTicket& seen) {
            {"resources", resources}};
   if (seen.ticket.is_lease()) {
     out["heldForDependents"] = seen.ticket.state == TicketState::Held && !seen.ticket.holds_for_leftovers();
+    if (seen.activity == Activity::RunDied) {
+      out["survivors"] = seen.survivors;
+    }
     return out;
   }
   out["waitReason"] = reason_for_waiting(seen);

@@ -75,6 +75,12 @@ void Board::apply(const Change& change) {
     }
     return;
   }
+  if (change.kind == MarkDead) {
+    run->second.dead = true;
+    run->second.needs.clear();
+    std::erase_if(tickets, [&](const Ticket& ticket) { return is_of_run(ticket, id) && !ticket.is_lease(); });
+    return;
+  }
   merge_into(run->second, change.run);
   const auto ticket = std::ranges::find_if(
       tickets, [&](const Ticket& other) { return other.id == change.ticket.id && is_of_run(other, id); });
@@ -92,6 +98,11 @@ void Board::apply(const Change& change) {
       tickets.erase(ticket);
     }
   }
+}
+
+bool Board::has_lease(const std::string& run) const {
+  return std::ranges::any_of(
+      tickets, [&](const Ticket& ticket) { return ticket.is_lease() && is_of_run(ticket, run); });
 }
 
 bool Board::is_beneath(const std::string& run, const std::string& outer) const {

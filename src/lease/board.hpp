@@ -16,7 +16,7 @@ using TicketId = std::uint64_t;
 
 enum class TicketState {
   Waiting,
-  Parked,   ///< Its owner cannot use it now. It keeps its place and holds nobody up
+  Parked,   ///< Its run cannot start it now. It keeps its place, and others may pass it
   Granted,  ///< A lease whose job is running
   Held      ///< The job has ended or is ready, and the kept claims remain
 };
@@ -63,10 +63,12 @@ struct RunEntry {
   Needs needs;  ///< Published by runs that hold leases across jobs
   std::uint64_t jobs_finished = 0;
   Strings outer_runs;  ///< Those whose jobs started this run
+  bool dead = false;   ///< Its supervisors are gone, and its leases stay for the processes that survive them
 };
 
 struct Change {
-  enum class Kind { Join, Update, Leave, Request, Park, Resume, Grant, Hold, Release };
+  /// MarkDead drops all that a run has but its leases.
+  enum class Kind { Join, Update, Leave, Request, Park, Resume, Grant, Hold, Release, MarkDead };
   Kind kind = Kind::Update;
   /// Its `run` is always set. Request uses all of it, Grant what a grant sets, Hold the id and the
   /// kind of hold, and others the id.
@@ -83,6 +85,9 @@ struct Board {
   /// A change to a run or ticket that is gone does nothing.
   void apply(const Change& change);
   const Ticket* find(const std::string& run, TicketId id) const;
+  bool is_dead(const std::string& run) const { return runs.contains(run) && runs.at(run).dead; }
+  bool has_lease(const std::string& run) const;
+  /// Whether a job of `outer` started `run`, directly or not.
   bool is_beneath(const std::string& run, const std::string& outer) const;
 };
 

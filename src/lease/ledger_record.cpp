@@ -32,7 +32,7 @@ void transfer_fields(Codec& codec, Value& value) {
                  value.state, value.since, value.shares, value.deadline, value.guardian);
   } else if constexpr (std::is_same_v<Plain, RunEntry>) {
     codec.fields(value.workspace, value.process, value.pools, value.needs, value.jobs_finished,
-                 value.outer_runs);
+                 value.outer_runs, value.dead);
   } else if constexpr (std::is_same_v<Plain, Change>) {
     codec.fields(value.kind, value.ticket, value.run);
   } else if constexpr (std::is_same_v<Plain, Board>) {

@@ -13,10 +13,13 @@
 namespace interlock {
 namespace {
 
-// Wake-ups come through doorbells. This slow check finds what rings none: a stopped waiter, a deleted folder.
+// Other runs wake a waiter when they change the board. A slow check finds what wakes nobody, such as a
+// stopped waiter or a deleted folder.
 constexpr Micros kCheckInterval = kSecond;
 constexpr Micros kCheckIntervalFarBack = 5 * kSecond;
 constexpr Micros kPatienceWithWaiters = 3 * kSecond / 2;
+// How long a look at a holder's activity is reused.
+constexpr Micros kActivityLifetime = 100 * kMillisecond;
 constexpr std::size_t kHistoryBytes = std::size_t{128} << 10;
 constexpr std::size_t kIdleHistoryBytes = std::size_t{8} << 10;
 
@@ -30,13 +33,13 @@ std::vector<const Ticket*> worth_watching(const Decision& decision) {
   return watched;
 }
 
-// A waiter and whom it watches, as one number.
-std::uint64_t standing_of(const Decision& decision) {
-  std::uint64_t standing = std::rotl(fingerprint(*decision.ticket), 1);
+// A hash of a waiter and of whom it watches. When it changes, the waiter has to be woken to watch others.
+std::uint64_t watch_key(const Decision& decision) {
+  std::uint64_t key = std::rotl(fingerprint(*decision.ticket), 1);
   for (const Ticket* other : worth_watching(decision)) {
-    standing += fingerprint(*other);
+    key += fingerprint(*other);
   }
-  return standing;
+  return key;
 }
 
 }  // namespace
@@ -44,7 +47,8 @@ std::uint64_t standing_of(const Decision& decision) {
 Lessee::Lessee(const LockFolder& folder, const std::string& run, const RunEntry& entry)
     : ledger_(folder.runs()),
       address_{folder, ledger_.epoch(), run},
-      presence_(address_, Presence::Role::First) {
+      presence_(address_, Presence::Role::First),
+      starter_(entry.process) {
   try {
     Strings others;
     for (const auto& other : ledger_.board().runs) {
@@ -100,6 +104,10 @@ Change Lessee::change_to(TicketId id, Change::Kind kind) const {
   return {kind, {.run = address_.run, .id = id}};
 }
 
+RunAddress Lessee::address_of(const std::string& run) const {
+  return {address_.folder, address_.epoch, run};
+}
+
 const std::vector<Decision>& Lessee::decisions() {
   if (decided_at_ != ledger_.revision()) {
     decisions_ = decide(ledger_.board());
@@ -114,35 +122,35 @@ bool Lessee::others_wait() const {
   });
 }
 
-Lessee::Standings Lessee::standings() {
-  Standings all;
+Lessee::WatchKeys Lessee::watch_keys() {
+  WatchKeys all;
   if (others_wait()) {
-    std::ranges::transform(decisions(), std::back_inserter(all), standing_of);
+    std::ranges::transform(decisions(), std::back_inserter(all), watch_key);
     std::ranges::sort(all);
   }
   return all;
 }
 
 // Those who may start are woken first, then those who now have someone else to watch.
-void Lessee::wake_others(const Standings& before) {
+void Lessee::wake_others(const WatchKeys& before) {
   for (const bool may_start : {true, false}) {
     for (const Decision& decision : decisions()) {
       if (decision.shares.has_value() == may_start &&
-          (may_start || !std::ranges::binary_search(before, standing_of(decision))) &&
+          (may_start || !std::ranges::binary_search(before, watch_key(decision))) &&
           decision.ticket->run != address_.run) {
-        BellPull(RunAddress{address_.folder, address_.epoch, decision.ticket->run}.doorbell()).ring();
+        BellPull(address_of(decision.ticket->run).doorbell()).ring();
       }
     }
   }
 }
 
 bool Lessee::commit(Change change, bool only_if_unchanged) {
-  const bool carries_news =
+  const bool publishes =
       change.ticket.run == address_.run && change.kind != Change::Kind::Join && !only_if_unchanged;
-  if (carries_news) {
+  if (publishes) {
     change.run = std::exchange(unpublished_, {});
   }
-  const Standings before = standings();
+  const WatchKeys before = watch_keys();
   if (!only_if_unchanged) {
     ledger_.commit(change);
   } else if (!ledger_.commit_if_unchanged(change)) {
@@ -197,7 +205,46 @@ std::optional<Blockage> Lessee::blockage_of(TicketId id) {
   if (decision.shares) {
     return std::nullopt;
   }
-  return describe_blockage(ledger_.board(), decision, all_in_the_way(ledger_.board(), decisions(), decision));
+  const auto in_the_way = all_in_the_way(ledger_.board(), decisions(), decision);
+  Blockage blockage = describe_blockage(ledger_.board(), decision, in_the_way);
+  for (const Ticket* other : in_the_way) {
+    if (other->is_lease() && !blockage.only_own_run) {
+      add_activity(blockage, *other);
+    }
+  }
+  return blockage;
+}
+
+void Lessee::add_activity(Blockage& blockage, const Ticket& lease) {
+  if (!ledger_.board().is_dead(lease.run)) {
+    const HeartbeatRecord& heartbeat = heartbeat_of(lease);
+    blockage.progress += static_cast<std::uint64_t>(heartbeat.active_at);
+    blockage.bounded_until = std::max(blockage.bounded_until, heartbeat.deadline);
+    return;
+  }
+  SurvivorWatch& survivors = survivors_of(lease.run);
+  if (steady_now() >= survivors.refreshed_at() + kActivityLifetime) {
+    survivors.refresh();
+  }
+  blockage.progress += survivors.progress();
+  if (lease.run == blockage.run) {
+    blockage.survivors = survivors.ids();
+  }
+}
+
+// A hold waits for the rest of its run, orchestrators included, so activity anywhere in that run counts.
+const HeartbeatRecord& Lessee::heartbeat_of(const Ticket& lease) {
+  if (steady_now() >= heartbeats_expire_) {
+    heartbeats_.clear();
+    heartbeats_expire_ = steady_now() + kActivityLifetime;
+  }
+  const bool whole_run = lease.state == TicketState::Held;
+  const auto [entry, is_new] = heartbeats_.try_emplace({lease.run, whole_run ? "" : lease.guardian});
+  if (is_new) {
+    const RunAddress run = address_of(lease.run);
+    entry->second = whole_run ? read_all_heartbeats(run) : read_heartbeat(run, lease.guardian);
+  }
+  return entry->second;
 }
 
 std::vector<TicketId> Lessee::holds_in_deadlock() {
@@ -224,26 +271,40 @@ void Lessee::leave() {
   unpublished_ = {};
   commit(change_to(0, Change::Kind::Leave));
   remove_run_files(address_);
+  forget_cleared_runs();
   if (ledger_.board().runs.empty()) {
     ledger_.compact_beyond(kIdleHistoryBytes);
   }
 }
 
 void Lessee::clear_if_dead(const std::string& run) {
-  const RunAddress other{address_.folder, address_.epoch, run};
-  if (run != address_.run && !is_present(other)) {
-    ledger_.catch_up();
-    if (ledger_.board().runs.contains(run)) {
-      commit({Change::Kind::Leave, {.run = run}});
-    }
-    remove_run_files(other);
+  const RunAddress other = address_of(run);
+  if (run == address_.run || (!ledger_.board().is_dead(run) && is_present(other))) {
+    return;
   }
+  ledger_.catch_up();
+  if (ledger_.board().has_lease(run) && survivors_of(run).refresh()) {
+    if (!ledger_.board().is_dead(run)) {
+      commit({Change::Kind::MarkDead, {.run = run}});
+    }
+    return;
+  }
+  if (ledger_.board().runs.contains(run)) {
+    commit({Change::Kind::Leave, {.run = run}});
+  }
+  survivors_.erase(run);
+  remove_run_files(other);
+}
+
+SurvivorWatch& Lessee::survivors_of(const std::string& run) {
+  return survivors_.try_emplace(run, address_of(run), starter_).first->second;
 }
 
 Micros Lessee::watch(Poller& poller) {
   const auto waits_here = [&](const Ticket& ticket) {
     return ticket.run == address_.run && !ticket.is_lease();
   };
+  watched_dead_.clear();
   if (std::ranges::none_of(ledger_.board().tickets, waits_here)) {
     watched_.clear();
     return kNever;
@@ -252,8 +313,10 @@ Micros Lessee::watch(Poller& poller) {
   for (const Decision& decision : decisions()) {
     for (const Ticket* other :
          waits_here(*decision.ticket) ? worth_watching(decision) : std::vector<const Ticket*>()) {
-      if (other->run != address_.run && !watched.insert(watched_.extract(other->run)).inserted) {
-        watched.try_emplace(other->run, RunAddress{address_.folder, address_.epoch, other->run}.doorbell());
+      if (ledger_.board().is_dead(other->run)) {
+        watched_dead_.insert(other->run);
+      } else if (other->run != address_.run && !watched.insert(watched_.extract(other->run)).inserted) {
+        watched.try_emplace(other->run, address_of(other->run).doorbell());
       }
     }
   }
@@ -265,6 +328,9 @@ Micros Lessee::watch(Poller& poller) {
     if (!bell.handle()) {
       due = std::min(due, steady_now() + 10 * kMillisecond);
     }
+  }
+  for (const auto& run : watched_dead_) {
+    due = std::min(due, survivors_of(run).watch(poller));
   }
   return due;
 }
@@ -279,6 +345,8 @@ void Lessee::sync(const Poller& poller) {
       hung_up.push_back(run);
     }
   }
+  std::ranges::copy_if(watched_dead_, std::back_inserter(hung_up),
+                       [&](const std::string& run) { return survivors_of(run).is_due(poller); });
   ledger_.catch_up();
   for (const auto& run : hung_up) {
     watched_.erase(run);
@@ -286,9 +354,22 @@ void Lessee::sync(const Poller& poller) {
       clear_if_dead(run);
     }
   }
+  forget_cleared_runs();
   if (steady_now() >= next_check_) {
     ledger_.check_intact();
     clear_the_way();
+  }
+}
+
+// Our watch may have written a heartbeat just after another run removed the dead run's files.
+void Lessee::forget_cleared_runs() {
+  for (auto watch = survivors_.begin(); watch != survivors_.end();) {
+    if (ledger_.board().runs.contains(watch->first)) {
+      ++watch;
+    } else {
+      remove_run_files(address_of(watch->first));
+      watch = survivors_.erase(watch);
+    }
   }
 }
 

@@ -2,18 +2,20 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "lease/ledger.hpp"
 #include "lease/presence.hpp"
+#include "lease/survivors.hpp"
 #include "lease/wait_graph.hpp"
 #include "platform/poller.hpp"
 
 namespace interlock {
 
-/// One run's dealings with the board. If it ends without leave(), others clear its tickets once the
-/// run's last Presence is gone.
+/// Requests, takes and releases the leases of one run. If the run ends without leave(), other runs clear
+/// its tickets once its last Presence and its survivors are gone.
 class Lessee {
  public:
   /// Joins the board. Throws Error if locking is impossible, or if this is beneath a job that holds leases.
@@ -31,7 +33,7 @@ class Lessee {
   void request(Ticket ticket);
   /// Takes the lease if the ticket may start, and returns the shares of each claim.
   std::optional<std::vector<Shares>> take(TicketId id, const std::string& guardian, Micros deadline);
-  /// What is in the way of a ticket; none if it may start.
+  /// What is in the way of a ticket; none if it may start. Its progress includes the holders' heartbeats.
   std::optional<Blockage> blockage_of(TicketId id);
   /// The holds for leftovers that are part of a deadlock.
   std::vector<TicketId> holds_in_deadlock();
@@ -46,32 +48,43 @@ class Lessee {
 
   /// Adds what may end a wait, and returns the steady time by which sync() is due regardless.
   Micros watch(Poller& poller);
-  /// After a wait: reads the news, and clears dead runs and stopped waiters out of the way.
+  /// After a wait: reads the ledger's new records, and clears dead runs and stopped waiters out of the way.
   void sync(const Poller& poller);
   /// Does that clearing now, as before giving up.
   void clear_the_way();
 
  private:
-  using Standings = std::vector<std::uint64_t>;  ///< Sorted
+  using WatchKeys = std::vector<std::uint64_t>;  ///< Sorted
 
   const std::vector<Decision>& decisions();
   const Decision& decision_on(TicketId id);
   bool others_wait() const;
-  Standings standings();
-  void wake_others(const Standings& before);
+  WatchKeys watch_keys();
+  void wake_others(const WatchKeys& before);
   bool commit(Change change, bool only_if_unchanged = false);
   Change change_to(TicketId id, Change::Kind kind) const;
+  RunAddress address_of(const std::string& run) const;
   void clear_if_dead(const std::string& run);
+  void forget_cleared_runs();
+  SurvivorWatch& survivors_of(const std::string& run);
+  void add_activity(Blockage& blockage, const Ticket& lease);
+  const HeartbeatRecord& heartbeat_of(const Ticket& lease);
   void refuse_nesting() const;
 
   Ledger ledger_;
   RunAddress address_;
   Presence presence_;
+  ProcessToken starter_;  ///< The process that the user started
   RunEntry unpublished_;
 
   std::vector<Decision> decisions_;
   std::optional<std::uint64_t> decided_at_;
-  std::map<std::string, BellPull> watched_;
+  std::map<std::string, BellPull> watched_;         ///< The live runs that our waiters watch
+  std::set<std::string> watched_dead_;              ///< And the dead ones
+  std::map<std::string, SurvivorWatch> survivors_;  ///< By run
+  /// Recently read, by run and guardian.
+  std::map<std::pair<std::string, std::string>, HeartbeatRecord> heartbeats_;
+  Micros heartbeats_expire_ = 0;
   Micros next_check_ = 0;
   std::map<std::pair<std::string, TicketId>, Micros> startable_since_;
 };

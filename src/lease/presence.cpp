@@ -141,6 +141,7 @@ bool is_present(const RunAddress& other) {
 
 void remove_run_files(const RunAddress& address) {
   std::error_code already_gone;
+  fs::remove_all(address.heartbeats(), already_gone);
   fs::remove(address.lock_file(), already_gone);
   fs::remove(address.doorbell(), already_gone);
 }

@@ -9,7 +9,7 @@
 
 namespace interlock {
 
-/// Which run a process stands for, and where.
+/// A run, and where its files are.
 struct RunAddress {
   LockFolder folder;
   std::string epoch;
@@ -17,14 +17,16 @@ struct RunAddress {
 
   fs::path lock_file() const { return folder.runs() / (run + ".lock"); }
   fs::path doorbell() const { return folder.runs() / (run + ".bell"); }
+  /// A folder, made when the first of them is written.
+  fs::path heartbeats() const { return folder.runs() / (run + ".heartbeats"); }
 
   /// For another supervisor of the run.
   Strings to_strings() const { return {folder.path.string(), epoch, run}; }
   static RunAddress from_strings(const Strings& parts) { return {{parts.at(0)}, parts.at(1), parts.at(2)}; }
 };
 
-/// The kernel locks that show a run to be alive. Each of its supervisors holds them, and its tickets
-/// count until the last of those has ended.
+/// The kernel locks that show a run to be alive. Each of its supervisors holds them, so the run is dead
+/// once the last of those has ended.
 ///
 /// On POSIX a process loses its lock when it closes any descriptor of the file, so a process makes one
 /// Presence and never opens that run's lock file in another way.
@@ -32,7 +34,8 @@ class Presence {
  public:
   enum class Role { First, Further };
 
-  /// The first refuses to stand beside another lock protocol, or beside runs whose files were deleted.
+  /// The first throws Error if the folder is in use with another lock protocol, or by runs whose files
+  /// were deleted.
   Presence(const RunAddress& address, Role role);
   Presence(const Presence&) = delete;
   Presence& operator=(const Presence&) = delete;

@@ -7,19 +7,27 @@
 namespace interlock {
 namespace {
 
-Board board_of_live_runs(const LockFolder& folder) {
-  const Ledger ledger(folder.runs());
-  Board board = ledger.board();
-  for (const auto& run : ledger.board().runs) {
-    if (!is_present({folder, ledger.epoch(), run.first})) {
-      board.apply({Change::Kind::Leave, {.run = run.first}});
+using SurvivorsByRun = std::map<std::string, std::vector<ProcessId>>;
+
+// Does to a copy of the board what Lessee::clear_if_dead() would do to the ledger.
+SurvivorsByRun clear_dead_runs(const LockFolder& folder, const Ledger& ledger, Board& board) {
+  SurvivorsByRun survivors;
+  for (const auto& [run, entry] : ledger.board().runs) {
+    const RunAddress address{folder, ledger.epoch(), run};
+    auto& found = survivors[run];
+    if (entry.dead || !is_present(address)) {
+      found = board.has_lease(run) ? find_survivors(address) : std::vector<ProcessId>();
+      board.apply({found.empty() ? Change::Kind::Leave : Change::Kind::MarkDead, {.run = run}});
     }
   }
-  return board;
+  return survivors;
 }
 
 // A guardian outlives a killed ctest. Once a job has ended, its guardian may have moved on to another.
 Activity activity_of(const Ticket& ticket, const RunEntry& run) {
+  if (run.dead) {
+    return Activity::RunDied;
+  }
   const auto starter_stopped = is_stopped(run.process);
   const bool guarded = ticket.state == TicketState::Granted || (ticket.is_lease() && ticket.firm);
   if (starter_stopped.value_or(false) || (guarded && has_stopped_child(ticket.guardian))) {
@@ -37,17 +45,21 @@ SurveyedTicket survey_ticket(const Board& board, const Ticket& ticket) {
 }  // namespace
 
 Survey survey_leases(const LockFolder& folder) {
-  const Board board = board_of_live_runs(folder);
+  const Ledger ledger(folder.runs());
+  Board board = ledger.board();
+  const SurvivorsByRun survivors = clear_dead_runs(folder, ledger, board);
   Survey survey;
   for (const Decision& decision : decide(board)) {
     auto& waiter = survey.waiters.emplace_back(survey_ticket(board, *decision.ticket));
     if (!decision.in_the_way.empty()) {
       waiter.blockage = describe_blockage(board, decision, decision.in_the_way);
+      waiter.blockage->survivors = survivors.at(waiter.blockage->run);
     }
   }
   for (const Ticket& ticket : board.tickets) {
     if (ticket.state != TicketState::Waiting) {
-      (ticket.is_lease() ? survey.holders : survey.waiters).push_back(survey_ticket(board, ticket));
+      auto& list = ticket.is_lease() ? survey.holders : survey.waiters;
+      list.emplace_back(survey_ticket(board, ticket)).survivors = survivors.at(ticket.run);
     }
   }
   std::ranges::stable_sort(survey.holders, {}, [](const auto& holder) { return holder.ticket.since; });

@@ -9,11 +9,12 @@
 
 namespace interlock {
 
-/// What an onlooker can tell of a ticket's processes. It never decides who holds a lease.
+/// What can be told from outside about a ticket's processes. It is only for display.
 enum class Activity {
   Running,
-  Stopped,    ///< As by Ctrl-Z or a debugger
-  OutOfSight  ///< In another container, or hidden from this user
+  Stopped,     ///< As by Ctrl-Z or a debugger
+  OutOfSight,  ///< In another container, or hidden from this user
+  RunDied      ///< Its supervisors are gone, and survivors keep the lease
 };
 
 struct SurveyedTicket {
@@ -24,9 +25,10 @@ struct SurveyedTicket {
   std::optional<ProcessId> process;  ///< The one that the user started, if it is in sight
   /// Set for a waiter that has something in its way.
   std::optional<Blockage> blockage;
+  std::vector<ProcessId> survivors;  ///< Of its run, if that died
 };
 
-/// The tickets of a lock folder's live runs at one moment.
+/// The tickets of a lock folder at one moment, without those that the next run would clear.
 struct Survey {
   std::vector<SurveyedTicket> holders;  ///< Oldest first
   std::vector<SurveyedTicket> waiters;  ///< In serving order, then those that are being passed over

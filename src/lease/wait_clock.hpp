@@ -23,7 +23,7 @@ class WaitClock {
   void observe(const Blockage& blockage, Micros now);
 
   bool expired(Micros now) const { return now >= expires_at(); }
-  /// True once.
+  /// Whether to print the wait's one line now. It is true at most once.
   bool take_announcement(Micros now);
   Micros due() const { return std::max(paused_until_, std::min(announce_at_, expires_at())); }
   /// Nothing is due before then, or before the next observation.

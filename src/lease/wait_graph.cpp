@@ -12,7 +12,9 @@
 namespace interlock {
 namespace {
 
-// A hold lasts until its run has got further, and a run until the runs beneath it have.
+constexpr std::size_t kMostSurvivorsInReason = 10;
+
+// A hold ends only after later jobs of its run, and those may be waiting for runs that they started.
 bool hold_waits_for(const Board& board, const Ticket& hold, const Ticket& other) {
   return other.run == hold.run || board.is_beneath(other.run, hold.run);
 }
@@ -84,7 +86,10 @@ Blockage describe_blockage(const Board& board, const Decision& waiter,
     blockage.only_own_run = blockage.only_own_run && other->run == waiter.ticket->run;
     if (other->is_lease()) {
       blockage.progress += fingerprint(*other) + board.runs.at(other->run).jobs_finished;
-      blockage.bounded_until = std::max(blockage.bounded_until, other->deadline);
+      // Nobody enforces the timeouts of a dead run.
+      if (!board.is_dead(other->run)) {
+        blockage.bounded_until = std::max(blockage.bounded_until, other->deadline);
+      }
     }
   }
   return blockage;
@@ -116,7 +121,20 @@ std::string blockage_text(const Blockage& blockage) {
   if (blockage.alone_by_default && blockage.resource == "host:gate") {
     text += fmt::format("; '{}' runs alone unless it is PARALLEL_SAFE", blockage.job);
   }
+  if (!blockage.survivors.empty()) {
+    text += "; " + survivors_text(blockage.survivors, kMostSurvivorsInReason);
+  }
   return text;
+}
+
+std::string survivors_text(const std::vector<std::int64_t>& survivors, std::size_t most) {
+  Strings ids;
+  for (std::size_t at = 0; at < std::min(survivors.size(), most); ++at) {
+    ids.push_back(std::to_string(survivors[at]));
+  }
+  return fmt::format("its run died and left {} {}{} running", survivors.size() == 1 ? "process" : "processes",
+                     join(ids, ", "),
+                     survivors.size() > most ? fmt::format(" and {} more", survivors.size() - most) : "");
 }
 
 std::uint64_t fingerprint(const Ticket& ticket) {

@@ -18,6 +18,8 @@ struct Blockage {
   TicketState state = TicketState::Granted;
   HoldKind hold = HoldKind::ForDependents;
   bool alone_by_default = false;
+  /// If that run is dead, the ids of the processes that keep its leases.
+  std::vector<std::int64_t> survivors;
 
   /// Nothing but this run's own jobs is in the way, directly or through other waiters.
   bool only_own_run = false;
@@ -41,6 +43,9 @@ std::vector<TicketId> deadlocked_holds(const Board& board, const std::vector<Dec
 
 /// "host:gpu, held by 'bench' (run ..., /src/other)". Not yet terminal-safe.
 std::string blockage_text(const Blockage& blockage);
+
+/// "its run died and left processes 41, 42 running". Beyond `most` ids it gives only their number.
+std::string survivors_text(const std::vector<std::int64_t>& survivors, std::size_t most);
 
 /// Differs between tickets, and changes with a ticket's state.
 std::uint64_t fingerprint(const Ticket& ticket);

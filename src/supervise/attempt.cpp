@@ -102,6 +102,22 @@ void AttemptRunner::read_output() {
   }
 }
 
+// Returns when it is next due.
+Micros AttemptRunner::beat() const {
+  if (control_.heartbeat == nullptr) {
+    return kNever;
+  }
+  control_.heartbeat->set_deadline(ended_ ? kNever : deadline_);
+  return control_.heartbeat->beat();
+}
+
+// Servers often overwrite their environment, so only the heartbeat can name them if the run is killed.
+void AttemptRunner::record_processes() const {
+  if (control_.heartbeat != nullptr) {
+    control_.heartbeat->beat_now();
+  }
+}
+
 // Waits for one round of events. While the reader of the output is behind, the job is not read either.
 void AttemptRunner::pump(Micros until) {
   Poller poller;
@@ -111,7 +127,11 @@ void AttemptRunner::pump(Micros until) {
   }
   const bool relaying = !unrelayed_.empty();
   poller.add(relaying ? relay_ : output_, relaying ? Poller::Interest::Writable : Poller::Interest::Readable);
+  until = std::min(until, beat());
   poller.wait(until - steady_now());
+  if (control_.heartbeat != nullptr && (poller.ready(output_) || poller.ready(tree_.handle()))) {
+    control_.heartbeat->note_activity();
+  }
   if (relaying && poller.ready(relay_)) {
     unrelayed_.remove_prefix(write_some(relay_, unrelayed_));
   } else if (!relaying && poller.ready(output_)) {
@@ -157,6 +177,7 @@ AttemptEnd AttemptRunner::supervise() {
     }
     if (readiness_ && !tree_.main_status() && readiness_->reached(tree_)) {
       readiness_.reset();
+      record_processes();
       control_.report_ready();
     }
     if (steady_now() >= deadline_) {
@@ -228,6 +249,9 @@ AttemptResult AttemptRunner::run(Spawn request) {
   relay_ = Handle();
   unrelayed_ = {};
   ended_ = true;
+  if (result_.leftovers) {
+    record_processes();
+  }
   try {
     // What is left may go on writing; a log that has outgrown its limit must be closed to get its tail.
     if (log_ && (!output_ || result_.output_bytes > static_cast<std::int64_t>(LogFile::kKeptBytes))) {

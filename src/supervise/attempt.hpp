@@ -7,6 +7,7 @@
 
 #include "base/clock.hpp"
 #include "evidence/log_file.hpp"
+#include "lease/heartbeat.hpp"
 #include "platform/process_tree.hpp"
 #include "process/transcript.hpp"
 #include "supervise/readiness.hpp"
@@ -62,6 +63,8 @@ struct AttemptControl {
   std::function<void()> report_ready;
   /// If set, it is given the output until the attempt ends.
   std::function<void(std::string_view)> read_output;
+  /// If set, it is kept up to date while the attempt or what it left is running.
+  Heartbeat* heartbeat = nullptr;
 };
 
 /// One run of a job's program under this process's tree.
@@ -84,6 +87,8 @@ class AttemptRunner {
   void wind_down(AttemptEnd end);
   void pump(Micros until);
   void pump_while(Micros duration, const std::function<bool()>& busy);
+  Micros beat() const;
+  void record_processes() const;
   void read_output();
   void restart_clock_on_match();
 

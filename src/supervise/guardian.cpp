@@ -1,6 +1,7 @@
 #include "supervise/guardian.hpp"
 
 #include "base/error.hpp"
+#include "lease/run_variable.hpp"
 #include "platform/signals.hpp"
 #include "supervise/guardian_protocol.hpp"
 
@@ -16,16 +17,29 @@ AttemptControl::Order read_order(Channel& channel) {
 }
 
 // Returns whether the guardian can take another job.
-bool guard_job(ProcessTree& tree, Channel& channel, Message message) {
+bool guard_job(ProcessTree& tree, Channel& channel, const RunAddress& run, Message message) {
   auto [order, request] = decode_order(std::move(message));
+  // A warden anchors the caller's group. `interlock exec` cannot, since it is in that group itself.
+  if (joins_group_of(request, parent_process())) {
+    tree.anchor_group_of(parent_process());
+  }
+  if (order.attempt.orchestrates) {
+    mark_as_orchestrator(run.run, request.environment);
+  }
+  static const ProcessToken own_token = token_of(own_process());
+  const bool under_lease = !order.attempt.orchestrates && order.leftovers != LeftoverOrder::Leave;
+  Heartbeat heartbeat(run, own_token, own_token, under_lease);
   Judge judge(order.verdict, order.attempt.most_groups);
   const AttemptControl control{channel.handle(), [&] { return read_order(channel); },
                                [&] { channel.send({{std::string(guard::kReady)}}); },
-                               [&](std::string_view output) { judge.read(output); }};
+                               [&](std::string_view output) { judge.read(output); }, &heartbeat};
   AttemptRunner runner(tree, order.attempt, control);
   GuardianReport report{runner.run(std::move(request))};
   if (report.result.end == AttemptEnd::Exited) {
     report.verdict = judge.verdict(report.result.status);
+  }
+  if (!report.result.leftovers) {
+    heartbeat.remove();
   }
   channel.send(encode_report(report));
   if (!report.result.leftovers) {
@@ -34,13 +48,15 @@ bool guard_job(ProcessTree& tree, Channel& channel, Message message) {
   if (order.leftovers != LeftoverOrder::EndNow) {
     runner.keep_leftovers();
   }
-  if (order.leftovers == LeftoverOrder::Leave && tree.reap()) {
-    channel.send({{std::string(guard::kClear)}});
-    return false;
+  const bool leaves_processes = order.leftovers == LeftoverOrder::Leave && tree.reap();
+  if (leaves_processes) {
+    tree.leave_session();
+  } else {
+    runner.end_leftovers();
   }
-  runner.end_leftovers();
+  heartbeat.remove();
   channel.send({{std::string(guard::kClear)}});
-  return true;
+  return !leaves_processes;
 }
 
 }  // namespace
@@ -66,9 +82,10 @@ int guardian_main() {
   if (!join) {
     return 0;
   }
+  const auto run = RunAddress::from_strings(join->parts);
   std::optional<Presence> presence;
   try {
-    presence.emplace(RunAddress::from_strings(join->parts), Presence::Role::Further);
+    presence.emplace(run, Presence::Role::Further);
   } catch (const std::exception& error) {
     channel.send({{error.what()}});
     return 1;
@@ -77,7 +94,7 @@ int guardian_main() {
   try {
     // A stop that arrives after its job has ended means nothing.
     while (auto message = channel.receive()) {
-      if (message->parts.at(0) == guard::kRun && !guard_job(tree, channel, std::move(*message))) {
+      if (message->parts.at(0) == guard::kRun && !guard_job(tree, channel, run, std::move(*message))) {
         break;
       }
     }

@@ -10,6 +10,7 @@ Helper start_guardian(const RunAddress& address);
 
 /// A guardian runs one job at a time as the root of its process tree. It lies outside the tree that CTest
 /// kills, and shares the run's presence, so the run's leases last until it has ended what it started.
+/// It keeps the job's heartbeat, under its own process token.
 int guardian_main();
 
 }  // namespace interlock

@@ -1,22 +1,30 @@
 """Waiting is not running, every wait has a reason, and an expired wait is red."""
 
+import os
 import subprocess
 import time
 
 import pytest
 
+from support.leases import JOB, wait_for_status
 from support.machine import CTEST, PATIENCE, wait_until
+from support.other_users import CONTAINER, as_user, needs_namespaces, needs_root, open_machine
+from support.unruly import UNRULY
 from support.whole_evidence import assert_whole, ctest_verdicts
 from support.witness import Witness
 
 WAITER = "interlock_add_suite(waiter COMMAND ${JOB} use:waiter PARALLEL_SAFE RESOURCES host:db %s)\n"
 LONG = "1000"
+IDLE = f"sleep:{LONG}"
+# Several heartbeats long.
+STALL = {"INTERLOCK_STALL_TIMEOUT": "3"}
+PAST_THE_STALL_MS = 5000
 
 
-def hold(machine, policy="PARALLEL_SAFE RESOURCES host:db", more="", options=()):
-    """Starts a run whose job `holder` lasts until the flag `go`."""
+def hold(machine, policy="PARALLEL_SAFE RESOURCES host:db", more="", options=(), then="await:go"):
+    """Starts a run whose job `holder` lasts until the flag `go`. It uses the processor to look for that."""
     checkout = machine.checkout(
-        "interlock_add_suite(holder COMMAND ${JOB} use:holder post:holds await:go %s)\n" % policy + more,
+        f"interlock_add_suite(holder COMMAND ${{JOB}} use:holder post:holds {then} {policy})\n" + more,
         "holding")
     run = checkout.start_ctest(*options)
     machine.wait_for("holds")
@@ -154,10 +162,8 @@ def test_a_bound_is_wall_time_even_while_the_holder_is_inside_its_timeout(machin
     assert checkout.evidence.states == {"waiter": "queue-timeout"}
 
 
-# The dashboard's default of 1500 s is not a timeout that someone set.
-@pytest.mark.parametrize("more", ["", "include(CTest)"])
-def test_without_a_bound_a_job_gives_up_when_nothing_progresses(machine, more):
-    hold(machine, more=more)
+def test_without_a_bound_a_job_gives_up_when_nothing_progresses(machine):
+    hold(machine, then=IDLE)
     checkout = machine.checkout(WAITER % "")
     checkout.ctest(env={"INTERLOCK_STALL_TIMEOUT": "0.3"}).expect("red")
     job = checkout.evidence.jobs["waiter"]
@@ -175,10 +181,100 @@ def test_a_holder_inside_its_timeout_is_progress(machine, policy, options):
     ctest.expect(0)
 
 
+def assert_outwaits_the_stall_limit(machine):
+    checkout = machine.checkout(WAITER % "")
+    checkout.start_ctest(env=STALL)
+    wait_while_queued(checkout, PAST_THE_STALL_MS)
+
+
+def test_the_dashboards_default_timeout_is_progress(machine):
+    hold(machine, more="include(CTest)", then=IDLE)
+    assert_outwaits_the_stall_limit(machine)
+
+
+def test_a_clock_that_a_match_restarted_is_progress(machine):
+    hold(machine, then=f"say:started {IDLE}",
+         more=f'set_tests_properties(holder PROPERTIES TIMEOUT_AFTER_MATCH "{LONG};started")')
+    assert_outwaits_the_stall_limit(machine)
+
+
+GOING = 'while test -d "$JOB_BOARD" && ! test -e "$JOB_BOARD/test-over"'
+PRINTER = "import time\nfor _ in range(1000):\n    print('working', flush=True)\n    time.sleep(0.5)\n"
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("script", [
+    'exec "$PYTHON" -IS -c "$PRINTER"',
+    f"{GOING}; do sleep 0.01; done",
+    f'(setsid "$PYTHON" -IS "$JOB_PY" await:never &); exec sleep {LONG}',
+], ids=["prints", "short-lived-children", "detached-child"])
+@pytest.mark.parametrize("way", ["ctest", "exec"])
+def test_a_holder_that_does_something_is_progress(machine, way, script):
+    env = {"PYTHON": JOB[0], "JOB_PY": str(JOB[-1]), "PRINTER": PRINTER}
+    command = machine.folder / "holder.sh"
+    command.write_text(f'touch "$JOB_BOARD/holds"\n{script}\n')
+    if way == "exec":
+        machine.start_interlock("exec", "--resource", "host:db", "--", "sh", command, env=env)
+    else:
+        body = f"interlock_add_suite(holder COMMAND sh {command} PARALLEL_SAFE RESOURCES host:db)"
+        machine.checkout(body, "holding").start_ctest(env=env)
+    machine.wait_for("holds")
+    assert_outwaits_the_stall_limit(machine)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("holder", [
+    "interlock_add_service(holder COMMAND ${JOB} say:up await:never READY_OUTPUT up RESOURCES host:db)",
+    """add_test(NAME holder COMMAND ${UNRULY} daemon:db)
+       set_tests_properties(holder PROPERTIES FIXTURES_SETUP db INTERLOCK_RESOURCES host:db)
+       set_tests_properties(user PROPERTIES FIXTURES_REQUIRED db)""",
+], ids=["service", "leftover"])
+def test_a_busy_process_that_is_kept_for_an_idle_job_is_progress(machine, holder):
+    user = f"interlock_add_suite(user COMMAND ${{JOB}} post:holds {IDLE} PARALLEL_SAFE DEPENDS_ON holder)\n"
+    machine.checkout(user + holder, "holding", options=UNRULY).start_ctest()
+    machine.wait_for("holds")
+    assert_outwaits_the_stall_limit(machine)
+
+
+@pytest.mark.once
+def test_a_job_gives_up_once_the_holder_falls_idle_beside_a_busy_neighbour(machine):
+    hold(machine, then=f"await:rest {IDLE}", options=["-j2"],
+         more="interlock_add_suite(neighbour COMMAND ${JOB} await:never PARALLEL_SAFE)")
+    checkout = machine.checkout(WAITER % "")
+    ctest = checkout.start_ctest(env=STALL)
+    wait_while_queued(checkout, PAST_THE_STALL_MS)
+    machine.post("rest")
+    ctest.expect("red")
+    assert "gave up after 3.0 s without progress" in checkout.evidence.jobs["waiter"]["reason"]
+
+
+@pytest.mark.once
+@needs_root
+@pytest.mark.parametrize("place", [[], pytest.param(CONTAINER, marks=needs_namespaces)],
+                         ids=["host", "container"])
+def test_another_users_busy_holder_is_progress(place):
+    with open_machine() as machine:
+        locks = machine.folder / "locks"
+        locks.mkdir()
+        os.chown(locks, 0, 61000)
+        locks.chmod(0o770)
+        claim = [machine.program, "exec", "--resource", "host:db", "--"]
+        script = f'touch "$JOB_BOARD/holds"; {GOING} && ! test -e "$JOB_BOARD/go"; do sleep 0.05; done'
+        holder = machine.start([*place, *as_user(61001, 61000, umask="077"), *claim, "sh", "-c", script])
+        machine.wait_for("holds")
+        waiter = machine.start([*as_user(61002, 61000), *claim, "true"], env=STALL)
+        wait_for_status(machine, lambda seen: waiter.status is not None or any(
+            ticket["ageMs"] >= PAST_THE_STALL_MS for ticket in seen["waiters"]))
+        machine.post("go")
+        waiter.expect(0)
+        holder.expect(0)
+        assert [path.name for path in locks.glob("v*/*") if "heartbeats" in path.name] == []
+
+
 @pytest.mark.once
 def test_a_run_that_finishes_jobs_is_progress(machine):
     ticks, stall = 12, 4
-    hold(machine, options=["-j2"], more=f"""
+    hold(machine, options=["-j2"], then=IDLE, more=f"""
         set_tests_properties(holder PROPERTIES COST 99)
         foreach(n RANGE 1 {ticks})
           interlock_add_suite(tick${{n}} COMMAND sleep 0.5 PARALLEL_SAFE DEPENDS_ON cue)

@@ -3,10 +3,13 @@ add_executable(interlock-actor actor.cpp)
 target_link_libraries(interlock-actor PRIVATE interlock_supervise)
 _interlock_own_target(interlock-actor)
 
-add_executable(interlock-portable-tests exec_test.cpp files_test.cpp lease_test.cpp process_test.cpp stage.cpp)
+add_executable(interlock-portable-tests exec_test.cpp files_test.cpp heartbeat_test.cpp lease_test.cpp
+                                        ledger_seeds_test.cpp process_test.cpp stage.cpp)
 target_include_directories(interlock-portable-tests PRIVATE ../unit)
 target_compile_definitions(interlock-portable-tests PRIVATE ACTOR_PROGRAM="$<TARGET_FILE:interlock-actor>"
                                                             INTERLOCK_PROGRAM="$<TARGET_FILE:interlock>")
+target_compile_definitions(interlock-portable-tests
+                           PRIVATE LEDGER_SEEDS="${PROJECT_SOURCE_DIR}/tests/fuzz/corpus/ledger")
 target_link_libraries(interlock-portable-tests PRIVATE interlock_supervise Catch2::Catch2WithMain)
 add_dependencies(interlock-portable-tests interlock interlock-actor)
 

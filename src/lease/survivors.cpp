@@ -1,0 +1,103 @@
+#include "lease/survivors.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "lease/run_variable.hpp"
+
+namespace interlock {
+namespace {
+
+// The heartbeat in which waiters pass on whom they found. A process that was found only through its parent
+// would otherwise be lost to a later waiter once that parent has ended.
+constexpr const char* kFoundByWaiters = "survivors";
+// For survivors that move to a new process faster than they can be watched.
+constexpr Micros kUnwatchedInterval = 100 * kMillisecond;
+
+std::vector<ProcessToken> tokens_in(const std::vector<ProcessSample>& processes) {
+  std::vector<ProcessToken> tokens;
+  std::ranges::transform(processes, std::back_inserter(tokens), &ProcessSample::token);
+  return tokens;
+}
+
+std::vector<ProcessId> ids_in(const std::vector<ProcessSample>& processes) {
+  std::vector<ProcessId> ids;
+  std::ranges::transform(processes, std::back_inserter(ids), &ProcessSample::id);
+  return ids;
+}
+
+void drop_own_processes(std::vector<ProcessSample>& processes, const ProcessToken& starter) {
+  if (processes.empty()) {
+    return;
+  }
+  std::set<ProcessId> own;
+  for (const ProcessId id : ids_in(sample_trees({token_of(own_process()), starter}))) {
+    own.insert(id);
+  }
+  for (const ProcessId root : {own_process(), process_named(starter).value_or(own_process())}) {
+    std::ranges::copy(ancestors_of(root), std::inserter(own, own.end()));
+  }
+  std::erase_if(processes, [&](const ProcessSample& process) { return own.contains(process.id); });
+}
+
+std::vector<ProcessSample> search_machine(const RunAddress& run, const ProcessToken& starter,
+                                          std::vector<ProcessToken> known) {
+  // The known are sampled first. If one forks and exits later, the search by environment finds its child.
+  std::ranges::move(read_all_heartbeats(run).processes, std::back_inserter(known));
+  known = tokens_in(sample_trees(known));
+  const auto marked = find_by_environment(
+      [&](const Strings& environment) { return is_under_leases_of(run.run, environment); });
+  std::ranges::transform(marked, std::back_inserter(known), token_of);
+  auto survivors = sample_trees(known);
+  // One that has ended since may have forked first, so it counts until the next search.
+  for (const ProcessId id : marked) {
+    if (std::ranges::count(survivors, id, &ProcessSample::id) == 0) {
+      survivors.push_back({id});
+    }
+  }
+  drop_own_processes(survivors, starter);
+  std::ranges::sort(survivors, {}, &ProcessSample::id);
+  return survivors;
+}
+
+}  // namespace
+
+std::vector<ProcessId> find_survivors(const RunAddress& run, const ProcessToken& starter) {
+  return ids_in(search_machine(run, starter, {}));
+}
+
+bool SurvivorWatch::refresh() {
+  const auto known = tokens_in(survivors_);
+  auto survivors = sample_trees(known);
+  drop_own_processes(survivors, starter_);
+  if (survivors.empty()) {
+    survivors = search_machine(run_, starter_, known);
+  }
+  const auto tokens = tokens_in(survivors);
+  if (!tokens.empty() && tokens != known) {
+    // Another user's waiter may have found some that this one cannot.
+    auto all = read_heartbeat(run_, kFoundByWaiters).processes;
+    all.insert(all.end(), tokens.begin(), tokens.end());
+    write_heartbeat(run_, kFoundByWaiters, {.processes = tokens_in(sample_trees(all))});
+  }
+  progress_ += survivors == survivors_ ? 0 : 1;
+  survivors_ = std::move(survivors);
+  one_ended_ = tokens.empty() ? Handle() : watch_process(tokens.front());
+  refreshed_at_ = steady_now();
+  return !survivors_.empty();
+}
+
+std::vector<ProcessId> SurvivorWatch::ids() const {
+  return ids_in(survivors_);
+}
+
+Micros SurvivorWatch::watch(Poller& poller) const {
+  poller.add(one_ended_);
+  return one_ended_ ? kNever : refreshed_at_ + kUnwatchedInterval;
+}
+
+bool SurvivorWatch::is_due(const Poller& poller) const {
+  return one_ended_ ? poller.ready(one_ended_) : steady_now() >= refreshed_at_ + kUnwatchedInterval;
+}
+
+}  // namespace interlock
