@@ -3,146 +3,68 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
-#include <bitset>
 #include <vector>
+
+#include "process/expression_syntax.hpp"
 
 namespace interlock {
 namespace {
 
-// CMake has no counted repeats and no class escapes: a backslash only makes the next byte literal.
-class Translator {
- public:
-  Translator(std::string_view pattern, int most_groups) : rest_(pattern), groups_left_(most_groups) {}
-
-  std::optional<std::string> translate() {
-    return alternatives() && rest_.empty() ? std::optional(out_) : std::nullopt;
+std::string re2_class(const std::bitset<256>& bytes) {
+  if (bytes.none()) {
+    return R"([^\x00-\xff])";
   }
-
- private:
-  // Whether the part must consume a byte, which CMake demands of anything under * or +. None on an error.
-  using Width = std::optional<bool>;
-
-  bool next_is(std::string_view any) const {
-    return !rest_.empty() && any.find(rest_[0]) != std::string_view::npos;
-  }
-
-  unsigned char take() {
-    const auto byte = static_cast<unsigned char>(rest_[0]);
-    rest_.remove_prefix(1);
-    return byte;
-  }
-
-  void literal(unsigned byte) { out_ += fmt::format("\\x{:02x}", byte); }
-
-  Width alternatives() {  // NOLINT(misc-no-recursion): bounded by the number of groups
-    bool all_wide = true;
-    while (true) {
-      bool wide = false;
-      while (!rest_.empty() && !next_is("|)")) {
-        const Width width = piece();
-        if (!width) {
-          return std::nullopt;
-        }
-        wide = wide || *width;
+  std::string ranges;
+  for (std::size_t byte = 0, left = bytes.count(); left > 0; ++byte) {
+    if (bytes[byte]) {
+      const std::size_t first = byte;
+      while (byte + 1 < bytes.size() && bytes[byte + 1]) {
+        ++byte;
       }
-      all_wide = all_wide && wide;
-      if (!next_is("|")) {
-        return all_wide;
-      }
-      out_ += static_cast<char>(take());
+      ranges += fmt::format(R"(\x{:02x}-\x{:02x})", first, byte);
+      left -= byte + 1 - first;
     }
   }
+  // RE2 takes a literal beyond ASCII for UTF-8 if several alternatives begin with it. A repeat is no literal.
+  const bool high_literal = bytes.count() == 1 && (bytes >> 128).any();
+  return high_literal ? "(?:[" + ranges + "]{1})" : "[" + ranges + "]";
+}
 
-  Width piece() {  // NOLINT(misc-no-recursion)
-    const Width width = atom();
-    if (!width || !next_is("*+?")) {
-      return width;
-    }
-    const auto repeat = static_cast<char>(take());
-    out_ += repeat;
-    return (*width || repeat == '?') && !next_is("*+?") ? Width(repeat == '+') : std::nullopt;
+std::string re2_pattern(const ExpressionSyntax& syntax, bool outermost) {  // NOLINT(misc-no-recursion)
+  using enum ExpressionSyntax::Kind;
+  Strings parts;
+  for (const auto& part : syntax.parts) {
+    parts.push_back(re2_pattern(part, false));
   }
-
-  Width atom() {  // NOLINT(misc-no-recursion)
-    const unsigned char byte = take();
-    switch (byte) {
-      case '^':
-      case '$':
-        out_ += byte == '^' ? R"((?:\A))" : R"((?:\z))";
-        return false;
-      case '.':
-        out_ += "(?s:.)";
-        return true;
-      case '[':
-        return byte_class();
-      case '(': {
-        out_ += '(';
-        const Width width = groups_left_-- > 0 ? alternatives() : std::nullopt;
-        out_ += ')';
-        return width && next_is(")") && take() != 0 ? width : std::nullopt;
-      }
-      case '*':
-      case '+':
-      case '?':
-        return std::nullopt;
-      default:
-        if (byte == '\\' && rest_.empty()) {
-          return std::nullopt;
-        }
-        literal(byte == '\\' ? take() : byte);
-        return true;
-    }
+  switch (syntax.kind) {
+    case Byte:
+      return re2_class(syntax.bytes);
+    case Start:
+      return R"((?:\A))";
+    case End:
+      return R"((?:\z))";
+    case Sequence:
+      return join(parts, "");
+    case Group:
+      return outermost ? join(parts, "|") : "(" + join(parts, "|") + ")";
+    case Star:
+      return parts[0] + "*";
+    case Plus:
+      return parts[0] + "+";
+    case Optional:
+      return parts[0] + "?";
   }
-
-  Width byte_class() {
-    const bool inverted = next_is("^") && take() != 0;
-    std::bitset<256> members;
-    unsigned previous = 0;
-    for (bool first = true; !rest_.empty() && (first || !next_is("]")); first = false) {
-      const unsigned byte = take();
-      if (byte != '-' || first || rest_.empty() || next_is("]")) {
-        members.set(previous = byte);
-        continue;
-      }
-      const unsigned last = take();
-      if (previous > last) {
-        return std::nullopt;
-      }
-      while (previous < last) {
-        members.set(++previous);
-      }
-    }
-    if (rest_.empty()) {
-      return std::nullopt;
-    }
-    take();
-    out_ += inverted ? "[^" : "[";
-    for (unsigned byte = 0; byte < members.size(); ++byte) {
-      if (members[byte]) {
-        literal(byte);
-      }
-    }
-    out_ += ']';
-    return true;
-  }
-
-  std::string_view rest_;
-  int groups_left_;
-  std::string out_;
-};
+  return {};
+}
 
 }  // namespace
 
-std::optional<std::string> translate_expression(std::string_view pattern, int most_groups) {
-  return Translator(pattern, most_groups).translate();
-}
-
 Expression::Expression(std::string_view pattern, int most_groups) {
-  if (const auto translated = translate_expression(pattern, most_groups)) {
+  if (const auto syntax = parse_expression(pattern, most_groups)) {
     re2::RE2::Options options(re2::RE2::Latin1);
     options.set_log_errors(false);
     options.set_max_mem(std::int64_t{64} << 20);
-    auto compiled = std::make_shared<const re2::RE2>(*translated, options);
+    auto compiled = std::make_shared<const re2::RE2>(re2_pattern(*syntax, true), options);
     compiled_ = compiled->ok() ? std::move(compiled) : nullptr;
   }
 }

@@ -13,10 +13,6 @@ class RE2;
 
 namespace interlock {
 
-/// The pattern in RE2's syntax; none if CMake would refuse it. CMake allows at most `most_groups`
-/// pairs of brackets, a number that depends on its version.
-std::optional<std::string> translate_expression(std::string_view pattern, int most_groups);
-
 /// A regular expression in CMake's dialect, matched over bytes in linear time. As in CTest, one that does
 /// not compile matches nothing.
 class Expression {

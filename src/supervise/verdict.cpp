@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <filesystem>
 
 #include "platform/signals.hpp"
-#include "process/expression.hpp"
 
 namespace interlock {
 namespace {
@@ -20,36 +18,48 @@ Verdict judge_outputs(const Strings& outputs) {
   return {};
 }
 
+Strings all_patterns(const VerdictRules& rules) {
+  Strings patterns = rules.skip;
+  patterns.insert(patterns.end(), rules.fail.begin(), rules.fail.end());
+  patterns.insert(patterns.end(), rules.pass.begin(), rules.pass.end());
+  return patterns;
+}
+
 }  // namespace
 
+Judge::Judge(const VerdictRules& rules, int most_groups)
+    : rules_(rules), search_(all_patterns(rules), most_groups) {}
+
 void Judge::read(std::string_view output) {
-  if (!(rules_.pass.empty() && rules_.fail.empty() && rules_.skip.empty())) {
-    transcript_.append(output);
-  }
+  search_.read(output);
 }
 
 Verdict Judge::verdict(const ExitStatus& status) {
-  const std::string transcript = transcript_.finish();
   if (status.signal != 0) {
     return {JobState::Failed, "it died of " + signal_name(status.signal)};
   }
-  const auto first_found = [&](const Strings& patterns) {
-    const auto found = std::ranges::find_if(patterns, [&](const std::string& pattern) {
-      return Expression(pattern, most_groups_).found_in(transcript);
-    });
-    return found == patterns.end() ? nullptr : &*found;
+  const std::vector<bool> found = search_.finish();
+  const auto first_found = [&](const Strings& patterns, std::size_t first_index) -> const std::string* {
+    for (std::size_t at = 0; at < patterns.size(); ++at) {
+      if (found[first_index + at]) {
+        return &patterns[at];
+      }
+    }
+    return nullptr;
   };
-  if (first_found(rules_.skip) != nullptr) {
+  const std::size_t first_fail = rules_.skip.size();
+  const std::size_t first_pass = first_fail + rules_.fail.size();
+  if (first_found(rules_.skip, 0) != nullptr) {
     return {JobState::Skipped, "its output matched SKIP_REGULAR_EXPRESSION"};
   }
   if (rules_.skip_code >= 0 && status.code == rules_.skip_code) {
     return {JobState::Skipped, fmt::format("it exited with its SKIP_RETURN_CODE, {}", status.code)};
   }
   Verdict failure{JobState::Failed};
-  if (const auto* error = first_found(rules_.fail)) {
+  if (const auto* error = first_found(rules_.fail, first_fail)) {
     failure.reason = "its output matched FAIL_REGULAR_EXPRESSION";
     failure.detail = fmt::format("Error regular expression found in output. Regex=[{}]", *error);
-  } else if (!rules_.pass.empty() && first_found(rules_.pass) == nullptr) {
+  } else if (!rules_.pass.empty() && first_found(rules_.pass, first_pass) == nullptr) {
     failure.reason = "its output did not match PASS_REGULAR_EXPRESSION";
     failure.detail = fmt::format("Required regular expression not found. Regex=[{}]", join(rules_.pass, ";"));
   } else if (rules_.pass.empty() && status.code != 0) {

@@ -5,7 +5,7 @@
 
 #include "evidence/event.hpp"
 #include "platform/process.hpp"
-#include "process/transcript.hpp"
+#include "process/output_search.hpp"
 
 namespace interlock {
 
@@ -24,10 +24,11 @@ struct Verdict {
   std::string detail;  ///< For the console; it may quote an expression or a path
 };
 
-/// Applies CTest's rules to one attempt.
+/// Applies CTest's rules to one attempt. It matches the output as that arrives, since CTest's timer runs
+/// until the verdict is known.
 class Judge {
  public:
-  Judge(const VerdictRules& rules, int most_groups) : rules_(rules), most_groups_(most_groups) {}
+  Judge(const VerdictRules& rules, int most_groups);
 
   /// Takes the next piece of the program's output.
   void read(std::string_view output);
@@ -37,8 +38,7 @@ class Judge {
 
  private:
   const VerdictRules& rules_;
-  int most_groups_;
-  Transcript transcript_;
+  OutputSearch search_;  ///< For the skip expressions, then the fail expressions, then the pass expressions
 };
 
 }  // namespace interlock

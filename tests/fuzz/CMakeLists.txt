@@ -30,7 +30,11 @@ set(parsers
     src/plan/claim_syntax.cpp
     src/plan/policy.cpp
     src/plan/spec_file.cpp
-    src/process/expression.cpp)
+    src/process/expression.cpp
+    src/process/expression_syntax.cpp
+    src/process/lazy_dfa.cpp
+    src/process/nfa.cpp
+    src/process/output_search.cpp)
 list(TRANSFORM parsers PREPEND "${Interlock_SOURCE_DIR}")
 _interlock_library(
   parsers

@@ -9,6 +9,9 @@
 #include "catch.hpp"
 #include "model/cmake_text.hpp"
 #include "process/capture.hpp"
+#include "process/output_search.hpp"
+#include "supervise/verdict.hpp"
+#include "whole_output.hpp"
 
 namespace interlock {
 namespace {
@@ -33,6 +36,27 @@ std::string random_pattern(std::mt19937& chance) {
 std::string random_text(std::mt19937& chance) {
   static const Strings kWords = split("a b c a b d . - ] ^ \\ {2} \n \xe9", " ");
   return random_words(chance, kWords, 6);
+}
+
+std::string random_output(std::mt19937& chance) {
+  static const Strings kWords = [] {
+    Strings words = split(
+        "a b c a b c a b d . ] \n \n \r \r \r\n \xe9 < <CTest <CTestLabel> </CTestLabel> <CTestDetails> "
+        "</CTestDetails> <CTestLabel>a</CTestLabel>",
+        " ");
+    words.emplace_back(1, '\0');
+    return words;
+  }();
+  return random_words(chance, kWords, chance() % 4 == 0 ? 200 : 8);
+}
+
+std::vector<bool> found_in_whole(const std::vector<Expression>& expressions, std::string_view text) {
+  std::vector<bool> found;
+  found.reserve(expressions.size());
+  for (const auto& expression : expressions) {
+    found.push_back(expression.found_in(text));
+  }
+  return found;
 }
 
 Captured run_cmake_tool(const std::string& tool, Strings arguments, const std::string& code) {
@@ -101,10 +125,74 @@ TEST_CASE("expressions are refused only if CMake refuses them", "[runs-cmake]") 
   CHECK(std::ranges::count(lines, "RegularExpression::compile(): Error in compile.") == kCases);
 }
 
+TEST_CASE("alternatives may begin with the same byte beyond ASCII") {
+  CHECK(Expression("\xc3\xa9x|\xc3\xa9y").found_in("\xc3\xa9y"));
+}
+
 TEST_CASE("matching takes no stack, and no time for backtracking") {
   const std::string text(std::size_t{1} << 20, 'a');
   CHECK(Expression("^(a|b)*$").found_in(text));
   CHECK_FALSE(Expression("(a+)+b").found_in(text));
+}
+
+TEST_CASE("a search of output in pieces finds what a search of the whole does") {
+  std::mt19937 chance(3);  // NOLINT(cert-msc*)
+  const Strings endings{"", "", "", "\r", "\r\n", "\n$", ".$", ".*c", "<", "[ab]....c"};
+  std::size_t searches = 0;
+  std::size_t matches = 0;
+  for (int round = 0; round < 1000; ++round) {
+    Strings patterns(1 + chance() % 24);
+    std::ranges::generate(patterns, [&] {
+      // Most random patterns do not compile, and a few of those are enough.
+      std::string pattern = random_pattern(chance);
+      while (!Expression(pattern).valid() && chance() % 16 != 0) {
+        pattern = random_pattern(chance);
+      }
+      return pattern + endings[chance() % endings.size()];
+    });
+    const std::vector<Expression> expressions(patterns.begin(), patterns.end());
+    for (const std::size_t cache_bytes : {std::size_t{0}, std::size_t{2000}, LazyDfa::kCacheBytes}) {
+      for (const unsigned longest_piece : {1U, 7U, 1000U}) {
+        const std::string output = random_output(chance);
+        const std::string whole = as_ctest_reads(output);
+        CAPTURE(patterns, output, cache_bytes, longest_piece);
+        std::size_t lines_end = 0;
+        const auto on_line = [&](const std::vector<bool>& found) {
+          lines_end = whole.find('\n', lines_end) + 1;
+          REQUIRE(found == found_in_whole(expressions, whole.substr(0, lines_end)));
+        };
+        OutputSearch search(patterns, Expression::kMostGroups, cache_bytes);
+        for (std::size_t at = 0, size = 0; at < output.size(); at += size) {
+          size = 1 + chance() % longest_piece;
+          search.read(output.substr(at, size), on_line);
+        }
+        const auto found = search.finish();
+        REQUIRE(found == found_in_whole(expressions, whole));
+        searches += found.size();
+        matches += static_cast<std::size_t>(std::ranges::count(found, true));
+      }
+    }
+  }
+  CHECK(matches > searches / 10);
+}
+
+TEST_CASE("a pattern with more states than the cache holds is still found") {
+  std::mt19937 chance(4);  // NOLINT(cert-msc*)
+  std::string line(std::size_t{4} << 20, 'a');
+  std::ranges::generate(line, [&] { return chance() % 2 == 0 ? 'a' : 'b'; });
+  const std::string gap(30, '.');
+  OutputSearch search({"a" + gap + "c", "b" + gap + "c", "^[ab]*c.$"}, Expression::kMostGroups);
+  search.read(line);
+  search.read(std::string(31, 'b') + "c");
+  CHECK(search.finish() == std::vector{false, true, true});
+}
+
+TEST_CASE("a verdict names the first expression in the list, not the first in the output") {
+  const VerdictRules rules{.pass = {"done"}, .fail = {"(", "absent", "late", "early"}, .skip = {"^late"}};
+  Judge judge(rules, Expression::kMostGroups);
+  judge.read("early\nla");
+  judge.read("te\ndone");
+  CHECK(judge.verdict({}).detail == "Error regular expression found in output. Regex=[late]");
 }
 
 }  // namespace interlock
