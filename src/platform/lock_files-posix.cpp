@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <optional>
 #include <random>
 
 #include "platform/errors-posix.hpp"
@@ -81,6 +82,22 @@ bool write_whole(const Handle& file, std::string_view bytes) {
 Handle open_bell(const Path& path, int access) {
   return exists_as(path, S_IFIFO) ? Handle(::open(path.c_str(), access | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC))
                                   : Handle();
+}
+
+bool set_range_lock(const Handle& file, short type, std::int64_t first, std::int64_t length) {
+  struct flock range {
+    .l_type = type, .l_whence = SEEK_SET, .l_start = first, .l_len = length
+  };
+  return ::fcntl(fd(file), F_OFD_SETLK, &range) == 0;
+}
+
+// The start of any one lock that another holder has in [first, last].
+std::optional<std::int64_t> other_lock_between(const Handle& file, std::int64_t first, std::int64_t last) {
+  struct flock probe {
+    .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = first, .l_len = last - first + 1
+  };
+  const bool found = first <= last && ::fcntl(fd(file), F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+  return found ? std::optional(std::max<std::int64_t>(probe.l_start, first)) : std::nullopt;
 }
 
 }  // namespace
@@ -203,19 +220,44 @@ FolderMark::FolderMark(const Path& folder, std::int64_t number)
   if (!handle_ && errno == EACCES) {
     return;
   }
-  struct flock mark {
-    .l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = number, .l_len = 1
-  };
-  if (!handle_ || ::fcntl(fd(handle_), F_OFD_SETLK, &mark) != 0) {
+  if (!handle_ || !set_range_lock(handle_, F_RDLCK, number, 1)) {
     throw_errno("cannot lock " + folder.string());
   }
 }
 
 bool FolderMark::others_between(std::int64_t first, std::int64_t last) const {
-  struct flock probe {
-    .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = first, .l_len = last - first + 1
-  };
-  return first <= last && ::fcntl(fd(handle_), F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+  return other_lock_between(handle_, first, last).has_value();
+}
+
+RisingMark::RisingMark(Path folder)
+    : folder_(std::move(folder)),
+      handle_(opened(::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                     "cannot open " + folder_.string())) {}
+
+// The kernel would join two neighbouring bytes into one lock, which is why the numbers are even.
+void RisingMark::raise(std::int64_t number) {
+  if (!set_range_lock(handle_, F_RDLCK, number, 1) ||
+      (number > 0 && !set_range_lock(handle_, F_UNLCK, 0, number))) {
+    throw_errno("cannot lock " + folder_.string());
+  }
+}
+
+// The kernel names any one lock in a range. Lower ranges are searched first, so no mark can rise into a range
+// that has been searched.
+std::vector<std::int64_t> RisingMark::others_from(std::int64_t first) const {
+  std::vector<std::int64_t> numbers;
+  std::vector<std::int64_t> range_ends{INT64_MAX};
+  // An odd number is part of some other program's lock, which may cover every byte.
+  while (!range_ends.empty() && (numbers.empty() || numbers.back() % 2 == 0)) {
+    if (const auto number = other_lock_between(handle_, first, range_ends.back() - 1)) {
+      numbers.push_back(*number);
+      range_ends.push_back(*number);
+    } else {
+      first = std::min(range_ends.back(), INT64_MAX - 1) + 1;
+      range_ends.pop_back();
+    }
+  }
+  return numbers;
 }
 
 }  // namespace interlock

@@ -40,6 +40,33 @@ std::wstring bell_event_name(const Handle& bell) {
   return L"Global\\interlock-bell-" + widen(identity_of(bell)) + path_of(bell).filename().native();
 }
 
+// A mark is an open file that nobody can delete, and that goes with its holder.
+Handle create_mark(const Path& folder, std::int64_t number) {
+  const auto path = folder / (std::wstring(kMarkStart) + widen(std::to_string(number) + "-" + unique_name()));
+  Handle mark = owned(::CreateFileW(path.c_str(), GENERIC_READ | DELETE, FILE_SHARE_READ, nullptr, CREATE_NEW,
+                                    FILE_ATTRIBUTE_HIDDEN | FILE_FLAG_DELETE_ON_CLOSE, nullptr));
+  // A folder that we may not write cannot be marked.
+  if (!mark && ::GetLastError() != ERROR_ACCESS_DENIED && ::GetLastError() != ERROR_PRIVILEGE_NOT_HELD) {
+    throw_last_error("cannot lock", folder);
+  }
+  return mark;
+}
+
+std::vector<std::int64_t> other_marks(const Path& folder, const Handle& own, std::int64_t first,
+                                      std::int64_t last) {
+  const Path own_name = own ? path_of(own).filename() : Path();
+  std::vector<std::int64_t> numbers;
+  for (const auto& mark : files_starting(folder, kMarkStart)) {
+    const std::int64_t number = std::wcstoll(mark.filename().c_str() + kMarkStart.size(), nullptr, 10);
+    // A power cut leaves the file without a holder, and then it can be deleted.
+    if (mark.filename() != own_name && first <= number && number <= last && !::DeleteFileW(mark.c_str()) &&
+        ::GetLastError() == ERROR_SHARING_VIOLATION) {
+      numbers.push_back(number);
+    }
+  }
+  return numbers;
+}
+
 }  // namespace
 
 Path default_lock_folder() {
@@ -145,31 +172,24 @@ void BellPull::ring() const {
   ::SetEvent(raw(button_));
 }
 
-// A mark is an open file that nobody can delete, and that goes with its holder.
-FolderMark::FolderMark(const Path& folder, std::int64_t number) {
-  const auto path = folder / (std::wstring(kMarkStart) + widen(std::to_string(number) + "-" + unique_name()));
-  handle_ = owned(::CreateFileW(path.c_str(), GENERIC_READ | DELETE, FILE_SHARE_READ, nullptr, CREATE_NEW,
-                                FILE_ATTRIBUTE_HIDDEN | FILE_FLAG_DELETE_ON_CLOSE, nullptr));
-  // A folder that we may not write cannot be marked.
-  if (!handle_ && ::GetLastError() != ERROR_ACCESS_DENIED && ::GetLastError() != ERROR_PRIVILEGE_NOT_HELD) {
-    throw_last_error("cannot lock", folder);
-  }
-}
+FolderMark::FolderMark(const Path& folder, std::int64_t number) : handle_(create_mark(folder, number)) {}
 
 bool FolderMark::others_between(std::int64_t first, std::int64_t last) const {
-  if (!handle_) {
-    return false;
-  }
-  const Path own = path_of(handle_);
-  for (const auto& mark : files_starting(own.parent_path(), kMarkStart)) {
-    const std::int64_t number = std::wcstoll(mark.filename().c_str() + kMarkStart.size(), nullptr, 10);
-    // A power cut leaves the file without a holder, and then it can be deleted.
-    if (mark != own && first <= number && number <= last && !::DeleteFileW(mark.c_str()) &&
-        ::GetLastError() == ERROR_SHARING_VIOLATION) {
-      return true;
-    }
-  }
-  return false;
+  return handle_ && !other_marks(path_of(handle_).parent_path(), handle_, first, last).empty();
+}
+
+RisingMark::RisingMark(Path folder) : folder_(std::move(folder)) {}
+
+void RisingMark::raise(std::int64_t number) {
+  handle_ = create_mark(folder_, number);
+}
+
+// A mark that is replaced while the folder is listed could be missed once, so it is listed twice.
+std::vector<std::int64_t> RisingMark::others_from(std::int64_t first) const {
+  auto numbers = other_marks(folder_, handle_, first, INT64_MAX);
+  const auto again = other_marks(folder_, handle_, first, INT64_MAX);
+  numbers.insert(numbers.end(), again.begin(), again.end());
+  return numbers;
 }
 
 }  // namespace interlock

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "platform/handle.hpp"
 
@@ -87,6 +88,26 @@ class FolderMark {
   bool others_between(std::int64_t first, std::int64_t last) const;
 
  private:
+  Handle handle_;
+};
+
+/// A kernel-held number on a folder that only grows, and that everyone can list.
+class RisingMark {
+ public:
+  /// It has no number yet.
+  explicit RisingMark(std::filesystem::path folder);
+
+  /// The new number is held before the old one is let go. Numbers must be even.
+  void raise(std::int64_t number);
+  /// Other holders' numbers from `first` on. One that rises meanwhile is not missed, but may come twice.
+  std::vector<std::int64_t> others_from(std::int64_t first) const;
+
+  /// The mark lasts while any process has this open. On Windows it is empty until the first raise(), and a
+  /// copy keeps the number that it had.
+  const Handle& handle() const { return handle_; }
+
+ private:
+  std::filesystem::path folder_;
   Handle handle_;
 };
 

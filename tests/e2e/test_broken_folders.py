@@ -7,7 +7,7 @@ import pytest
 
 from support.faults import WAYS, SmallDisk, claimant, try_the_gpu
 from support.leases import wait_for_status
-from support.machine import CTEST, PATIENCE
+from support.machine import CTEST, PATIENCE, wait_until
 
 pytestmark = pytest.mark.once
 
@@ -114,6 +114,43 @@ def test_nobody_joins_a_holder_whose_ledger_was_deleted(machine, way, pattern):
     machine.post("go")
     assert holder.wait().status == 0 or "was deleted" in holder.output
     try_the_gpu(machine).expect(0)
+
+
+def ledger_of(machine):
+    [ledger] = machine.folder.glob("locks/v*/ledger")
+    return ledger
+
+
+def assert_no_newcomer_meets(machine, job):
+    """A coordinator that notices the damage ends its jobs, and then a newcomer may start."""
+    newcomer = machine.interlock("exec", "--resource", "host:gpu", "--", "test", "!", "-e", f"/proc/{job}")
+    assert newcomer.status == 0 or "was deleted or altered" in newcomer.output
+
+
+DAMAGE = {
+    "emptied": lambda whole, older: b"",
+    "cut in a line": lambda whole, older: whole[:len(older) + 20],
+    "older copy": lambda whole, older: older,
+    "grown again": lambda whole, older: older + older.partition(b"\n")[2] * 5,
+}
+
+
+@pytest.mark.parametrize("way", ["ctest", "exec"])
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_nobody_joins_a_holder_whose_ledger_lost_its_tail(machine, way, damage):
+    try_the_gpu(machine).expect(0)
+    older = ledger_of(machine).read_bytes()
+    holder = machine.start(claimant(machine, way, "use:gpu post:holding await:go")[0])
+    machine.wait_for("holding")
+    job = (machine.board / "witness.log").read_text().split()[1]
+    waiter = machine.start(claimant(machine, way, "post:overlap", "b")[0])
+    wait_for_status(machine, waiters=1)
+    ledger_of(machine).write_bytes(DAMAGE[damage](ledger_of(machine).read_bytes(), older))
+    assert_no_newcomer_meets(machine, job)
+    assert "was deleted or altered" in waiter.expect("red").output and not machine.posted("overlap")
+    machine.post("go")
+    assert holder.wait().status == 0 or "was deleted or altered" in holder.output
+    wait_until(lambda: try_the_gpu(machine).wait().status == 0, "the folder to work again")
 
 
 @pytest.mark.parametrize("way", ["ctest", "exec"])
