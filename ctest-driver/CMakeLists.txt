@@ -8,6 +8,7 @@ add_library(
   model/ctest_options.cpp
   model/describe_run.cpp
   model/discovery.cpp
+  model/flattened_lists.cpp
   model/job_selection.cpp
   model/keywords.cpp
   model/machine_facts.cpp

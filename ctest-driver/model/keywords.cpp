@@ -10,6 +10,8 @@
 namespace interlock {
 namespace {
 
+constexpr std::string_view kPropertyPrefix = "INTERLOCK_";
+
 enum class Takes { Nothing, Text, List, Arguments };
 using Grammar = std::map<std::string, Takes>;
 
@@ -155,6 +157,18 @@ class WordReader {
   Takes takes_ = Takes::Nothing;
 };
 
+// CMake pairs the words of an unquoted list while configuring, and sorts the pairs, so the claim's key is
+// lost.
+void refuse_stray_claim(const RecordedTest& test, const std::string& key) {
+  const auto scope = lower_case(key.substr(0, key.find(':') + 1));
+  if (scope == "host:" || scope == "workspace:") {
+    refuse(place_of(test), fmt::format("test '{}'", test.name),
+           fmt::format("the claim '{}' stands where a property's name should. Put each list in PROPERTIES in "
+                       "quotes, as in INTERLOCK_RESOURCES \"host:a;host:b\"",
+                       key));
+  }
+}
+
 }  // namespace
 
 Place place_of(const RecordedTest& test) {
@@ -199,9 +213,18 @@ Keywords command_keywords(const RecordedTest& test, const std::string& kind, con
   return keywords;
 }
 
+bool property_takes_list(std::string_view key) {
+  const auto known = key.starts_with(kPropertyPrefix)
+                         ? policy_grammar().find(std::string(key.substr(kPropertyPrefix.size())))
+                         : policy_grammar().end();
+  return known != policy_grammar().end() &&
+         (known->second == Takes::List || known->second == Takes::Arguments);
+}
+
 Keywords property_keywords(const RecordedTest& test) {
-  Keywords keywords{.prefix = "INTERLOCK_"};
+  Keywords keywords{.prefix = std::string(kPropertyPrefix)};
   for (const auto& [key, value] : test.properties) {
+    refuse_stray_claim(test, key);
     if (key.starts_with(keywords.prefix)) {
       const auto name = key.substr(keywords.prefix.size());
       const auto known = policy_grammar().find(name);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "model/recording.hpp"
 #include "plan/declarations.hpp"
@@ -14,7 +15,10 @@ Place place_of(const RecordedTest& test);
 /// Refuses unknown and misspelt keywords.
 Keywords command_keywords(const RecordedTest& test, const std::string& kind, const std::string& subject);
 
-/// Its INTERLOCK_* properties.
+/// Whether the key is that of an INTERLOCK_* property whose value is a list.
+bool property_takes_list(std::string_view key);
+
+/// Its INTERLOCK_* properties. Refuses a claim that stands in a key's place.
 Keywords property_keywords(const RecordedTest& test);
 
 }  // namespace interlock

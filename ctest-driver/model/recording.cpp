@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "model/cmake_text.hpp"
+#include "model/flattened_lists.hpp"
 
 namespace interlock {
 namespace {
@@ -22,9 +23,12 @@ class Replay {
     if (command == "add_test") {
       add_test(arguments);
     } else if (command == "set_tests_properties") {
-      for_each_property(arguments, [&](Arguments names, const Property& property) { set(names, property); });
+      set_for_tests(arguments);
     } else if (command == "set_directory_properties") {
-      for_each_property(arguments, [&](Arguments, const Property& property) { set_for_folder(property); });
+      const Arguments words = split_at_properties(arguments).second;
+      for (std::size_t at = 0; at + 1 < words.size(); at += 2) {
+        set_for_folder({std::string(words[at]), std::string(words[at + 1])});
+      }
     } else {
       note(arguments);
     }
@@ -52,19 +56,19 @@ class Replay {
         {std::string(arguments[0]), Strings(arguments.begin() + 1, arguments.end()), folder_});
   }
 
-  template <class Use>
-  void for_each_property(Arguments arguments, const Use& use) {
+  static std::pair<Arguments, Arguments> split_at_properties(Arguments arguments) {
     const auto keyword =
         static_cast<std::size_t>(std::ranges::find(arguments, "PROPERTIES") - arguments.begin());
-    for (auto at = keyword + 1; at + 1 < arguments.size(); at += 2) {
-      use(arguments.first(keyword), Property{std::string(arguments[at]), std::string(arguments[at + 1])});
-    }
+    return {arguments.first(keyword), arguments.subspan(std::min(keyword + 1, arguments.size()))};
   }
 
-  void set(Arguments names, const Property& property) {
-    for (const auto name : names) {
-      for (const std::size_t test : named_[name]) {
-        recording_.tests[test].properties.push_back(property);
+  void set_for_tests(Arguments arguments) {
+    const auto [names, words] = split_at_properties(arguments);
+    for (const Property& property : read_test_properties(words)) {
+      for (const auto name : names) {
+        for (const std::size_t test : named_[name]) {
+          recording_.tests[test].properties.push_back(property);
+        }
       }
     }
   }

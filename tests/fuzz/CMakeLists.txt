@@ -15,6 +15,7 @@ add_subdirectory("${Interlock_SOURCE_DIR}src/base" base)
 
 set(parsers
     ctest-driver/model/cmake_text.cpp
+    ctest-driver/model/flattened_lists.cpp
     ctest-driver/model/keywords.cpp
     ctest-driver/model/native_facts.cpp
     ctest-driver/model/recording.cpp
