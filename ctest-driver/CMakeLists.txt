@@ -8,6 +8,7 @@ add_library(
   model/ctest_options.cpp
   model/describe_run.cpp
   model/discovery.cpp
+  model/failure_log.cpp
   model/flattened_lists.cpp
   model/job_selection.cpp
   model/keywords.cpp
@@ -19,6 +20,7 @@ add_library(
   model/recording.cpp
   model/run_request.cpp
   model/settings.cpp
+  model/test_numbers.cpp
   model/test_rules.cpp
   model/test_tree.cpp
   emit/launched_form.cpp

@@ -9,7 +9,9 @@
 #include "cli/job_array.hpp"
 #include "cli/plan.hpp"
 #include "cli/slurm_run.hpp"
+#include "model/failure_log.hpp"
 #include "model/settings.hpp"
+#include "model/test_numbers.hpp"
 
 namespace interlock {
 namespace {
@@ -104,6 +106,14 @@ Strings allowing_empty_shard(Strings arguments, const RunRequest& request) {
   return arguments;
 }
 
+Strings selected_ids(const PlannedRun& run) {
+  Strings ids;
+  for (const std::size_t job : run.selection.selected) {
+    ids.push_back(run.tree.graph.jobs[job].id);
+  }
+  return ids;
+}
+
 int run_jobs(const RunOptions& options) {
   const TreeChoice& choice = options.choice;
   const BuildTree tree = open_build_tree(choice.test_dir);
@@ -142,13 +152,27 @@ int run_jobs(const RunOptions& options) {
     arguments.emplace_back("--stop-on-failure");
   }
   arguments.insert(arguments.end(), choice.ctest_arguments.begin(), choice.ctest_arguments.end());
-  if (choice.slurm_tasks) {
-    return run_on_slurm(tree, *run,
-                        {choice.split(run->tree.graph, run->selection.selected, *choice.slurm_tasks), request,
-                         arguments, options.slurm_options});
+  const bool narrowed = !native && (request.jobs || choice.slurm_tasks);
+  const bool keeps_numbers = narrowed && !run->options.hidden;
+  if (keeps_numbers) {
+    request.jobs = selected_ids(*run);
+    arguments = with_placeholder_filters(arguments);
   }
-  run.reset();
-  return drive_ctest(tree, allowing_empty_shard(arguments, request), request, !native);
+  int status = 0;
+  if (choice.slurm_tasks) {
+    status = run_on_slurm(tree, *run,
+                          {choice.split(run->tree.graph, run->selection.selected, *choice.slurm_tasks),
+                           request, arguments, options.slurm_options});
+  } else {
+    run.reset();
+    status = drive_ctest(tree, allowing_empty_shard(arguments, request), request, !native);
+  }
+  // Slurm's tasks overwrite each other's log, and an unreadable preset's numbers are not those of a whole
+  // run. Without a log, ctest --rerun-failed runs every test.
+  if (status != 0 && (choice.slurm_tasks || narrowed != keeps_numbers)) {
+    remove_failure_logs(tree.start);
+  }
+  return status;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "model/added_labels.hpp"
 #include "model/cmake_text.hpp"
 #include "model/program_lookup.hpp"
+#include "model/test_numbers.hpp"
 #include "model/test_rules.hpp"
 
 // CTest scans all tests for each property that is set, so as few as possible are.
@@ -93,7 +94,14 @@ class LaunchedForm {
   std::string code() {
     std::string code = exclusion_.spec_code();
     std::size_t next = 0;
-    for (const std::size_t job : run_.selection.offered) {
+    const Indexes& left_out = run_.selection.left_out;
+    Indexes numbered;
+    std::ranges::merge(run_.selection.offered, left_out, std::back_inserter(numbered));
+    for (const std::size_t job : numbered) {
+      if (std::ranges::binary_search(left_out, job)) {
+        code += placeholder_for(job);
+        continue;
+      }
       const RecordedTest& test = run_.tree.tests[job];
       const bool selected = next < run_.selection.selected.size() && run_.selection.selected[next] == job;
       Strings command{test.name, launcher_};
@@ -122,6 +130,17 @@ class LaunchedForm {
   }
 
  private:
+  std::string placeholder_for(std::size_t job) const {
+    std::string code = cmake_call("_add_test", {kPlaceholderName, std::string(kNotAvailable)});
+    // As in a whole run, a test's properties also reach the earlier tests of its name.
+    Strings properties{run_.tree.tests[job].name, "PROPERTIES"};
+    if (run_.tree.graph.jobs[job].has_namesake) {
+      add_selecting_properties(properties, job, true);
+      add_own_properties(properties, job, false);
+    }
+    return properties.size() > 2 ? code + cmake_call("_set_tests_properties", properties) : code;
+  }
+
   static std::span<const Property> own_properties(const RecordedTest& test) {
     return std::span(test.properties).first(std::min(test.own_properties, test.properties.size()));
   }

@@ -6,10 +6,13 @@
 #include <map>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/digest.hpp"
 #include "model/added_labels.hpp"
 #include "model/cmake_text.hpp"
+#include "model/failure_log.hpp"
+#include "model/test_numbers.hpp"
 #include "plan/selection.hpp"
 #include "process/capture.hpp"
 #include "process/expression.hpp"
@@ -35,48 +38,37 @@ std::optional<Expression> unnumbered_by(const Strings& filters) {
   return last["-R"].empty() && !last["-E"].empty() ? std::optional(Expression(last["-E"])) : std::nullopt;
 }
 
-// CTest reruns by number, and those of the jobs that it is not always offered shift as others come and go.
-// So their lines in the log are renumbered by name.
-std::string renumbered_failures(const fs::path& log, const TestTree& tree, const CtestOptions& options,
-                                const Indexes& offered) {
+// The log of failures, with the numbers that the tests have among those offered. CTest reruns by number, and
+// those of the jobs that it is not always offered shift as others come and go, so they are found by name. In
+// a narrowed tree all are.
+std::vector<FailedTest> renumbered(const std::vector<FailedTest>& log, const TestTree& tree,
+                                   const CtestOptions& options, const Indexes& offered, bool narrowed) {
   const auto unnumbered = unnumbered_by(options.filters);
-  std::unordered_map<std::string_view, std::size_t> numbers;
-  std::size_t number = 0;
+  std::unordered_map<std::string_view, Indexes> numbers;
+  std::unordered_set<std::string_view> shifting;
+  std::size_t count = 0;
   for (const std::size_t index : offered) {
     const Job& job = tree.graph.jobs[index];
-    if (unnumbered && unnumbered->found_in(job.name)) {
+    if (!unnumbered || !unnumbered->found_in(job.name)) {
+      numbers[job.name].push_back(++count);
+    }
+    if (job.outside || job.kind == JobKind::Tool || job.kind == JobKind::Service) {
+      shifting.insert(job.name);
+    }
+  }
+  std::vector<FailedTest> failed;
+  for (const FailedTest& test : log) {
+    const Indexes& of_its_name = numbers[test.name];
+    if (!narrowed && (!shifting.contains(test.name) || std::ranges::count(of_its_name, test.number) > 0)) {
+      failed.push_back(test);
       continue;
     }
-    ++number;
-    if (job.outside || job.kind == JobKind::Tool || job.kind == JobKind::Service) {
-      numbers.emplace(job.name, number);
+    // No test has number zero, and an empty log would rerun them all.
+    for (const std::size_t number : of_its_name.empty() ? Indexes{0} : of_its_name) {
+      failed.push_back({number, test.name});
     }
   }
-  std::string text;
-  for (const auto& line : split(read_file(log), "\r\n")) {
-    const auto name = line.substr(line.find(':') + 1);
-    const auto known = numbers.find(name);
-    text += (known == numbers.end() ? line : fmt::format("{}:{}", known->second, name)) + "\n";
-  }
-  return text;
-}
-
-void share_failure_log(const TestTree& tree, const CtestOptions& options, const Indexes& offered,
-                       const fs::path& scratch) {
-  std::optional<fs::path> newest;
-  std::error_code no_folder;
-  for (const auto& entry : fs::directory_iterator(tree.start / "Testing/Temporary", no_folder)) {
-    if (entry.path().filename().string().starts_with("LastTestsFailed") &&
-        (!newest || entry.last_write_time() > fs::last_write_time(*newest))) {
-      newest = entry.path();
-    }
-  }
-  if (newest) {
-    const auto text = renumbered_failures(*newest, tree, options, offered);
-    write_file(*newest, text);
-    fs::create_directories(scratch / "Testing/Temporary");
-    write_file(scratch / "Testing/Temporary/LastTestsFailed.log", text);
-  }
+  return failed;
 }
 
 // Each stand-in's command ends in its job's index, since names can repeat and numbers can shift.
@@ -111,12 +103,12 @@ std::string stand_ins(const TestTree& tree, const CtestOptions& options, const I
 }
 
 std::vector<bool> ask_ctest(const TestTree& tree, const CtestOptions& options, const Indexes& offered,
-                            const std::string& ctest) {
+                            const std::vector<FailedTest>& failed, const std::string& ctest) {
   const ScratchFolder scratch;
   const auto tag = "job-" + random_hex(8) + "-";
   write_file(scratch.path() / "CTestTestfile.cmake", stand_ins(tree, options, offered, tag));
   if (options.rerun_failed) {
-    share_failure_log(tree, options, offered, scratch.path());
+    write_failure_log(scratch.path(), failed);
   }
   Strings command{ctest, "-N", "-V"};
   command.insert(command.end(), options.filters.begin(), options.filters.end());
@@ -155,6 +147,7 @@ void PrerequisiteFixtures::add_to(Strings& properties, std::size_t job) const {
   }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): once, for the whole tree
 JobSelection select_jobs(const TestTree& tree, const CtestOptions& options,
                          const std::optional<Indexes>& wanted, const std::string& ctest) {
   const auto& jobs = tree.graph.jobs;
@@ -165,18 +158,34 @@ JobSelection select_jobs(const TestTree& tree, const CtestOptions& options,
   std::erase_if(inside, [&](std::size_t job) { return ignored(job) || (jobs[job].outside && !wanted); });
   JobSelection selection{wanted ? inside : with_all_needed(tree.graph, inside, std::not_fn(ignored))};
 
-  const bool filtered = !options.filters.empty();
+  std::vector<FailedTest> failed;
+  if (options.rerun_failed) {
+    failed = renumbered(read_failure_log(tree.start), tree, options, selection.offered, wanted.has_value());
+  }
+  if (!failed.empty() && !wanted) {
+    write_failure_log(tree.start, failed);
+    // A job in another folder may have failed before any that needs it was reached.
+    inside = selection.offered;
+  }
+  const bool has_placeholders = wanted && has_placeholder_filters(options);
+  // Only a preset's labels outlast the placeholders' filters.
+  const bool filtered = has_placeholders ? options.filters_by_label : !options.filters.empty();
   const auto listed =
-      filtered ? ask_ctest(tree, options, selection.offered, ctest) : std::vector(jobs.size(), true);
+      filtered ? ask_ctest(tree, options, selection.offered, failed, ctest) : std::vector(jobs.size(), true);
   const auto is_listed = [&](std::size_t job) { return listed[job] && !ignored(job); };
+  const bool names_tests = options.rerun_failed ? !failed.empty() : options.names_tests;
   std::erase_if(inside, [&](std::size_t job) {
-    return !listed[job] || (jobs[job].is_optional() && !options.names_tests && !wanted);
+    return !listed[job] || (jobs[job].is_optional() && !names_tests && !wanted);
   });
   selection.selected = wanted ? inside : with_all_needed(tree.graph, inside, is_listed);
   // CTest would run whatever it lists, so a tool that nothing needs is not offered.
   std::erase_if(selection.offered, [&](std::size_t job) {
     return listed[job] && !std::ranges::binary_search(selection.selected, job);
   });
+  if (has_placeholders) {
+    const Indexes whole = select_jobs(tree, {.ignored_tests = options.ignored_tests}, {}, ctest).offered;
+    std::ranges::set_difference(whole, selection.offered, std::back_inserter(selection.left_out));
+  }
   return selection;
 }
 

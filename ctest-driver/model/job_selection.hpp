@@ -11,10 +11,12 @@ namespace interlock {
 struct JobSelection {
   Indexes offered;   ///< The jobs that CTest is given, in order
   Indexes selected;  ///< Those of them that its options pick
+  Indexes left_out;  ///< The others of a whole run, if CTest must be given placeholders for them
 };
 
 /// Works out what ctest will run, asking the program `ctest` itself if there are filters. `wanted` narrows
-/// the tree to those jobs, which must include all that they need.
+/// the tree to those jobs, which must include all that they need. With --rerun-failed and the whole tree, it
+/// also brings the numbers in CTest's log of failures up to date.
 JobSelection select_jobs(const TestTree& tree, const CtestOptions& options,
                          const std::optional<Indexes>& wanted, const std::string& ctest);
 
