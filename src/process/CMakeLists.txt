@@ -6,7 +6,6 @@ _interlock_library(
           lazy_dfa.cpp
           nfa.cpp
           output_search.cpp
-          transcript.cpp
   USES interlock_base interlock_re2)
 
 # A job's output passes through these byte by byte. Unoptimised, they would slow the job and use up its timeout.

@@ -29,11 +29,10 @@ Micros grace_period(const AttemptRules& rules) {
 }  // namespace
 
 AttemptRunner::AttemptRunner(ProcessTree& tree, const AttemptRules& rules, const AttemptControl& control)
-    : tree_(tree), rules_(rules), control_(control) {
-  for (const auto& pattern : rules.restart_clock_on) {
-    restart_clock_on_.emplace_back(pattern, rules.most_groups);
-  }
-}
+    : tree_(tree),
+      rules_(rules),
+      control_(control),
+      restart_clock_on_(rules.restart_clock_on, rules.most_groups) {}
 
 bool AttemptRunner::start(Spawn request) try {
   if (!rules_.log.empty()) {
@@ -65,9 +64,8 @@ bool AttemptRunner::start(Spawn request) try {
   return false;
 }
 
-void AttemptRunner::restart_clock_on_match() {
-  const auto matches = [&](const Expression& expression) { return expression.found_in(transcript_.lines()); };
-  if (!result_.clock_restarted && std::ranges::any_of(restart_clock_on_, matches)) {
+void AttemptRunner::restart_clock_on_match(const std::vector<bool>& found) {
+  if (!result_.clock_restarted && std::ranges::count(found, true) > 0) {
     result_.clock_restarted = true;
     deadline_ = steady_now() + rules_.timeout_after_match;
   }
@@ -86,8 +84,8 @@ void AttemptRunner::read_output() {
   if (!ended_ && control_.read_output) {
     control_.read_output(bytes);
   }
-  if (!ended_ && !restart_clock_on_.empty() && !result_.clock_restarted) {
-    transcript_.append(bytes, [&] { restart_clock_on_match(); });
+  if (!ended_ && !result_.clock_restarted) {
+    restart_clock_on_.read(bytes, [&](const auto& found) { restart_clock_on_match(found); });
   }
   if (readiness_) {
     readiness_->observe(bytes);

@@ -9,7 +9,7 @@
 #include "evidence/log_file.hpp"
 #include "lease/heartbeat.hpp"
 #include "platform/process_tree.hpp"
-#include "process/transcript.hpp"
+#include "process/output_search.hpp"
 #include "supervise/readiness.hpp"
 
 namespace interlock {
@@ -90,7 +90,7 @@ class AttemptRunner {
   Micros beat() const;
   void record_processes() const;
   void read_output();
-  void restart_clock_on_match();
+  void restart_clock_on_match(const std::vector<bool>& found);
 
   ProcessTree& tree_;
   const AttemptRules& rules_;
@@ -103,9 +103,8 @@ class AttemptRunner {
   Handle relay_;
   std::string_view unrelayed_;
   std::optional<LogFile> log_;
-  Transcript transcript_;
   bool ended_ = false;
-  std::vector<Expression> restart_clock_on_;
+  OutputSearch restart_clock_on_;
   std::optional<ReadinessWatch> readiness_;
 
   Micros deadline_ = kNever;
