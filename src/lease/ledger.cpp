@@ -45,8 +45,8 @@ Ledger::Ledger(fs::path folder) : folder_(std::move(folder)), mark_(folder_) {
   catch_up();
   if (!others_marks_fit()) {
     throw Error(
-        fmt::format("the lock folder {} was deleted or altered while other runs were using it. Try again "
-                    "when they have ended",
+        fmt::format("the lock folder {} was deleted or emptied, wholly or in part, while other runs were "
+                    "using it. Try again when they have ended",
                     folder_.parent_path().string()));
   }
 }

@@ -124,7 +124,7 @@ def ledger_of(machine):
 def assert_no_newcomer_meets(machine, job):
     """A coordinator that notices the damage ends its jobs, and then a newcomer may start."""
     newcomer = machine.interlock("exec", "--resource", "host:gpu", "--", "test", "!", "-e", f"/proc/{job}")
-    assert newcomer.status == 0 or "was deleted or altered" in newcomer.output
+    assert newcomer.status == 0 or "was deleted" in newcomer.output
 
 
 DAMAGE = {
@@ -147,9 +147,9 @@ def test_nobody_joins_a_holder_whose_ledger_lost_its_tail(machine, way, damage):
     wait_for_status(machine, waiters=1)
     ledger_of(machine).write_bytes(DAMAGE[damage](ledger_of(machine).read_bytes(), older))
     assert_no_newcomer_meets(machine, job)
-    assert "was deleted or altered" in waiter.expect("red").output and not machine.posted("overlap")
+    assert "was deleted" in waiter.expect("red").output and not machine.posted("overlap")
     machine.post("go")
-    assert holder.wait().status == 0 or "was deleted or altered" in holder.output
+    assert holder.wait().status == 0 or "was deleted" in holder.output
     wait_until(lambda: try_the_gpu(machine).wait().status == 0, "the folder to work again")
 
 
