@@ -18,7 +18,7 @@ int print_catalog(const CatalogOptions& options) {
   const BuildTree tree = open_build_tree(options.choice.test_dir);
   ensure_code_model(tree, options.choice.configuration);
   const PlannedRun everything(
-      understand_recording(record_tests(tree, options.choice.configuration), tree.start, ""),
+      understand_recording(record_tests(tree, options.choice.configuration), tree.start, "", false),
       {.listing = true, .names_tests = true}, std::nullopt, tree.ctest);
   const auto catalog = build_whole_catalog(describe_run(everything, ""));
   std::cout << (options.json ? catalog_json(catalog) : catalog_text(catalog));

@@ -28,7 +28,7 @@ void anchor_junit_file(Strings& arguments, const fs::path& start) {
   }
 }
 
-class Front {
+class CtestChild {
  public:
   const std::string& address() const { return listener_.address(); }
 
@@ -91,8 +91,8 @@ class Front {
 
 int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bool leased) {
   const ScratchFolder scratch;
-  Front front;
-  request.address = front.address();
+  CtestChild child;
+  request.address = child.address();
   write_run_request(request, scratch.path() / "request");
   if (!tree.enabled) {
     write_wrapper(tree, scratch.path(), true);
@@ -103,20 +103,20 @@ int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bo
   Spawn ctest{arguments, own_environment(), "", process_traits(), inherited_handles(), true};
   set_variable(ctest.environment, kRunRequestVariable, (scratch.path() / "request").string());
   set_variable(ctest.environment, "PWD", fs::current_path().string());
-  const ExitStatus status = front.follow(ctest);
+  const ExitStatus status = child.follow(ctest);
 
-  fmt::print("{}", front.summary);
+  fmt::print("{}", child.summary);
   const bool ctest_failed = status.code != 0 || status.signal != 0;
-  if (front.result.value_or(0) != 0) {
-    return *front.result;
+  if (child.result.value_or(0) != 0) {
+    return *child.result;
   }
-  if (front.interrupts > 0 && ctest_failed) {
+  if (child.interrupts > 0 && ctest_failed) {
     return kExitCancelled;
   }
-  if (leased && !front.result && !ctest_failed) {
+  if (leased && !child.result && !ctest_failed) {
     throw Error("ctest ended without reading the tests, so no job ran");
   }
-  if (front.result && ctest_failed) {
+  if (child.result && ctest_failed) {
     throw Error("no job failed, but ctest did, for the reason that it gave above");
   }
   return ctest_failed ? kExitFailed : 0;

@@ -72,7 +72,7 @@ class Execution final : public Runner {
         EngineRules{.run_id = new_run_id(), .workspace = folder_identity(workspace), .limits = limits_},
         workspace, token_of(own_process()));
     executor_->attach(*this);
-    guardians_.emplace(executor_->address());
+    guardians_.emplace(executor_->address(), executor_->ledger_mark());
     // Started now, so that it does not delay the hand-over.
     tree_.follow(process_named(guardians_->next_guardian()).value_or(0));
     executor_->feed(input::Launched{});

@@ -59,7 +59,7 @@ int begin_hook(const Strings& arguments) {
       environment_value(kRecordOnlyVariable)
           .value_or(
               (fs::current_path() / "Testing/Temporary" / ("Interlock-" + random_hex(16))).generic_string());
-  const bool native = mode != kModeRecord && mode != kModeLaunch;
+  const bool native = mode != kModeRecord && mode != kModeLaunch && !is_narrowed(read_run_request());
   fmt::print("{}{}{}{}{}{}", cmake_call("set", {"_il", "<" + random_hex(10) + ">"}),
              cmake_call("set", {"_interlock_recording_file", file}),
              cmake_call("set", {"_interlock_first_folder", fs::current_path().generic_string()}),

@@ -60,7 +60,7 @@ void check_run_options(const RunOptions& options, const BuildTree& tree) {
   }
 }
 
-bool runs_without_evidence(const RunOptions& options) {
+bool ctest_starts_the_tests(const RunOptions& options) {
   return interlock_is_disabled() ||
          std::ranges::any_of(options.choice.ctest_arguments, [](const std::string& word) {
            return lower_case(word).ends_with("memcheck") || word.ends_with("MemoryCheck");
@@ -74,8 +74,8 @@ void check_slurm_use(const RunOptions& options) {
     }
     return;
   }
-  if (runs_without_evidence(options)) {
-    throw UsageError("--slurm merges evidence, and a memory check or INTERLOCK_DISABLE leaves none");
+  if (ctest_starts_the_tests(options)) {
+    throw UsageError("--slurm goes with neither a memory check nor INTERLOCK_DISABLE");
   }
   if (std::ranges::any_of(options.choice.ctest_arguments,
                           [](const std::string& word) { return word.starts_with("--output-junit"); })) {
@@ -139,7 +139,7 @@ int run_jobs(const RunOptions& options) {
   RunRequest request = *run->request;
   request.fail_on_flaky = options.fail_on_flaky;
   request.evidence_dir = options.evidence_dir.empty() ? "" : fs::absolute(options.evidence_dir).string();
-  const bool native = !choice.slurm_tasks && (run->options.listing || runs_without_evidence(options));
+  const bool native = !choice.slurm_tasks && (run->options.listing || ctest_starts_the_tests(options));
   Strings arguments{"-j", std::to_string(native ? request.slots : slots_for_ctest(*run, request))};
   if (!choice.configuration.empty()) {
     arguments.insert(arguments.end(), {"-C", choice.configuration});
@@ -152,7 +152,7 @@ int run_jobs(const RunOptions& options) {
     arguments.emplace_back("--stop-on-failure");
   }
   arguments.insert(arguments.end(), choice.ctest_arguments.begin(), choice.ctest_arguments.end());
-  const bool narrowed = !native && (request.jobs || choice.slurm_tasks);
+  const bool narrowed = request.jobs || choice.slurm_tasks;
   const bool keeps_numbers = narrowed && !run->options.hidden;
   if (keeps_numbers) {
     request.jobs = selected_ids(*run);

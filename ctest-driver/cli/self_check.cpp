@@ -29,7 +29,7 @@ class TrialRun {
  public:
   explicit TrialRun(const LockFolder& folder)
       : address_{folder, Ledger(folder.runs()).epoch(), new_run_id()} {
-    const Presence creator(address_, Presence::Role::First);
+    const RunLock creator(address_, RunLock::Role::First);
   }
   TrialRun(const TrialRun&) = delete;
   TrialRun& operator=(const TrialRun&) = delete;
@@ -47,24 +47,24 @@ void check_locking(const LockFolder& folder) {
   const TrialRun trial(folder);
   const RunAddress& address = trial.address();
   Ledger(folder.runs()).commit({Change::Kind::Update, {.run = address.run}});
-  expect_in_trial(!is_present(address), "a lock that nobody holds cannot be taken");
-  const Helper holder = start_guardian(address);
-  const BellPull bell(address.doorbell());
-  expect_in_trial(is_present(address), "two processes were given the same lock");
+  expect_in_trial(!is_run_locked(address), "a lock that nobody holds cannot be taken");
+  const Helper holder = start_guardian(address, Handle());
+  const WakeupWriter wakeup(address.wakeup_pipe());
+  expect_in_trial(is_run_locked(address), "two processes were given the same lock");
   kill_child(holder.id);
   wait_for_child(holder.id);
   Poller poller;
-  poller.add(bell.handle(), Poller::Interest::HangUp);
+  poller.add(wakeup.handle(), Poller::Interest::HangUp);
   poller.wait(kTrialPatience);
-  expect_in_trial(poller.ready(bell.handle()), "the death of a holder does not wake its waiters");
-  expect_in_trial(!is_present(address), "a lock outlived its holder");
+  expect_in_trial(poller.ready(wakeup.handle()), "the death of a holder does not wake its waiters");
+  expect_in_trial(!is_run_locked(address), "a lock outlived its holder");
 }
 
 void check_supervision(const LockFolder& folder) {
   ProcessTree tree;
   expect_in_trial(static_cast<bool>(watch_process(token_of(own_process()))), "a process cannot be watched");
   const TrialRun trial(folder);
-  Helper guardian = start_guardian(trial.address());
+  Helper guardian = start_guardian(trial.address(), Handle());
   Pipe output = make_pipe();
   Spawn job{{own_program(), "__stray"}, own_environment()};
   job.handles.push_back({1, std::move(output.writer)});

@@ -22,7 +22,7 @@ void check_sharding(const TreeChoice& choice, const CtestOptions& options) {
   }
   if (sharded && (options.rerun_failed || std::ranges::count(options.filters, "-I") > 0)) {
     throw UsageError(
-        "ctest's -I and --rerun-failed go by test numbers, which differ from shard to shard. "
+        "ctest's -I and --rerun-failed go by test numbers, so they cannot be split into shards. "
         "Select with --id, -R, or --rerun-failed before '--'");
   }
   if (!choice.slurm_tasks) {
@@ -146,7 +146,7 @@ std::unique_ptr<PlannedRun> TreeChoice::plan(const BuildTree& tree, Recording re
   check_sharding(*this, options);
   // This machine's size says nothing of the nodes'.
   options.listing = options.listing || slurm_tasks;
-  auto tests = understand_recording(std::move(recording), tree.start, options.spec_file);
+  auto tests = understand_recording(std::move(recording), tree.start, options.spec_file, request.slots > 1);
   std::optional<Indexes> jobs;
   if (!ids.empty() || rerun_failed) {
     jobs = with_all_needed(tests.graph, chosen_roots(*this, tests));

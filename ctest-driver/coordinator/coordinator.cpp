@@ -58,6 +58,9 @@ class Coordinator {
             : "";
     Message reply{{"0", code + warning, evidence_->folder().string()}};
     std::ranges::move(executor_.address().to_strings(), std::back_inserter(reply.parts));
+    if (executor_.ledger_mark()) {
+      reply.handles.push_back({0, duplicate(executor_.ledger_mark())});
+    }
     warden_.send(reply);
   } catch (...) {
     executor_.leave();

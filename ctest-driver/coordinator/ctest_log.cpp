@@ -1,7 +1,6 @@
 #include "coordinator/ctest_log.hpp"
 
 #include <fstream>
-#include <limits>
 #include <unordered_map>
 
 #include "platform/process_identity.hpp"
@@ -45,7 +44,9 @@ CtestLog::CtestLog(ProcessId ctest) {
     const auto name = file.stem().stem().string();
     if ((name.starts_with("LastTest") || name.starts_with("LastDynamicAnalysis")) &&
         file.extension().string().starts_with(".tmp")) {
-      draft_ = file;
+      // Another ctest in the same tree may take over the name.
+      log_ = reopen_file_of(ctest, file.string());
+      folder_ = file.parent_path();
       suffix_ = name.substr(std::min(name.find('_'), name.size()));
     }
   }
@@ -53,13 +54,12 @@ CtestLog::CtestLog(ProcessId ctest) {
 }
 
 fs::path CtestLog::failures_file() const {
-  return draft_.parent_path() / ("LastTestsFailed" + suffix_ + ".log");
+  return folder_ / ("LastTestsFailed" + suffix_ + ".log");
 }
 
 fs::path CtestLog::report_file(const std::string& kind) const {
   const auto tag = suffix_.rfind('_');
-  return draft_.parent_path().parent_path() / suffix_.substr(tag + 1) /
-         (kind + suffix_.substr(0, tag) + ".xml");
+  return folder_.parent_path() / suffix_.substr(tag + 1) / (kind + suffix_.substr(0, tag) + ".xml");
 }
 
 Strings CtestLog::listed_failures() const {
@@ -76,6 +76,7 @@ std::optional<CtestLog::Entry> CtestLog::read_line(std::string line) {
     line.pop_back();
   }
   if (!open_entry_) {
+    is_complete_ = is_complete_ || line.starts_with("End testing: ");
     open_entry_ = entry_opened_by(line);
     complained_ = open_entry_ ? complained_ : line.find_first_not_of('-') != std::string::npos;
     return std::nullopt;
@@ -90,24 +91,39 @@ std::optional<CtestLog::Entry> CtestLog::read_line(std::string line) {
   return std::exchange(open_entry_, {});
 }
 
-std::vector<CtestLog::Entry> CtestLog::read_on(std::uintmax_t bytes) {
-  std::ifstream log(is_complete() ? fs::path(draft_).replace_extension() : draft_, std::ios::binary);
-  log.seekg(static_cast<std::streamoff>(offset_));
+std::vector<CtestLog::Entry> CtestLog::read_on() {
+  constexpr std::size_t kPiece = std::size_t{1} << 18;
+  // Only a line's start matters, and a test's output may be one line of any length.
+  constexpr std::size_t kLongestLine = std::size_t{1} << 20;
+  std::vector<char> buffer(kPiece);
+  std::string_view text = log_ ? read_at(log_, offset_, buffer) : "";
+  offset_ += std::ssize(text);
+  has_more_ = text.size() == kPiece;
   std::vector<Entry> entries;
-  const auto start = offset_;
-  // A last line without its end is still being written.
-  for (std::string line; offset_ - start < bytes && std::getline(log, line) && !log.eof();) {
-    offset_ += line.size() + 1;
-    if (auto entry = read_line(std::move(line))) {
+  for (auto end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    unfinished_line_ += text.substr(0, end);
+    text.remove_prefix(end + 1);
+    if (auto entry = read_line(std::exchange(unfinished_line_, {}))) {
       entries.push_back(last_rounds_[entry->number] = *entry);
     }
   }
-  has_more_ = offset_ - start >= bytes;
+  unfinished_line_ += unfinished_line_.size() < kLongestLine ? text : "";
   return entries;
 }
 
+void CtestLog::read_to_end() {
+  do {
+    read_on();
+  } while (has_more_);
+}
+
+bool CtestLog::is_complete() {
+  read_to_end();
+  return is_complete_;
+}
+
 std::map<std::size_t, CtestLog::Entry> CtestLog::verdicts_on(const Plan& plan) {
-  read_on(std::numeric_limits<std::uintmax_t>::max());
+  read_to_end();
   std::unordered_map<std::string_view, Indexes> unmatched;
   for (std::size_t step = plan.steps.size(); step-- > 0;) {
     unmatched[plan.steps[step].job->name].push_back(step);

@@ -28,8 +28,8 @@ class CtestLog {
     bool is_red() const { return verdict == Verdict::Failed || verdict == Verdict::NotRun; }
   };
 
-  /// Reads on for about this many bytes, and returns the entries that are new.
-  std::vector<Entry> read_on(std::uintmax_t bytes);
+  /// Reads the next piece, and returns the entries that end in it.
+  std::vector<Entry> read_on();
   /// The last call stopped short of the end.
   bool has_more() const { return has_more_; }
 
@@ -40,20 +40,24 @@ class CtestLog {
   /// ctest in the same tree may have written it.
   Strings listed_failures() const;
 
-  /// CTest has run all that it meant to, and so has given the log its real name.
-  bool is_complete() const { return !draft_.empty() && !fs::exists(draft_); }
+  /// Reads the rest, and says whether CTest has run all that it meant to.
+  bool is_complete();
   /// The dashboard's report of this kind, such as "DynamicAnalysis".
   fs::path report_file(const std::string& kind) const;
 
  private:
+  void read_to_end();
   std::optional<Entry> read_line(std::string line);
   fs::path failures_file() const;
 
-  fs::path draft_;
+  Handle log_;
+  fs::path folder_;
   std::string suffix_;  ///< What CTest adds to the names of this run's files: a submit index and a tag
   fs::file_time_type failures_written_at_;
-  std::uintmax_t offset_ = 0;
+  std::int64_t offset_ = 0;
+  std::string unfinished_line_;
   bool has_more_ = false;
+  bool is_complete_ = false;
   std::optional<Entry> open_entry_;
   bool complained_ = false;  ///< The last line outside an entry was CTest's reason for not starting a test
   std::map<std::size_t, Entry> last_rounds_;

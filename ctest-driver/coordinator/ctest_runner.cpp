@@ -29,7 +29,7 @@ CtestRunner::CtestRunner(Context context)
       evidence_(context.evidence),
       context_(std::move(context)),
       unlaunched_(run_, executor_, context_.log),
-      guardians_(executor_.address()) {
+      guardians_(executor_.address(), executor_.ledger_mark()) {
   executor_.attach(*this);
   executor_.feed(input::Woke{});
 }

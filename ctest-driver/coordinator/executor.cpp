@@ -8,7 +8,7 @@ Executor::Executor(const Graph& graph, const Plan& plan, EngineRules rules, cons
                    ProcessToken process)
     : process_(std::move(process)),
       engine_(graph, plan, rules, steady_now()),
-      lessee_(open_lock_folder(), rules.run_id,
+      leases_(open_lock_folder(), rules.run_id,
               {workspace.string(), process_, engine_.tickets().pools(), engine_.tickets().needs()}) {}
 
 void Executor::feed(Input input) {
@@ -40,21 +40,21 @@ void Executor::drain() {
 Micros Executor::watch(Poller& poller) {
   // Nothing wakes a run whose leftovers come to block the queue beneath its orchestrator.
   Micros due = std::min(engine_.due(), engine_.holds_for_leftovers() ? steady_now() + kSecond : kNever);
-  use_board([&] { due = std::min(due, lessee_.watch(poller)); });
+  use_board([&] { due = std::min(due, leases_.watch(poller)); });
   return has_news_ ? 0 : due;
 }
 
 void Executor::service(const Poller& poller) {
-  use_board([&] { lessee_.sync(poller); });
+  use_board([&] { leases_.sync(poller); });
   do {
     has_news_ = false;
     inputs_.emplace_back(input::Woke{});
     drain();
   } while (has_news_);
   use_board([&] {
-    lessee_.publish();
+    leases_.publish();
     for (const TicketId ticket :
-         engine_.holds_for_leftovers() ? lessee_.holds_in_deadlock() : std::vector<TicketId>()) {
+         engine_.holds_for_leftovers() ? leases_.holds_in_deadlock() : std::vector<TicketId>()) {
       inputs_.emplace_back(input::Deadlocked{ticket});
     }
   });
@@ -78,24 +78,24 @@ void Executor::use_board(const std::function<void()>& use) try {
 Input Executor::look_at(const action::Try& attempt) {
   // A run that was suspended while it waited must not take a lease that it cannot use.
   if (attempt.has_waited && is_stopped(process_).value_or(false)) {
-    lessee_.park(attempt.ticket);
+    leases_.park(attempt.ticket);
     return input::Suspended{attempt.job};
   }
   if (attempt.last_chance) {
-    lessee_.clear_the_way();
+    leases_.clear_the_way();
   }
   while (true) {
-    if (auto blockage = lessee_.blockage_of(attempt.ticket); blockage || !attempt.take) {
+    if (auto blockage = leases_.blockage_of(attempt.ticket); blockage || !attempt.take) {
       return input::Refused{attempt.job, std::move(blockage)};
     }
-    if (auto shares = lessee_.take(attempt.ticket, runner_->next_supervisor(), attempt.deadline)) {
+    if (auto shares = leases_.take(attempt.ticket, runner_->next_supervisor(), attempt.deadline)) {
       return input::Granted{attempt.job, std::move(*shares)};
     }
   }
 }
 
 void Executor::perform(action::Request& request) {
-  use_board([&] { lessee_.request(std::move(request.ticket)); });
+  use_board([&] { leases_.request(std::move(request.ticket)); });
 }
 
 void Executor::perform(action::Try& attempt) {
@@ -103,16 +103,16 @@ void Executor::perform(action::Try& attempt) {
 }
 
 void Executor::perform(action::Hold& hold) {
-  use_board([&] { lessee_.hold(hold.ticket, hold.kind); });
+  use_board([&] { leases_.hold(hold.ticket, hold.kind); });
 }
 
 void Executor::perform(action::Release& release) {
-  use_board([&] { lessee_.release(release.lease.ticket()); });
+  use_board([&] { leases_.release(release.lease.ticket()); });
 }
 
 void Executor::perform(action::Declare& declare) {
-  lessee_.declare_needs(declare.needs);
-  lessee_.declare_pools(declare.pools);
+  leases_.declare_needs(declare.needs);
+  leases_.declare_pools(declare.pools);
 }
 
 }  // namespace interlock

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "engine/engine.hpp"
-#include "lease/lessee.hpp"
+#include "lease/lease_client.hpp"
 #include "platform/process_identity.hpp"
 
 namespace interlock {
@@ -50,10 +50,11 @@ class Executor {
   const std::string& failure() const { return failure_; }
 
   /// Call it only when nothing that the run started under a lease is left.
-  void leave() { lessee_.leave(); }
+  void leave() { leases_.leave(); }
 
   const Engine& engine() const { return engine_; }
-  const RunAddress& address() const { return lessee_.address(); }
+  const RunAddress& address() const { return leases_.address(); }
+  const Handle& ledger_mark() const { return leases_.ledger_mark(); }
 
  private:
   void drain();
@@ -72,7 +73,7 @@ class Executor {
 
   const ProcessToken process_;
   Engine engine_;
-  Lessee lessee_;
+  LeaseClient leases_;
   Runner* runner_ = nullptr;
   std::deque<Input> inputs_;
   bool draining_ = false;

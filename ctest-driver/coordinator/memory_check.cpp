@@ -15,7 +15,9 @@
 #include "emit/native_form.hpp"
 #include "evidence/folder.hpp"
 #include "lease/run_variable.hpp"
+#include "lease/survivors.hpp"
 #include "model/settings.hpp"
+#include "model/test_rules.hpp"
 #include "platform/signals.hpp"
 
 namespace interlock {
@@ -124,8 +126,7 @@ class MemoryCheck final : public Runner {
                          .resources = describe_claims(check_.plan.steps[0])});
     plan.limitations.emplace_back(
         "This was a memory check, in which CTest starts the tests itself. The job 'memory check' held all of "
-        "their "
-        "claims at once. The tests have CTest's verdicts, and no spans or logs.");
+        "their claims at once. The tests have CTest's verdicts, and no spans or logs.");
     return plan;
   }
 
@@ -134,7 +135,7 @@ class MemoryCheck final : public Runner {
     poller.add(listener_.handle());
     poller.add(post_test_.handle());
     poller.add(ctest_ended_);
-    const Micros due = std::min(executor_.watch(poller), evidence_->keep_current());
+    const Micros due = std::min({executor_.watch(poller), evidence_->keep_current(), beat()});
     poller.wait(ctest_ended_ ? due - steady_now() : 0);
     const bool ctest_is_gone = !ctest_ended_ || poller.ready(ctest_ended_);
     // A script that reads the tests again first calls once without a word, to learn whether this run is still
@@ -143,26 +144,39 @@ class MemoryCheck final : public Runner {
       post_test_ = listener_.accept();
     }
     if (post_test_.poll() || (ctest_is_gone && log_.is_complete())) {
-      end_check(claiming_id(), input::Ended::Cause::Exited);
+      survivors_ = find_by_environment(
+          [&](const Strings& environment) { return is_under_leases_of(claiming_id(), environment); });
+      end_check(input::Ended::Cause::Exited);
     } else if (ctest_is_gone) {
       interrupted_ = true;
       executor_.feed(input::Closed{"ctest was interrupted"});
       if (!result_) {
         // A test that ctest was just starting shows its environment only once its program runs.
         Poller().wait(kSecond);
-        end_check(run_id_, input::Ended::Cause::Stopped);
+        heartbeat_->beat_now();
+        survivors_ = find_survivors(executor_.address());
+        end_check(input::Ended::Cause::Stopped);
       }
     } else {
       executor_.service(poller);
-      if (!executor_.failure().empty() && !started_) {
+      if (!executor_.failure().empty() && !heartbeat_) {
         executor_.feed(input::Closed{executor_.failure()});
       }
     }
   }
 
-  void end_check(const std::string& id, input::Ended::Cause cause) {
-    survivors_ = {};
-    static_cast<void>(id);
+  // A test that waits in silence is not stuck if CTest's timer will end it.
+  Micros beat() {
+    if (!heartbeat_) {
+      return kNever;
+    }
+    if (all_have_timeouts_ && !is_stopped(ctest_).value_or(true)) {
+      heartbeat_->note_activity();
+    }
+    return heartbeat_->beat();
+  }
+
+  void end_check(input::Ended::Cause cause) {
     executor_.feed(input::Ended{.cause = cause, .leftovers = !survivors_.empty()});
   }
 
@@ -194,7 +208,7 @@ class MemoryCheck final : public Runner {
       const auto& failure = executor_.failure();
       evidence_->finish(failure.empty() ? event::Ending::Completed : event::Ending::Broken, failure);
     }
-    if (!started_) {
+    if (!heartbeat_) {
       throw Error("the memory check did not start: " + result_->reason);
     }
     std::string summary = evidence_->summary();
@@ -210,7 +224,8 @@ class MemoryCheck final : public Runner {
   ProcessToken next_supervisor() override { return ctest_; }
 
   void perform(const action::Start& /*start*/) override {
-    started_ = true;
+    heartbeat_.emplace(executor_.address(), ctest_, ctest_);
+    heartbeat_->beat_now();
     evidence_->record(event::Started{.job = check_index(), .span_id = random_hex(16)});
     hook_.send({{"0", code_}});
   }
@@ -242,13 +257,16 @@ class MemoryCheck final : public Runner {
   const std::string run_id_ = new_run_id();
   const std::unique_ptr<PlannedRun> run_;
   const SingleJob check_;
+  const bool all_have_timeouts_ = std::ranges::all_of(run_->plan.steps, [&](const Step& step) {
+    return !step.will_run() || rules_of(*run_, step).attempt.timeout > 0;
+  });
   const Listener listener_;
   const std::string code_;
   Executor executor_;
   std::optional<EvidenceWriter> evidence_;
 
-  Channel post_test_;  ///< The command that ctest runs after its tests
-  bool started_ = false;
+  Channel post_test_;                   ///< The command that ctest runs after its tests
+  std::optional<Heartbeat> heartbeat_;  ///< Once the check has started
   bool interrupted_ = false;
   std::optional<JobResult> result_;
   std::vector<ProcessId> survivors_;

@@ -51,15 +51,14 @@ void UnlaunchedTests::note_launch(std::size_t step) {
 }
 
 Micros UnlaunchedTests::follow_log() {
-  // A piece at a time, since launchers wait meanwhile.
-  constexpr std::uintmax_t kPiece = std::uintmax_t{1} << 20;
   if (!executor_.engine().holds_for_dependents()) {
     return kNever;
   }
   if (steady_now() < next_reading_) {
     return next_reading_;
   }
-  for (const CtestLog::Entry& entry : log_.read_on(kPiece)) {
+  // A piece at a time, since launchers wait meanwhile.
+  for (const CtestLog::Entry& entry : log_.read_on()) {
     if (!entry.is_red()) {
       continue;
     }

@@ -4,7 +4,7 @@
 #include "coordinator/coordinator.hpp"
 #include "evidence/folder.hpp"
 #include "evidence/run_record.hpp"
-#include "lease/presence.hpp"
+#include "lease/run_lock.hpp"
 #include "platform/signals.hpp"
 #include "supervise/sweep.hpp"
 
@@ -25,14 +25,16 @@ int warden_main() {
   tree.follow(coordinator.id);
   coordinator.channel.send(*order);
   auto reply = coordinator.channel.receive();
-  std::optional<Presence> presence;
+  std::optional<RunLock> run_lock;
+  std::vector<Numbered> ledger_mark;
   std::string evidence;
   std::optional<LiveFolder> live_evidence;  // the run is not dead while this process may finish it
   if (reply && reply->parts.size() > kStartAddress) {
+    ledger_mark = std::exchange(reply->handles, {});
     evidence = reply->parts[kStartEvidence];
     live_evidence.emplace(evidence);
-    presence.emplace(RunAddress::from_strings({reply->parts.begin() + kStartAddress, reply->parts.end()}),
-                     Presence::Role::Further);
+    run_lock.emplace(RunAddress::from_strings({reply->parts.begin() + kStartAddress, reply->parts.end()}),
+                     RunLock::Role::Further);
   }
   if (reply) {
     hook.send(*reply);
@@ -47,8 +49,9 @@ int warden_main() {
   if (status.code == 0 && status.signal == 0) {
     return 0;
   }
-  sweep(tree, [&] { return presence && presence->is_shared(); });
-  presence.reset();
+  sweep(tree, [&] { return run_lock && run_lock->is_shared(); });
+  run_lock.reset();
+  ledger_mark.clear();
   if (!evidence.empty()) {
     finish_abandoned(evidence, "the run's coordinator died", build_catalog);
   }

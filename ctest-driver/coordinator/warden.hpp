@@ -2,7 +2,7 @@
 
 namespace interlock {
 
-/// The warden is the coordinator's parent and shares the run's presence. If the coordinator dies, it ends
+/// The warden is the coordinator's parent and shares the run lock. If the coordinator dies, it ends
 /// every process of the run before the leases go, and finishes the evidence from the journal.
 int warden_main();
 

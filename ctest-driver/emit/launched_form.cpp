@@ -94,11 +94,8 @@ class LaunchedForm {
   std::string code() {
     std::string code = exclusion_.spec_code();
     std::size_t next = 0;
-    const Indexes& left_out = run_.selection.left_out;
-    Indexes numbered;
-    std::ranges::merge(run_.selection.offered, left_out, std::back_inserter(numbered));
-    for (const std::size_t job : numbered) {
-      if (std::ranges::binary_search(left_out, job)) {
+    for (const std::size_t job : run_.selection.numbered()) {
+      if (run_.selection.leaves_out(job)) {
         code += placeholder_for(job);
         continue;
       }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "model/cmake_text.hpp"
+#include "model/program_lookup.hpp"
+#include "model/test_numbers.hpp"
 
 namespace interlock {
 namespace {
@@ -45,10 +47,15 @@ std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
   const NativeExclusion exclusion(run, backing);
   std::string code = exclusion.spec_code();
   auto step = run.plan.steps.begin();
-  for (const std::size_t index : run.selection.offered) {
+  for (const std::size_t index : run.selection.numbered()) {
+    if (run.selection.leaves_out(index)) {
+      code += cmake_call("_add_test", {kPlaceholderName, std::string(kNotAvailable)});
+      continue;
+    }
     const Job& job = tree.graph.jobs[index];
     const Policy& policy = job.policy();
-    if (job.outside || job.kind == JobKind::Tool || job.kind == JobKind::Service) {
+    if (is_narrowed(run.request) || job.outside || job.kind == JobKind::Tool ||
+        job.kind == JobKind::Service) {
       code += add_held_back(tree, index, why_no_services);
     }
     Strings properties{job.name, "PROPERTIES"};
@@ -67,6 +74,11 @@ std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
       add_policy_properties(properties, run, *step);
       if (const auto variable = variable_for ? variable_for(*step) : ""; !variable.empty()) {
         properties.insert(properties.end(), {"ENVIRONMENT", make_list({variable})});
+      }
+      if (run.request && !run.options.listing) {
+        // The request is for this ctest, and not for one that a test starts.
+        properties.insert(properties.end(),
+                          {"ENVIRONMENT_MODIFICATION", fmt::format("{}=unset:", kRunRequestVariable)});
       }
       exclusion.add_to(properties, *step++);
     }

@@ -125,6 +125,12 @@ std::vector<bool> ask_ctest(const TestTree& tree, const CtestOptions& options, c
 
 }  // namespace
 
+Indexes JobSelection::numbered() const {
+  Indexes jobs;
+  std::ranges::merge(offered, left_out, std::back_inserter(jobs));
+  return jobs;
+}
+
 PrerequisiteFixtures::PrerequisiteFixtures(const Graph& graph)
     : graph_(graph), is_prerequisite_(graph.jobs.size()) {
   for (const Job& job : graph.jobs) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -12,6 +13,10 @@ struct JobSelection {
   Indexes offered;   ///< The jobs that CTest is given, in order
   Indexes selected;  ///< Those of them that its options pick
   Indexes left_out;  ///< The others of a whole run, if CTest must be given placeholders for them
+
+  /// Those offered and those left out, in the order of their numbers.
+  Indexes numbered() const;
+  bool leaves_out(std::size_t job) const { return std::ranges::binary_search(left_out, job); }
 };
 
 /// Works out what ctest will run, asking the program `ctest` itself if there are filters. `wanted` narrows

@@ -8,7 +8,7 @@ namespace interlock {
 namespace {
 
 std::optional<Indexes> requested_jobs(const Graph& graph, const std::optional<RunRequest>& request) {
-  if (!request || !request->jobs) {
+  if (!is_narrowed(request)) {
     return std::nullopt;
   }
   const std::unordered_set<std::string_view> ids(request->jobs->begin(), request->jobs->end());
@@ -43,7 +43,8 @@ std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& reco
   auto arguments = command_line_of(ctest);
   arguments.erase(arguments.begin(), arguments.begin() + (arguments.empty() ? 0 : 1));
   auto options = read_ctest_options(arguments, start, recording.version);
-  auto tree = understand_recording(std::move(recording), start, options.spec_file);
+  const bool parallel = request ? request->slots > 1 : options.parallel() && !options.listing;
+  auto tree = understand_recording(std::move(recording), start, options.spec_file, parallel);
   return std::make_unique<PlannedRun>(std::move(tree), std::move(options), std::move(request),
                                       program_of(ctest));
 }

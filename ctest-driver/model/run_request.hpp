@@ -32,4 +32,9 @@ RunRequest read_run_request_file(const fs::path& file);
 /// None under plain ctest.
 std::optional<RunRequest> read_run_request();
 
+/// Whether it names the jobs to run, as --id and --shard do.
+inline bool is_narrowed(const std::optional<RunRequest>& request) {
+  return request && request->jobs;
+}
+
 }  // namespace interlock

@@ -88,15 +88,9 @@ bool refers_to_others(const RecordedTest& test) {
   });
 }
 
-bool is_ordered(const RecordedTest& test) {
-  return std::ranges::any_of(test.properties, [](const Property& property) {
-    return property.key == "DEPENDS" || property.key.starts_with("FIXTURES_");
-  });
-}
-
-// The rest of the tree may hold declarations and prerequisites. It also tells what a whole run would keep
-// apart.
-std::vector<RecordedTest> tests_outside(const Recording& recording, Folders& folders) {
+// The rest of the tree may hold declarations and prerequisites. For a parallel run it also tells which
+// tests a whole run would put in order.
+std::vector<RecordedTest> tests_outside(const Recording& recording, Folders& folders, bool parallel) {
   const EnabledTree& top = folders.top();
   if (top.build == folders.start() || folders.tree_around(folders.start()) == nullptr ||
       !fs::exists(top.build / "CTestTestfile.cmake")) {
@@ -105,7 +99,7 @@ std::vector<RecordedTest> tests_outside(const Recording& recording, Folders& fol
   const bool needed = top.has_declarations || std::ranges::any_of(recording.tests, refers_to_others);
   std::vector<RecordedTest> tests;
   try {
-    if (needed || std::ranges::any_of(recording.tests, is_ordered)) {
+    if (needed || parallel) {
       tests = record_tests(open_build_tree(top.build), recording.configuration).tests;
     }
   } catch (const UsageError&) {
@@ -176,7 +170,8 @@ std::string workspace_identity(const TestTree& tree) {
   return folder_identity(fs::exists(tree.workspace) ? tree.workspace : tree.start);
 }
 
-TestTree understand_recording(Recording recording, const fs::path& start, const std::string& spec_option) {
+TestTree understand_recording(Recording recording, const fs::path& start, const std::string& spec_option,
+                              bool parallel) {
   Folders folders(recording.trees, start);
   TestTree tree{.start = start,
                 .top = folders.top(),
@@ -188,7 +183,7 @@ TestTree understand_recording(Recording recording, const fs::path& start, const 
   if (const auto& spec = spec_option.empty() ? recording.spec_file : spec_option; !spec.empty()) {
     tree.spec_file = start / spec;
   }
-  auto outside = tests_outside(recording, folders);
+  auto outside = tests_outside(recording, folders, parallel);
   Declarations declarations;
   std::vector<const RecordedTest*> others;
   // Jobs that a run may leave out come last, so that the numbers of the rest never change.

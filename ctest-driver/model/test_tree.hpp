@@ -35,7 +35,8 @@ struct TestTree {
 std::string workspace_identity(const TestTree& tree);
 
 /// Checks all declarations. Started in a subfolder, it also reads the rest of the tree if something there
-/// may be needed. `spec_option` is what --resource-spec-file gave.
-TestTree understand_recording(Recording recording, const fs::path& start, const std::string& spec_option);
+/// may be needed, or if the run is `parallel`. `spec_option` is what --resource-spec-file gave.
+TestTree understand_recording(Recording recording, const fs::path& start, const std::string& spec_option,
+                              bool parallel);
 
 }  // namespace interlock

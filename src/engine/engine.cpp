@@ -149,7 +149,7 @@ void Engine::admit() {
       return;
     }
     free -= slots_for(job);
-    start(std::move(queued->launch), {}, {});
+    start({std::move(queued->launch)});
   }
 }
 
@@ -214,7 +214,10 @@ void Engine::on(const input::Granted& granted) {
   open_try_.reset();
   if (auto* waiting = jobs_.in<phase::Waiting>(granted.job)) {
     Grants grants = tickets_.grants_of(plan_.steps[granted.job], waiting->claims, granted.shares);
-    start(std::move(waiting->launch), std::move(waiting->lease), std::move(grants));
+    start({.launch = std::move(waiting->launch),
+           .lease = std::move(waiting->lease),
+           .grants = std::move(grants),
+           .keeps_claims = std::ranges::any_of(waiting->claims, &Claim::kept)});
     look_at_all_waiters();  // A first hold moves the run's other tickets forward
   }
 }
@@ -265,12 +268,13 @@ void Engine::on(const input::Suspended& suspended) {
   }
 }
 
-void Engine::start(phase::Launch launch, Lease lease, Grants grants) {
-  const std::size_t job = launch.terms.job;
-  action::Start start{job, ++last_number_, grants, holds_.items_upstream_of(job)};
+void Engine::start(phase::Running running) {
+  const std::size_t job = running.launch.terms.job;
+  running.attempt = ++last_number_;
+  action::Start start{job, running.attempt, running.grants, holds_.items_upstream_of(job)};
   std::erase_if(start.services,
                 [&](const auto& held) { return jobs_.in<phase::Serving>(held.first) == nullptr; });
-  jobs_.enter(job, phase::Running{std::move(launch), std::move(lease), std::move(grants), start.attempt});
+  jobs_.enter(job, std::move(running));
   running_.insert(job);
   actions_.emplace_back(std::move(start));
 }

@@ -63,7 +63,7 @@ class Engine {
   bool try_ticket(std::size_t job, bool has_slot);
   void note_obstacle(phase::Waiting& waiting, event::Waiting obstacle);
   void look_at_all_waiters();
-  void start(phase::Launch launch, Lease lease, Grants grants);
+  void start(phase::Running running);
   void stop(phase::Running& running, JobResult result, bool interrupted);
   void end_attempt(std::size_t job, const input::Ended& ended);
   void end_service(std::size_t job, const input::Ended& ended);

@@ -21,8 +21,7 @@ auto entries_of(Entries& entries, std::size_t job) {
 
 void HoldTable::adopt(std::size_t job, phase::Running& attempt, bool has_processes, bool for_dependents) {
   const Step& step = plan_.steps[job];
-  const bool keeps_claims = std::ranges::any_of(step.claims, &Claim::kept);
-  if (!has_processes && !(for_dependents && keeps_claims)) {
+  if (!has_processes && !(for_dependents && attempt.keeps_claims)) {
     release(attempt.lease, actions_);
     return;
   }
@@ -35,7 +34,7 @@ void HoldTable::adopt(std::size_t job, phase::Running& attempt, bool has_process
   const bool ends_now = !for_dependents && step.leftovers != Leftovers::EndWithRun;
   if (ends_now) {
     stop(entry);
-  } else if (!keeps_claims) {
+  } else if (!attempt.keeps_claims) {
     release(entry.lease, actions_);
   } else if (for_dependents) {
     actions_.emplace_back(action::Hold{entry.lease.ticket(), HoldKind::ForDependents});

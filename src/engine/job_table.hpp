@@ -42,6 +42,7 @@ struct Running {
   Lease lease;
   Grants grants;
   AttemptId attempt = 0;
+  bool keeps_claims = false;
   std::optional<JobResult> stopped_as;  ///< Set once it has been told to stop
 };
 

@@ -29,7 +29,8 @@ Tickets::Tickets(const Graph& graph, const Plan& plan, std::string run_id, std::
       resources_(graph.resources) {
   const auto may_bind_others = [&](const Step& step) {
     return (step.holds || plan.hold_for_leftovers != HoldKind::Revocable) &&
-           std::ranges::any_of(step.claims, &Claim::kept);
+           (std::ranges::any_of(step.claims, &Claim::kept) ||
+            std::ranges::any_of(step.borrowed, [](const BorrowedClaim& one) { return one.claim.kept; }));
   };
   if (std::ranges::none_of(plan.steps, may_bind_others)) {
     return;

@@ -29,7 +29,7 @@ std::vector<RootCause> root_causes(const RunRecord& run);
 /// "failed: build (exit status 1), which blocked a, b". Not yet terminal-safe.
 std::string root_cause_text(const RunRecord& run, const RootCause& cause);
 
-/// A job's waits for resources. Standing in line for a slot says nothing about sharing the machine.
+/// A job's waits for resources. Waiting for a slot says nothing about sharing the machine.
 struct Waiter {
   std::size_t job = 0;
   Micros total = 0;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
-#include "lease/presence.hpp"
+#include "lease/run_lock.hpp"
 #include "platform/process_search.hpp"
 
 /// A heartbeat is a small file in the lock folder that says what a job's processes are doing. Waiters read

@@ -9,13 +9,13 @@ namespace {
 
 using SurvivorsByRun = std::map<std::string, std::vector<ProcessId>>;
 
-// Does to a copy of the board what Lessee::clear_if_dead() would do to the ledger.
+// Does to a copy of the board what LeaseClient::clear_if_dead() would do to the ledger.
 SurvivorsByRun clear_dead_runs(const LockFolder& folder, const Ledger& ledger, Board& board) {
   SurvivorsByRun survivors;
   for (const auto& [run, entry] : ledger.board().runs) {
     const RunAddress address{folder, ledger.epoch(), run};
     auto& found = survivors[run];
-    if (entry.dead || !is_present(address)) {
+    if (entry.dead || !is_run_locked(address)) {
       found = board.has_lease(run) ? find_survivors(address) : std::vector<ProcessId>();
       board.apply({found.empty() ? Change::Kind::Leave : Change::Kind::MarkDead, {.run = run}});
     }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lease/lessee.hpp"
+#include "lease/lease_client.hpp"
 #include "platform/process.hpp"
 
 namespace interlock {
@@ -34,7 +34,7 @@ struct Survey {
   std::vector<SurveyedTicket> waiters;  ///< In serving order, then those that are being passed over
 };
 
-/// Takes no ticket and clears nothing. A process that has a Presence in the folder must not call it.
+/// Takes no ticket and clears nothing. A process that has a RunLock in the folder must not call it.
 Survey survey_leases(const LockFolder& folder);
 
 }  // namespace interlock

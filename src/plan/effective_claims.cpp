@@ -25,14 +25,6 @@ struct ClaimContext {
     if (facts.parallel) {
       order = order_leases(graph);
     }
-    if (!order.empty()) {
-      for (const Job& job : graph.jobs) {
-        unselected.emplace(job.name, &job);
-      }
-      for (const Step& step : plan.steps) {
-        unselected.erase(step.job->name);
-      }
-    }
   }
 
   const Graph& graph;
@@ -40,7 +32,6 @@ struct ClaimContext {
   bool has_run_serial;
   bool has_orchestrator;
   std::unordered_map<std::size_t, OrderLease> order;
-  std::unordered_map<std::string_view, const Job*> unselected;
 };
 
 class ClaimMaker {
@@ -161,7 +152,7 @@ class ClaimMaker {
     if (job_.takes_project_leases() && (step_.runs_alone == RunsAlone::No || may_outlast_job())) {
       if (facts_.parallel) {
         add(project_claim(":test:" + job_.name), ClaimOrigin::SameTest);
-        add_order_leases();
+        add_order_lease();
       }
       add(project_claim("", facts_.parallel), ClaimOrigin::SameProject);
     } else if (step_.holds && context_.has_run_serial &&
@@ -171,17 +162,10 @@ class ClaimMaker {
     }
   }
 
-  void add_order_leases() {
+  void add_order_lease() {
     if (const auto lease = context_.order.find(step_.index_in_graph); lease != context_.order.end()) {
       add(project_claim(":order:" + lease->second.named_after->name, lease->second.shared),
           ClaimOrigin::TestOrder);
-    }
-    // A run in a subfolder cannot tell that a test elsewhere DEPENDS on one of its own.
-    for (const auto& name : job_.native.depends) {
-      const auto earlier = context_.unselected.find(name);
-      if (earlier != context_.unselected.end() && earlier->second->place.file != job_.place.file) {
-        add(project_claim(":test:" + name, true), ClaimOrigin::TestOrder);
-      }
     }
   }
 

@@ -101,7 +101,8 @@ class Arranger {
   static void claim_through(std::size_t service, Step& dependent, EffectiveClaim& claim) {
     claim.through_service = true;
     claim.kept = false;
-    dependent.borrowed.push_back({{claim.resource, claim.shared, claim.slots, true}, service});
+    dependent.borrowed.push_back(
+        {{claim.resource, claim.shared, claim.slots, true, dependent.holds}, service});
     if (dependent.leftovers == Leftovers::EndWithRun) {
       dependent.leftovers = dependent.holds ? Leftovers::EndWithHold : Leftovers::EndNow;
       for (EffectiveClaim& other : dependent.claims) {

@@ -32,6 +32,14 @@ std::string_view read_some(const Handle& from, std::span<char> buffer) {
   return {buffer.data(), static_cast<std::size_t>(count)};
 }
 
+std::string_view read_at(const Handle& file, std::int64_t offset, std::span<char> buffer) {
+  const auto count = uninterrupted([&] { return ::pread(fd(file), buffer.data(), buffer.size(), offset); });
+  if (count < 0) {
+    throw_errno("cannot read a file");
+  }
+  return {buffer.data(), static_cast<std::size_t>(count)};
+}
+
 std::size_t write_some(const Handle& to, std::string_view bytes) {
   const auto count = uninterrupted([&] { return ::write(fd(to), bytes.data(), bytes.size()); });
   if (count < 0) {

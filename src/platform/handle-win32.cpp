@@ -43,6 +43,18 @@ std::string_view read_some(const Handle& from, std::span<char> buffer) {
   return {buffer.data(), count.value_or(0)};
 }
 
+std::string_view read_at(const Handle& file, std::int64_t offset, std::span<char> buffer) {
+  OVERLAPPED place{};
+  place.Offset = static_cast<DWORD>(offset);
+  place.OffsetHigh = static_cast<DWORD>(offset >> 32);
+  DWORD count = 0;
+  if (!::ReadFile(raw(file), buffer.data(), static_cast<DWORD>(buffer.size()), &count, &place) &&
+      ::GetLastError() != ERROR_HANDLE_EOF) {
+    throw_last_error("cannot read a file");
+  }
+  return {buffer.data(), count};
+}
+
 std::size_t write_some(const Handle& to, std::string_view bytes) {
   // A pipe that does not wait may take nothing of a write that does not fit whole.
   for (auto size = static_cast<DWORD>(std::min<std::size_t>(bytes.size(), MAXLONG)); size > 0; size /= 2) {

@@ -40,6 +40,9 @@ Pipe make_pipe();
 /// Reads what is there, waiting for at least one byte. Empty at the end of the stream.
 std::string_view read_some(const Handle& from, std::span<char> buffer);
 
+/// Reads a file from this offset, up to its end or until the buffer is full.
+std::string_view read_at(const Handle& file, std::int64_t offset, std::span<char> buffer);
+
 /// Writes as much as fits without waiting and returns the count. Bytes that nobody will read count as
 /// written.
 std::size_t write_some(const Handle& to, std::string_view bytes);

@@ -79,7 +79,7 @@ bool write_whole(const Handle& file, std::string_view bytes) {
   return count == static_cast<ssize_t>(bytes.size());
 }
 
-Handle open_bell(const Path& path, int access) {
+Handle open_wakeup_pipe(const Path& path, int access) {
   return exists_as(path, S_IFIFO) ? Handle(::open(path.c_str(), access | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC))
                                   : Handle();
 }
@@ -190,11 +190,11 @@ bool AppendFile::still_named() const {
          open.st_ino == named.st_ino && open.st_dev == named.st_dev;
 }
 
-Doorbell::Doorbell(const Path& path, bool create) {
+WakeupReader::WakeupReader(const Path& path, bool create) {
   if (create && ::mkfifo(path.c_str(), 0600) != 0) {
     throw_errno("cannot create " + path.string());
   }
-  handle_ = open_bell(path, O_RDWR);
+  handle_ = open_wakeup_pipe(path, O_RDWR);
   if (!handle_) {
     throw_errno("cannot open " + path.string());
   }
@@ -203,14 +203,14 @@ Doorbell::Doorbell(const Path& path, bool create) {
   }
 }
 
-void Doorbell::silence() const {
-  std::array<char, 4096> rings;  // NOLINT(*-member-init): never read
-  [[maybe_unused]] const auto count = ::read(fd(handle_), rings.data(), rings.size());
+void WakeupReader::drain() const {
+  std::array<char, 4096> wakeups;  // NOLINT(*-member-init): never read
+  [[maybe_unused]] const auto count = ::read(fd(handle_), wakeups.data(), wakeups.size());
 }
 
-BellPull::BellPull(const Path& path) : handle_(open_bell(path, O_WRONLY)) {}
+WakeupWriter::WakeupWriter(const Path& path) : handle_(open_wakeup_pipe(path, O_WRONLY)) {}
 
-void BellPull::ring() const {
+void WakeupWriter::wake() const {
   write_some(handle_, "!");
 }
 

@@ -36,8 +36,8 @@ bool exists_as(const Path& path, DWORD kind) {
 }
 
 // Global, so that it is one event in every logon session.
-std::wstring bell_event_name(const Handle& bell) {
-  return L"Global\\interlock-bell-" + widen(identity_of(bell)) + path_of(bell).filename().native();
+std::wstring wakeup_event_name(const Handle& file) {
+  return L"Global\\interlock-wakeup-" + widen(identity_of(file)) + path_of(file).filename().native();
 }
 
 // A mark is an open file that nobody can delete, and that goes with its holder.
@@ -138,38 +138,38 @@ void ensure_shared_file(const Path& path, std::string_view content) {
   }
 }
 
-// A doorbell is a named event, and a file that lists its owners so that a visitor can watch one.
-Doorbell::Doorbell(const Path& path, bool create) {
-  const Handle bell =
+// A wake-up pipe is a named event, and a file that lists its readers so that a writer can watch one.
+WakeupReader::WakeupReader(const Path& path, bool create) {
+  const Handle file =
       open_file(path, GENERIC_READ | FILE_APPEND_DATA, kShareAll, create ? CREATE_NEW : OPEN_EXISTING);
-  if (!bell) {
+  if (!file) {
     throw_last_error(create ? "cannot create" : "cannot open", path);
   }
-  const auto name = bell_event_name(bell);
+  const auto name = wakeup_event_name(file);
   auto access = Access::any_user_signals();
   handle_ = opened(::CreateEventExW(access.attributes(), name.c_str(), CREATE_EVENT_MANUAL_RESET,
                                     SYNCHRONIZE | EVENT_MODIFY_STATE),
                    "cannot open", path);
-  append_whole(bell, token_of(own_process()) + "\n", path);
+  append_whole(file, token_of(own_process()) + "\n", path);
 }
 
-void Doorbell::silence() const {
+void WakeupReader::drain() const {
   ::ResetEvent(raw(handle_));
 }
 
-BellPull::BellPull(const Path& path) {
-  const Handle bell = exists_as(path, 0) ? open_file(path, GENERIC_READ, kShareAll, OPEN_EXISTING) : Handle();
-  if (bell) {
-    button_ = owned(::OpenEventW(EVENT_MODIFY_STATE, FALSE, bell_event_name(bell).c_str()));
+WakeupWriter::WakeupWriter(const Path& path) {
+  const Handle file = exists_as(path, 0) ? open_file(path, GENERIC_READ, kShareAll, OPEN_EXISTING) : Handle();
+  if (file) {
+    event_ = owned(::OpenEventW(EVENT_MODIFY_STATE, FALSE, wakeup_event_name(file).c_str()));
   }
-  std::istringstream owners(button_ ? read_rest(bell, 0, path) : "");
-  for (ProcessToken owner; !handle_ && owners >> owner;) {
-    handle_ = watch_process(owner);
+  std::istringstream readers(event_ ? read_rest(file, 0, path) : "");
+  for (ProcessToken reader; !handle_ && readers >> reader;) {
+    handle_ = watch_process(reader);
   }
 }
 
-void BellPull::ring() const {
-  ::SetEvent(raw(button_));
+void WakeupWriter::wake() const {
+  ::SetEvent(raw(event_));
 }
 
 FolderMark::FolderMark(const Path& folder, std::int64_t number) : handle_(create_mark(folder, number)) {}

@@ -50,32 +50,32 @@ class AppendFile {
   std::string beginning_;  ///< What the named file holds, where appends go to a second file
 };
 
-/// The owner's side of a doorbell. It stays up as long as any process has it open.
-class Doorbell {
+/// The reading end of a named pipe by which other runs wake this one. It lasts while any process has it open.
+class WakeupReader {
  public:
   /// Opens it, after creating it if asked.
-  Doorbell(const std::filesystem::path& path, bool create);
+  WakeupReader(const std::filesystem::path& path, bool create);
 
-  /// Readable once someone has rung.
+  /// Readable once someone has called wake().
   const Handle& handle() const { return handle_; }
-  void silence() const;
+  void drain() const;
 
  private:
   Handle handle_;
 };
 
-/// A visitor's side of a doorbell.
-class BellPull {
+/// The other runs' end of that pipe.
+class WakeupWriter {
  public:
-  explicit BellPull(const std::filesystem::path& path);
+  explicit WakeupWriter(const std::filesystem::path& path);
 
-  /// Hangs up when the doorbell's last owner ends, and perhaps when another does. Empty if none is left.
+  /// Hangs up when the last reader ends, and perhaps when another does. Empty if none is left.
   const Handle& handle() const { return handle_; }
-  void ring() const;
+  void wake() const;
 
  private:
   Handle handle_;
-  Handle button_;  ///< Where ringing takes a handle of its own
+  Handle event_;  ///< Where waking takes a handle of its own
 };
 
 /// A kernel-held number on a folder. Deleting files cannot remove it, so it reveals holders whose lock

@@ -170,6 +170,17 @@ std::vector<std::string> open_files_of(ProcessId process) {
   return paths;
 }
 
+Handle reopen_file_of(ProcessId process, const std::string& path) {
+  for (const auto& entry : std::filesystem::directory_iterator(proc_path(process, "fd"))) {
+    std::error_code closed;
+    const std::string target = std::filesystem::read_symlink(entry.path(), closed);
+    if (target == path || target == path + " (deleted)") {
+      return Handle(::open(entry.path().c_str(), O_RDONLY | O_CLOEXEC));
+    }
+  }
+  return {};
+}
+
 void write_to_console_of(const ProcessToken& token, std::string_view text) {
   const auto process = process_named(token);
   const auto path = proc_path(process.value_or(0), "fd/2");

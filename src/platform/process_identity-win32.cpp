@@ -165,6 +165,11 @@ std::vector<std::string> open_files_of(ProcessId process) {
   return paths;
 }
 
+// A file that is open without FILE_SHARE_DELETE, as C++ streams open them, keeps its name.
+Handle reopen_file_of(ProcessId /*process*/, const std::string& path) {
+  return open_file(widen(path), GENERIC_READ, kShareAll, OPEN_EXISTING);
+}
+
 void write_to_console_of(const ProcessToken& token, std::string_view text) {
   constexpr std::size_t kStandardError = 4;  // After the console, its flags, the input and the output
   const Handle process = open_named(token, kLookInside);

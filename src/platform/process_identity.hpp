@@ -41,6 +41,9 @@ std::string program_of(ProcessId process);
 /// The paths of the files that a process has open.
 std::vector<std::string> open_files_of(ProcessId process);
 
+/// Opens one of those for reading, even if the path has since been given to another file. Empty if it fails.
+Handle reopen_file_of(ProcessId process, const std::string& path);
+
 /// Writes to a process's standard error if that is a terminal or a pipe with room.
 void write_to_console_of(const ProcessToken& token, std::string_view text);
 

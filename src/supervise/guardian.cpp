@@ -61,9 +61,13 @@ bool guard_job(ProcessTree& tree, Channel& channel, const RunAddress& run, Messa
 
 }  // namespace
 
-Helper start_guardian(const RunAddress& address) {
+Helper start_guardian(const RunAddress& address, const Handle& ledger_mark) {
   Helper guardian = start_helper("__guardian");
-  guardian.channel.send({address.to_strings()});
+  Message join{address.to_strings()};
+  if (ledger_mark) {
+    join.handles.push_back({0, duplicate(ledger_mark)});
+  }
+  guardian.channel.send(join);
   // If this process died sooner, the run's leases could lapse before the guardian started its job.
   if (const auto reply = guardian.channel.receive(); !reply || reply->parts.at(0) != guard::kReady) {
     throw Error(reply ? "a guardian cannot join the run: " + reply->parts[0] : "a guardian process died");
@@ -78,14 +82,14 @@ int guardian_main() {
   raise_descriptor_limit();
   Channel channel = helper_channel();
   ProcessTree tree;
-  const auto join = channel.receive();
+  const auto join = channel.receive();  // It keeps the ledger's mark open
   if (!join) {
     return 0;
   }
   const auto run = RunAddress::from_strings(join->parts);
-  std::optional<Presence> presence;
+  std::optional<RunLock> run_lock;
   try {
-    presence.emplace(run, Presence::Role::Further);
+    run_lock.emplace(run, RunLock::Role::Further);
   } catch (const std::exception& error) {
     channel.send({{error.what()}});
     return 1;

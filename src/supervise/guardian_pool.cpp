@@ -10,7 +10,7 @@ GuardianPool::Guardian& GuardianPool::idle_guardian() {
   if (const auto idle = std::ranges::find(guardians_, 0U, &Guardian::attempt); idle != guardians_.end()) {
     return *idle;
   }
-  Guardian& fresh = guardians_.emplace_back(Guardian{start_guardian(address_)});
+  Guardian& fresh = guardians_.emplace_back(Guardian{start_guardian(address_, ledger_mark_)});
   fresh.token = token_of(fresh.process.id);
   return fresh;
 }

@@ -3,7 +3,7 @@
 #include <list>
 #include <vector>
 
-#include "lease/presence.hpp"
+#include "lease/run_lock.hpp"
 #include "platform/poller.hpp"
 #include "platform/process_identity.hpp"
 #include "supervise/guardian_protocol.hpp"
@@ -27,7 +27,8 @@ struct GuardianNews {
 /// A run's guardians. They are reused from job to job, so that a launch costs one new process and not three.
 class GuardianPool {
  public:
-  explicit GuardianPool(RunAddress address) : address_(std::move(address)) {}
+  GuardianPool(RunAddress address, const Handle& ledger_mark)
+      : address_(std::move(address)), ledger_mark_(ledger_mark) {}
 
   /// The guardian that the next start() will use. It is started if none is idle.
   const ProcessToken& next_guardian() { return idle_guardian().token; }
@@ -56,6 +57,7 @@ class GuardianPool {
   static GuardianNews understand(Guardian& guardian, const Message& message);
 
   RunAddress address_;
+  const Handle& ledger_mark_;
   std::list<Guardian> guardians_;
 };
 

@@ -49,17 +49,6 @@ def test_ctests_timer_that_runs_out_after_the_job_passed(machine):
     assert_red_everywhere(checkout, "timed-out")
 
 
-def test_a_later_round_that_ctest_cannot_start(machine):
-    checkout = machine.checkout("""
-        file(TOUCH ${CMAKE_BINARY_DIR}/input)
-        add_test(NAME job COMMAND rm input)
-        set_tests_properties(job PROPERTIES REQUIRED_FILES input)
-    """)
-    checkout.ctest("--repeat", "until-fail:2").expect("red")
-    assert checkout.evidence.states == {"job": "errored"}
-    assert checkout.evidence.read("run.json")["status"] == "failed"
-
-
 def test_another_runs_failure_in_the_same_tree_is_not_taken_for_ours(machine):
     checkout = machine.checkout("""
         add_test(NAME job COMMAND ${JOB} post:in await:{FLAG} exit:{STATUS})

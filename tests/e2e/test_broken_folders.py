@@ -1,7 +1,11 @@
 """Full, read-only and deleted folders end in the right result or a clear red, never in an unlocked run."""
 
 import json
+import os
+import select
 import shutil
+import signal
+from pathlib import Path
 
 import pytest
 
@@ -153,8 +157,48 @@ def test_nobody_joins_a_holder_whose_ledger_lost_its_tail(machine, way, damage):
     wait_until(lambda: try_the_gpu(machine).wait().status == 0, "the folder to work again")
 
 
+def parent_of(process):
+    return int(Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[1])
+
+
 @pytest.mark.parametrize("way", ["ctest", "exec"])
-@pytest.mark.parametrize("pattern", ["locks/v*/*.lock", "locks/v*/*.bell"])
+def test_a_lost_grant_is_noticed_while_only_its_guardian_lives(machine, way):
+    # Once asked to end, the job keeps its own guardian stopped, and so outlasts the grace period.
+    checkout = machine.checkout("""
+        interlock_add_suite(job COMMAND sh ${CMAKE_SOURCE_DIR}/job.sh RESOURCES host:gpu PARALLEL_SAFE)
+    """, files={"job.sh": """
+        exec >/dev/null 2>&1
+        cd "$JOB_BOARD"
+        trap 'asked=yes' TERM HUP
+        echo $PPID >guardian
+        touch holding
+        until test -e go || test -e test-over; do
+          if test -n "$asked"; then kill -STOP $PPID; touch stopped; fi
+          sleep 0.05
+        done
+        kill -CONT $PPID
+    """})
+    try_the_gpu(machine).expect(0)
+    older = ledger_of(machine).read_bytes()
+    if way == "ctest":
+        checkout.start_ctest()
+    else:
+        machine.start_interlock("exec", "--resource", "host:gpu", "--", "sh", checkout.source / "job.sh")
+    machine.wait_for("holding")
+    writer = parent_of((machine.board / "guardian").read_text().strip())
+    for supervisor in map(os.pidfd_open, [parent_of(writer), writer] if way == "ctest" else [writer]):
+        signal.pidfd_send_signal(supervisor, signal.SIGKILL)
+        assert select.select([supervisor], [], [], PATIENCE)[0]
+        os.close(supervisor)
+    machine.wait_for("stopped")
+    ledger_of(machine).write_bytes(older)
+    assert "was deleted" in try_the_gpu(machine).expect(1).output
+    machine.post("go")
+    wait_until(lambda: try_the_gpu(machine).wait().status == 0, "the folder to work again")
+
+
+@pytest.mark.parametrize("way", ["ctest", "exec"])
+@pytest.mark.parametrize("pattern", ["locks/v*/*.lock", "locks/v*/*.wake"])
 def test_a_holder_keeps_its_lease_when_its_own_files_are_deleted(machine, way, pattern):
     holder = machine.start(claimant(machine, way, "post:holding await:go")[0])
     machine.wait_for("holding")

@@ -126,15 +126,16 @@ def test_a_cleanup_that_takes_its_blocked_setups_claims_does_not_deadlock(machin
 ])
 def test_a_hold_ends_when_ctest_gives_up_on_its_dependent(machine, command, more, reason, level):
     a, b = pair(machine, f"""
-        add_test(NAME up COMMAND true)
+        add_test(NAME up COMMAND ${{JOB}} post:up)
         add_test(NAME use COMMAND {command})
         add_test(NAME long COMMAND ${{JOB}} post:paused await:go)
         set_tests_properties(up PROPERTIES FIXTURES_SETUP db COST 3)
         set_tests_properties(use PROPERTIES FIXTURES_REQUIRED db COST 2 {more})
-        set_tests_properties(long PROPERTIES INTERLOCK_PARALLEL_SAFE ON INTERLOCK_DEPENDS_ON up)
+        set_tests_properties(long PROPERTIES INTERLOCK_PARALLEL_SAFE ON)
     """)
     first = start(a, level)
     machine.wait_for("paused")
+    machine.wait_for("up")
     start(b, level, "-R", "up").expect(0)
     machine.post("go")
     first.expect("red")

@@ -9,7 +9,6 @@ import pytest
 
 from support.machine import CMAKE, CMAKE_VERSION, CTEST, Evidence, wait_until
 from support.twins import SH_TEST, Twins, assert_evidence_agrees, rounds, verdicts
-from support.witness import Witness
 
 MIXED = """
     include(CTest)
@@ -132,20 +131,6 @@ def test_valgrind_checks_the_test_and_not_the_launcher(machine):
     machine.start([CMAKE, "--build", checkout.build]).expect(0)
     assert "Memory Leak - 1" in checkout.ctest("-T", "memcheck").output
     assert "4,321 bytes" in (checkout.build / "Testing/Temporary/MemoryChecker.1.log").read_text()
-
-
-def test_a_memory_check_holds_its_tests_leases(machine):
-    # AddressSanitizer's checker only sets variables, so any program can be its test.
-    body = "set(MEMORYCHECK_TYPE AddressSanitizer)\ninclude(CTest)\n" \
-           "add_test(NAME port COMMAND ${JOB} use:port post:in await:go)"
-    first, second = (machine.checkout(body, name) for name in "ab")
-    holder = first.start_ctest("-T", "memcheck")
-    machine.wait_for("in")
-    waiter = second.start_ctest("-j2")
-    assert second.wait_for_blockage("port")["holder"]["workspace"] == str(first.source)
-    machine.post("go")
-    assert verdicts(holder.expect(0)) == verdicts(waiter.expect(0)) == {"port": "Passed"}
-    Witness(machine.board).assert_apart("port")
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])

@@ -7,7 +7,7 @@
 
 #include "base/environment.hpp"
 #include "evidence/folder.hpp"
-#include "lease/lessee.hpp"
+#include "lease/lease_client.hpp"
 #include "platform/process_identity.hpp"
 #include "platform/process_tree.hpp"
 #include "platform/signals.hpp"
@@ -90,25 +90,25 @@ int sleep_for_ever(const Strings& /*given*/) {
   return 0;
 }
 
-int own_doorbell(const Strings& given) {
-  const Doorbell doorbell(given.at(1), given.at(2) == "create");
+int read_wakeups(const Strings& given) {
+  const WakeupReader reader(given.at(1), given.at(2) == "create");
   return stay(given[0], "owner");
 }
 
 // Adds one to the number in a file, again and again, with only a lease to keep others out.
 int count_under_lease(const Strings& given) {
   for (int round = 0; round < std::stoi(given.at(1)); ++round) {
-    Lessee lessee(open_lock_folder(), new_run_id(), {});
+    LeaseClient leases(open_lock_folder(), new_run_id(), {});
     const TicketId ticket = 1;
-    lessee.request({.id = ticket, .job = "count", .claims = {{"host:counter"}}});
-    while (!lessee.take(ticket, "", 0)) {
+    leases.request({.id = ticket, .job = "count", .claims = {{"host:counter"}}});
+    while (!leases.take(ticket, "", 0)) {
       Poller poller;
-      poller.wait(lessee.watch(poller) - steady_now());
-      lessee.sync(poller);
+      poller.wait(leases.watch(poller) - steady_now());
+      leases.sync(poller);
     }
     const int count = std::stoi(read_file(given[0]));
     std::ofstream(fs::path(given[0])) << count + 1;
-    lessee.leave();
+    leases.leave();
   }
   return 0;
 }
@@ -153,7 +153,7 @@ int main(int count, char** values) {
       {"count", count_under_lease},
       {"crash", [](const Strings&) -> int { __builtin_trap(); }},
       {"describe-parent", describe_parent},
-      {"doorbell", own_doorbell},
+      {"read-wakeups", read_wakeups},
       {"echo", [](const Strings& given) { return print(join(given, std::string(1, '\0'))); }},
       {"exit", [](const Strings& given) { return std::stoi(given.at(0)); }},
       {"flood", flood},

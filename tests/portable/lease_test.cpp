@@ -39,38 +39,38 @@ TEST_CASE("processes that compact a ledger which others have open lose no record
   CHECK(std::distance(fs::directory_iterator(stage.folder()), {}) <= 2);
 }
 
-TEST_CASE("a doorbell rings until it is silenced") {
+TEST_CASE("a wake-up pipe is readable until it is drained") {
   const Stage stage;
-  const Doorbell doorbell(stage.folder() / "bell", true);
-  CHECK_FALSE(wait_readable(doorbell.handle(), 0));
-  BellPull(stage.folder() / "bell").ring();
-  CHECK(wait_readable(doorbell.handle(), 0));
-  CHECK(wait_readable(doorbell.handle(), 0));
-  doorbell.silence();
-  CHECK_FALSE(wait_readable(doorbell.handle(), 0));
+  const WakeupReader reader(stage.folder() / "pipe", true);
+  CHECK_FALSE(wait_readable(reader.handle(), 0));
+  WakeupWriter(stage.folder() / "pipe").wake();
+  CHECK(wait_readable(reader.handle(), 0));
+  CHECK(wait_readable(reader.handle(), 0));
+  reader.drain();
+  CHECK_FALSE(wait_readable(reader.handle(), 0));
 }
 
-TEST_CASE("a doorbell hangs up when its last owner is killed") {
+TEST_CASE("a wake-up pipe hangs up when its last reader is killed") {
   Stage stage;
-  const auto path = stage.folder() / "bell";
-  const ProcessId first = stage.start(actor({"doorbell", stage.address(), path.string(), "create"}));
+  const auto path = stage.folder() / "pipe";
+  const ProcessId first = stage.start(actor({"read-wakeups", stage.address(), path.string(), "create"}));
   const Actor first_owner = stage.meet("owner");
-  const ProcessId last = stage.start(actor({"doorbell", stage.address(), path.string(), "open"}));
+  const ProcessId last = stage.start(actor({"read-wakeups", stage.address(), path.string(), "open"}));
   const Actor last_owner = stage.meet("owner");
   kill_child(first);
   stage.finish(first);
 
-  const BellPull pull(path);
-  REQUIRE(pull.handle());
+  const WakeupWriter writer(path);
+  REQUIRE(writer.handle());
   Poller poller;
-  poller.add(pull.handle(), Poller::Interest::HangUp);
+  poller.add(writer.handle(), Poller::Interest::HangUp);
   poller.wait(0);
-  CHECK_FALSE(poller.ready(pull.handle()));
+  CHECK_FALSE(poller.ready(writer.handle()));
   kill_child(last);
   poller.wait(kPatience);
-  CHECK(poller.ready(pull.handle()));
+  CHECK(poller.ready(writer.handle()));
   stage.finish(last);
-  CHECK_FALSE(BellPull(path).handle());
+  CHECK_FALSE(WakeupWriter(path).handle());
 }
 
 TEST_CASE("a new lock folder is private") {

@@ -142,6 +142,11 @@ class Simulation {
     const bool has_leftovers = std::ranges::any_of(board_.tickets, [&](const Ticket& other) {
       return other.run == ticket.run && other.holds_for_leftovers();
     });
+    for (auto& [waiter, runs] : may_overtake_) {
+      if (has_leftovers) {
+        runs.insert(ticket.run);  // Its tickets keep the place that they gain now
+      }
+    }
     bool arrived_earlier = true;
     for (const Ticket& other : board_.tickets) {
       arrived_earlier = arrived_earlier && &other != &ticket;
@@ -150,7 +155,6 @@ class Simulation {
       }
       report(Finding::Overlap, other.is_lease() && excludes(other, ticket));
       report(Finding::Starvation, !other.is_lease() && arrived_earlier && other.run != ticket.run &&
-                                      !has_leftovers &&
                                       !may_overtake_.at({other.run, other.id}).contains(ticket.run));
     }
     report(Finding::Overlap, overfills_pool(ticket));

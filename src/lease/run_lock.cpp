@@ -1,4 +1,4 @@
-#include "lease/presence.hpp"
+#include "lease/run_lock.hpp"
 
 #include <fmt/core.h>
 
@@ -41,10 +41,10 @@ MarkPlace mark_place(const RunAddress& address, bool on_parent) {
   return {on_parent ? path.parent_path() : path, name, epoch, epoch + mark_field(address.run)};
 }
 
-FolderMark leave_mark(const RunAddress& address, bool on_parent, Presence::Role role) {
+FolderMark leave_mark(const RunAddress& address, bool on_parent, RunLock::Role role) {
   const auto place = mark_place(address, on_parent);
   FolderMark mark(place.folder, place.own);
-  if (role == Presence::Role::First &&
+  if (role == RunLock::Role::First &&
       (mark.others_between(place.first_of_name, place.first_of_epoch - 1) ||
        mark.others_between(place.first_of_epoch + kFieldSize,
                            place.first_of_name + kFieldSize * kFieldSize - 1))) {
@@ -68,8 +68,8 @@ file_lock open_lock(const fs::path& path) {
   }
 }
 
-file_lock share_lock(const fs::path& path, Presence::Role role) {
-  if (role == Presence::Role::First) {
+file_lock share_lock(const fs::path& path, RunLock::Role role) {
+  if (role == RunLock::Role::First) {
     ensure_shared_file(path);
   }
   file_lock lock = open_lock(path);
@@ -79,14 +79,14 @@ file_lock share_lock(const fs::path& path, Presence::Role role) {
 
 // Each build leaves its own mark and then looks for the others', so of two that start together, one sees the
 // other. Looking takes no lock, so runs that look at the same moment do not mistake each other for a holder.
-FolderMark mark_protocol(const LockFolder& folder, Presence::Role role) {
+FolderMark mark_protocol(const LockFolder& folder, RunLock::Role role) {
   FolderMark mark(folder.path, kFirstProtocol + kLockProtocol);
   const auto other_up_to = [&](std::int64_t last) {
     return mark.others_between(kFirstProtocol,
                                kFirstProtocol + std::min<std::int64_t>(last, kLockProtocol - 1)) ||
            mark.others_between(kFirstProtocol + kLockProtocol + 1, kFirstProtocol + last);
   };
-  if (role == Presence::Role::First && other_up_to(kProtocols)) {
+  if (role == RunLock::Role::First && other_up_to(kProtocols)) {
     for (int other = 0; other <= kProtocols; ++other) {
       if (other_up_to(other)) {
         throw Error(fmt::format(
@@ -101,7 +101,7 @@ FolderMark mark_protocol(const LockFolder& folder, Presence::Role role) {
 
 }  // namespace
 
-struct Presence::Locks {
+struct RunLock::Locks {
   Locks(const RunAddress& address, Role role) {
     marks.push_back(mark_protocol(address.folder, role));
     marks.push_back(leave_mark(address, true, role));
@@ -115,19 +115,19 @@ struct Presence::Locks {
   file_lock run;
 };
 
-Presence::Presence(const RunAddress& address, Role role)
-    : locks_(std::make_unique<Locks>(address, role)), doorbell_(address.doorbell(), role == Role::First) {}
+RunLock::RunLock(const RunAddress& address, Role role)
+    : locks_(std::make_unique<Locks>(address, role)), wakeup_(address.wakeup_pipe(), role == Role::First) {}
 
-// The doorbell hangs up last, so that whoever it wakes finds the lock free.
-Presence::~Presence() {
+// The wake-up pipe hangs up last, so that whoever it wakes finds the lock free.
+RunLock::~RunLock() {
   locks_.reset();
 }
 
-bool Presence::is_shared() const {
+bool RunLock::is_shared() const {
   return locks_->marks.back().others_between(locks_->own_mark, locks_->own_mark);
 }
 
-bool is_present(const RunAddress& other) {
+bool is_run_locked(const RunAddress& other) {
   try {
     return !open_lock(other.lock_file()).try_lock();
   } catch (const Error&) {
@@ -143,7 +143,7 @@ void remove_run_files(const RunAddress& address) {
   std::error_code already_gone;
   fs::remove_all(address.heartbeats(), already_gone);
   fs::remove(address.lock_file(), already_gone);
-  fs::remove(address.doorbell(), already_gone);
+  fs::remove(address.wakeup_pipe(), already_gone);
 }
 
 }  // namespace interlock

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lease/ledger.hpp"
-#include "lease/presence.hpp"
+#include "lease/run_lock.hpp"
 #include "lease/survivors.hpp"
 #include "lease/wait_graph.hpp"
 #include "platform/poller.hpp"
@@ -15,13 +15,15 @@
 namespace interlock {
 
 /// Requests, takes and releases the leases of one run. If the run ends without leave(), other runs clear
-/// its tickets once its last Presence and its survivors are gone.
-class Lessee {
+/// its tickets once its last RunLock and its survivors are gone.
+class LeaseClient {
  public:
   /// Joins the board. Throws Error if locking is impossible, or if this is beneath a job that holds leases.
-  Lessee(const LockFolder& folder, const std::string& run, const RunEntry& entry);
+  LeaseClient(const LockFolder& folder, const std::string& run, const RunEntry& entry);
 
   const RunAddress& address() const { return address_; }
+  /// The run's other supervisors must keep a copy open: see Ledger::mark().
+  const Handle& ledger_mark() const { return ledger_.mark(); }
 
   /// These replace the run's earlier values for the same resources, and go out with its next change.
   void declare_needs(const Needs& needs);
@@ -73,13 +75,13 @@ class Lessee {
 
   Ledger ledger_;
   RunAddress address_;
-  Presence presence_;
+  RunLock run_lock_;
   ProcessToken starter_;  ///< The process that the user started
   RunEntry unpublished_;
 
   std::vector<Decision> decisions_;
   std::optional<std::uint64_t> decided_at_;
-  std::map<std::string, BellPull> watched_;         ///< The live runs that our waiters watch
+  std::map<std::string, WakeupWriter> watched_;     ///< The live runs that our waiters watch
   std::set<std::string> watched_dead_;              ///< And the dead ones
   std::map<std::string, SurvivorWatch> survivors_;  ///< By run
   /// Recently read, by run and guardian.

@@ -1,4 +1,4 @@
-#include "lease/lessee.hpp"
+#include "lease/lease_client.hpp"
 
 #include <fmt/core.h>
 
@@ -44,10 +44,10 @@ std::uint64_t watch_key(const Decision& decision) {
 
 }  // namespace
 
-Lessee::Lessee(const LockFolder& folder, const std::string& run, const RunEntry& entry)
+LeaseClient::LeaseClient(const LockFolder& folder, const std::string& run, const RunEntry& entry)
     : ledger_(folder.runs()),
       address_{folder, ledger_.epoch(), run},
-      presence_(address_, Presence::Role::First),
+      run_lock_(address_, RunLock::Role::First),
       starter_(entry.process) {
   try {
     Strings others;
@@ -67,7 +67,7 @@ Lessee::Lessee(const LockFolder& folder, const std::string& run, const RunEntry&
   }
 }
 
-void Lessee::refuse_nesting() const {
+void LeaseClient::refuse_nesting() const {
   for (const Ticket& ticket : ledger_.board().tickets) {
     if (ticket.is_lease() && runs_beneath(ticket.guardian)) {
       throw UsageError(fmt::format(
@@ -79,19 +79,19 @@ void Lessee::refuse_nesting() const {
   }
 }
 
-void Lessee::declare_needs(const Needs& needs) {
+void LeaseClient::declare_needs(const Needs& needs) {
   for (const auto& [resource, claims] : needs) {
     unpublished_.needs[resource] = claims;
   }
 }
 
-void Lessee::declare_pools(const Pools& pools) {
+void LeaseClient::declare_pools(const Pools& pools) {
   for (const auto& [resource, pool] : pools) {
     unpublished_.pools[resource] = pool;
   }
 }
 
-void Lessee::publish() {
+void LeaseClient::publish() {
   const auto is_own_hold = [&](const Ticket& ticket) {
     return ticket.run == address_.run && ticket.binds_others();
   };
@@ -100,15 +100,15 @@ void Lessee::publish() {
   }
 }
 
-Change Lessee::change_to(TicketId id, Change::Kind kind) const {
+Change LeaseClient::change_to(TicketId id, Change::Kind kind) const {
   return {kind, {.run = address_.run, .id = id}};
 }
 
-RunAddress Lessee::address_of(const std::string& run) const {
+RunAddress LeaseClient::address_of(const std::string& run) const {
   return {address_.folder, address_.epoch, run};
 }
 
-const std::vector<Decision>& Lessee::decisions() {
+const std::vector<Decision>& LeaseClient::decisions() {
   if (decided_at_ != ledger_.revision()) {
     decisions_ = decide(ledger_.board());
     decided_at_ = ledger_.revision();
@@ -116,13 +116,13 @@ const std::vector<Decision>& Lessee::decisions() {
   return decisions_;
 }
 
-bool Lessee::others_wait() const {
+bool LeaseClient::others_wait() const {
   return std::ranges::any_of(ledger_.board().tickets, [&](const Ticket& ticket) {
     return ticket.state == TicketState::Waiting && ticket.run != address_.run;
   });
 }
 
-Lessee::WatchKeys Lessee::watch_keys() {
+LeaseClient::WatchKeys LeaseClient::watch_keys() {
   WatchKeys all;
   if (others_wait()) {
     std::ranges::transform(decisions(), std::back_inserter(all), watch_key);
@@ -132,19 +132,19 @@ Lessee::WatchKeys Lessee::watch_keys() {
 }
 
 // Those who may start are woken first, then those who now have someone else to watch.
-void Lessee::wake_others(const WatchKeys& before) {
+void LeaseClient::wake_others(const WatchKeys& before) {
   for (const bool may_start : {true, false}) {
     for (const Decision& decision : decisions()) {
       if (decision.shares.has_value() == may_start &&
           (may_start || !std::ranges::binary_search(before, watch_key(decision))) &&
           decision.ticket->run != address_.run) {
-        BellPull(address_of(decision.ticket->run).doorbell()).ring();
+        WakeupWriter(address_of(decision.ticket->run).wakeup_pipe()).wake();
       }
     }
   }
 }
 
-bool Lessee::commit(Change change, bool only_if_unchanged) {
+bool LeaseClient::commit(Change change, bool only_if_unchanged) {
   const bool publishes =
       change.ticket.run == address_.run && change.kind != Change::Kind::Join && !only_if_unchanged;
   if (publishes) {
@@ -162,7 +162,7 @@ bool Lessee::commit(Change change, bool only_if_unchanged) {
   return true;
 }
 
-void Lessee::request(Ticket ticket) {
+void LeaseClient::request(Ticket ticket) {
   ticket.run = address_.run;
   ticket.since = steady_now();
   ledger_.compact_beyond(kHistoryBytes);
@@ -170,7 +170,7 @@ void Lessee::request(Ticket ticket) {
   next_check_ = std::min(next_check_ > steady_now() ? next_check_ : kNever, steady_now() + kCheckInterval);
 }
 
-const Decision& Lessee::decision_on(TicketId id) {
+const Decision& LeaseClient::decision_on(TicketId id) {
   while (true) {
     for (const Decision& decision : decisions()) {
       if (decision.ticket->id == id && decision.ticket->run == address_.run) {
@@ -185,7 +185,8 @@ const Decision& Lessee::decision_on(TicketId id) {
   }
 }
 
-std::optional<std::vector<Shares>> Lessee::take(TicketId id, const std::string& guardian, Micros deadline) {
+std::optional<std::vector<Shares>> LeaseClient::take(TicketId id, const std::string& guardian,
+                                                     Micros deadline) {
   while (auto shares = decision_on(id).shares) {
     Change grant = change_to(id, Change::Kind::Grant);
     grant.ticket.shares = *shares;
@@ -200,7 +201,7 @@ std::optional<std::vector<Shares>> Lessee::take(TicketId id, const std::string& 
   return std::nullopt;
 }
 
-std::optional<Blockage> Lessee::blockage_of(TicketId id) {
+std::optional<Blockage> LeaseClient::blockage_of(TicketId id) {
   const Decision& decision = decision_on(id);
   if (decision.shares) {
     return std::nullopt;
@@ -215,7 +216,7 @@ std::optional<Blockage> Lessee::blockage_of(TicketId id) {
   return blockage;
 }
 
-void Lessee::add_activity(Blockage& blockage, const Ticket& lease) {
+void LeaseClient::add_activity(Blockage& blockage, const Ticket& lease) {
   if (!ledger_.board().is_dead(lease.run)) {
     const HeartbeatRecord& heartbeat = heartbeat_of(lease);
     blockage.progress += static_cast<std::uint64_t>(heartbeat.active_at);
@@ -233,7 +234,7 @@ void Lessee::add_activity(Blockage& blockage, const Ticket& lease) {
 }
 
 // A hold waits for the rest of its run, orchestrators included, so activity anywhere in that run counts.
-const HeartbeatRecord& Lessee::heartbeat_of(const Ticket& lease) {
+const HeartbeatRecord& LeaseClient::heartbeat_of(const Ticket& lease) {
   if (steady_now() >= heartbeats_expire_) {
     heartbeats_.clear();
     heartbeats_expire_ = steady_now() + kActivityLifetime;
@@ -247,27 +248,27 @@ const HeartbeatRecord& Lessee::heartbeat_of(const Ticket& lease) {
   return entry->second;
 }
 
-std::vector<TicketId> Lessee::holds_in_deadlock() {
+std::vector<TicketId> LeaseClient::holds_in_deadlock() {
   return others_wait() ? deadlocked_holds(ledger_.board(), decisions(), address_.run)
                        : std::vector<TicketId>();
 }
 
-void Lessee::park(TicketId id) {
+void LeaseClient::park(TicketId id) {
   const Ticket* ticket = ledger_.board().find(address_.run, id);
   if (ticket != nullptr && ticket->state == TicketState::Waiting) {
     commit(change_to(id, Change::Kind::Park));
   }
 }
 
-void Lessee::hold(TicketId id, HoldKind kind) {
+void LeaseClient::hold(TicketId id, HoldKind kind) {
   commit({Change::Kind::Hold, {.run = address_.run, .id = id, .hold = kind}});
 }
 
-void Lessee::release(TicketId id) {
+void LeaseClient::release(TicketId id) {
   commit(change_to(id, Change::Kind::Release));
 }
 
-void Lessee::leave() {
+void LeaseClient::leave() {
   unpublished_ = {};
   commit(change_to(0, Change::Kind::Leave));
   remove_run_files(address_);
@@ -277,9 +278,9 @@ void Lessee::leave() {
   }
 }
 
-void Lessee::clear_if_dead(const std::string& run) {
+void LeaseClient::clear_if_dead(const std::string& run) {
   const RunAddress other = address_of(run);
-  if (run == address_.run || (!ledger_.board().is_dead(run) && is_present(other))) {
+  if (run == address_.run || (!ledger_.board().is_dead(run) && is_run_locked(other))) {
     return;
   }
   ledger_.catch_up();
@@ -296,11 +297,11 @@ void Lessee::clear_if_dead(const std::string& run) {
   remove_run_files(other);
 }
 
-SurvivorWatch& Lessee::survivors_of(const std::string& run) {
+SurvivorWatch& LeaseClient::survivors_of(const std::string& run) {
   return survivors_.try_emplace(run, address_of(run), starter_).first->second;
 }
 
-Micros Lessee::watch(Poller& poller) {
+Micros LeaseClient::watch(Poller& poller) {
   const auto waits_here = [&](const Ticket& ticket) {
     return ticket.run == address_.run && !ticket.is_lease();
   };
@@ -309,23 +310,23 @@ Micros Lessee::watch(Poller& poller) {
     watched_.clear();
     return kNever;
   }
-  std::map<std::string, BellPull> watched;
+  std::map<std::string, WakeupWriter> watched;
   for (const Decision& decision : decisions()) {
     for (const Ticket* other :
          waits_here(*decision.ticket) ? worth_watching(decision) : std::vector<const Ticket*>()) {
       if (ledger_.board().is_dead(other->run)) {
         watched_dead_.insert(other->run);
       } else if (other->run != address_.run && !watched.insert(watched_.extract(other->run)).inserted) {
-        watched.try_emplace(other->run, address_of(other->run).doorbell());
+        watched.try_emplace(other->run, address_of(other->run).wakeup_pipe());
       }
     }
   }
   watched_ = std::move(watched);
-  poller.add(presence_.doorbell().handle());
+  poller.add(run_lock_.wakeup().handle());
   Micros due = next_check_;
-  for (const auto& [run, bell] : watched_) {
-    poller.add(bell.handle(), Poller::Interest::HangUp);
-    if (!bell.handle()) {
+  for (const auto& [run, wakeup] : watched_) {
+    poller.add(wakeup.handle(), Poller::Interest::HangUp);
+    if (!wakeup.handle()) {
       due = std::min(due, steady_now() + 10 * kMillisecond);
     }
   }
@@ -335,13 +336,13 @@ Micros Lessee::watch(Poller& poller) {
   return due;
 }
 
-void Lessee::sync(const Poller& poller) {
-  if (poller.ready(presence_.doorbell().handle())) {
-    presence_.doorbell().silence();
+void LeaseClient::sync(const Poller& poller) {
+  if (poller.ready(run_lock_.wakeup().handle())) {
+    run_lock_.wakeup().drain();
   }
   Strings hung_up;
-  for (const auto& [run, bell] : watched_) {
-    if (!bell.handle() || poller.ready(bell.handle())) {
+  for (const auto& [run, wakeup] : watched_) {
+    if (!wakeup.handle() || poller.ready(wakeup.handle())) {
       hung_up.push_back(run);
     }
   }
@@ -362,7 +363,7 @@ void Lessee::sync(const Poller& poller) {
 }
 
 // Our watch may have written a heartbeat just after another run removed the dead run's files.
-void Lessee::forget_cleared_runs() {
+void LeaseClient::forget_cleared_runs() {
   for (auto watch = survivors_.begin(); watch != survivors_.end();) {
     if (ledger_.board().runs.contains(watch->first)) {
       ++watch;
@@ -373,7 +374,7 @@ void Lessee::forget_cleared_runs() {
   }
 }
 
-void Lessee::clear_the_way() {
+void LeaseClient::clear_the_way() {
   std::set<std::string> runs;
   decltype(startable_since_) startable;
   bool near_front = false;

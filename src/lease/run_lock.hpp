@@ -16,7 +16,7 @@ struct RunAddress {
   std::string run;
 
   fs::path lock_file() const { return folder.runs() / (run + ".lock"); }
-  fs::path doorbell() const { return folder.runs() / (run + ".bell"); }
+  fs::path wakeup_pipe() const { return folder.runs() / (run + ".wake"); }
   /// A folder, made when the first of them is written.
   fs::path heartbeats() const { return folder.runs() / (run + ".heartbeats"); }
 
@@ -29,30 +29,30 @@ struct RunAddress {
 /// once the last of those has ended.
 ///
 /// On POSIX a process loses its lock when it closes any descriptor of the file, so a process makes one
-/// Presence and never opens that run's lock file in another way.
-class Presence {
+/// RunLock and never opens that run's lock file in another way.
+class RunLock {
  public:
   enum class Role { First, Further };
 
   /// The first throws Error if the folder is in use with another lock protocol, or by runs whose files
   /// were deleted.
-  Presence(const RunAddress& address, Role role);
-  Presence(const Presence&) = delete;
-  Presence& operator=(const Presence&) = delete;
-  ~Presence();
+  RunLock(const RunAddress& address, Role role);
+  RunLock(const RunLock&) = delete;
+  RunLock& operator=(const RunLock&) = delete;
+  ~RunLock();
 
-  const Doorbell& doorbell() const { return doorbell_; }
+  const WakeupReader& wakeup() const { return wakeup_; }
   /// Whether another supervisor of the run still lives.
   bool is_shared() const;
 
  private:
   struct Locks;
   std::unique_ptr<Locks> locks_;
-  Doorbell doorbell_;
+  WakeupReader wakeup_;
 };
 
 /// Asks the kernel whether a supervisor of another run still lives.
-bool is_present(const RunAddress& other);
+bool is_run_locked(const RunAddress& other);
 
 /// Removes the files of a run that has left the board.
 void remove_run_files(const RunAddress& address);

@@ -1,0 +1,146 @@
+"""In a memory check CTest starts the tests itself, and one job holds all of their claims."""
+
+import os
+import select
+import signal
+from pathlib import Path
+
+import pytest
+
+from support.faults import try_the_gpu
+from support.leases import wait_for_status
+from support.machine import PATIENCE, wait_until
+from support.schemas import check_evidence
+from support.twins import SH_TEST, verdicts
+from support.witness import Witness
+
+# AddressSanitizer's checker only sets variables, so any program can be its test.
+CHECKED = "set(MEMORYCHECK_TYPE AddressSanitizer)\ninclude(CTest)\n" + SH_TEST
+ON_GPU = CHECKED + """
+    add_test(NAME draws COMMAND ${JOB} use:gpu post:in %s)
+    set_tests_properties(draws PROPERTIES INTERLOCK_RESOURCES host:gpu)
+"""
+CHECK = ("-T", "memcheck")
+
+
+def start_check(machine, then="await:go"):
+    checkout = machine.checkout(ON_GPU % then)
+    ctest = checkout.start_ctest(*CHECK)
+    machine.wait_for("in")
+    return checkout, ctest
+
+
+def wait_for_dead_holder(machine):
+    seen = wait_for_status(machine, lambda seen: [job["state"] for job in seen["holders"]] == ["run-died"])
+    return seen["holders"][0]["survivors"]
+
+
+def assert_gpu_is_held_until_go(machine):
+    try_the_gpu(machine).expect(75)
+    machine.post("go")
+    wait_until(lambda: try_the_gpu(machine).wait().status == 0, "the lease to come free")
+
+
+def test_it_holds_its_tests_leases(machine):
+    body = CHECKED + "add_test(NAME port COMMAND ${JOB} use:port post:in await:go)"
+    first, second = (machine.checkout(body, name) for name in "ab")
+    holder = first.start_ctest(*CHECK)
+    machine.wait_for("in")
+    waiter = second.start_ctest("-j2")
+    assert second.wait_for_blockage("port")["holder"]["workspace"] == str(first.source)
+    machine.post("go")
+    assert verdicts(holder.expect(0)) == verdicts(waiter.expect(0)) == {"port": "Passed"}
+    Witness(machine.board).assert_apart("port")
+
+
+@pytest.mark.parametrize("way", ["ctest", "run"])
+def test_its_evidence_has_ctests_verdicts(machine, way):
+    checkout = machine.checkout(CHECKED + """
+        sh_test(passes "echo Test Failed.")
+        sh_test(fails "exit 3")
+        sh_test(skips "exit 3" SKIP_RETURN_CODE 3)
+        sh_test(lacks true REQUIRED_FILES absent)
+        sh_test(off true DISABLED ON)
+    """)
+    (checkout.ctest(*CHECK) if way == "ctest" else checkout.interlock("run", "--", *CHECK)).expect("red")
+    check_evidence(checkout.evidence)
+    assert checkout.evidence.states == {"passes": "passed", "fails": "failed", "skips": "skipped",
+                                        "lacks": "errored", "off": "skipped", "memory check": "passed"}
+    assert checkout.evidence.read("run.json")["status"] == "failed"
+    checkout.ctest(*CHECK, "-R", "passes|skips").expect(0)
+    assert checkout.evidence.read("run.json")["status"] == "passed"
+
+
+@pytest.mark.parametrize("options, env", [(CHECK, {}), ((), {"INTERLOCK_DISABLE": "1"})])
+def test_only_the_chosen_jobs_run_when_ctest_starts_them_itself(machine, options, env):
+    checkout = machine.checkout(CHECKED + """
+        add_test(NAME other COMMAND ${JOB} post:other)
+        sh_test(chosen "test -z \\"$INTERLOCK_RUN_REQUEST\\" && touch ran-here" WILL_FAIL ON)
+    """)
+    run = checkout.interlock("run", "--id", "chosen", "--", *options, env=env).expect(1)
+    assert verdicts(run) == {"chosen": "Failed"}
+    assert (checkout.build / "ran-here").exists() and not machine.posted("other")
+    assert "2 - chosen" in run.output
+
+
+def test_one_that_gives_up_waiting_starts_no_test(machine):
+    _, holder = start_check(machine)
+    checkout = machine.checkout(ON_GPU % "post:second", "b")
+    run = checkout.ctest(*CHECK, env={"INTERLOCK_QUEUE_TIMEOUT": "0"}).expect("red")
+    assert "the memory check did not start" in run.output and not machine.posted("second")
+    assert checkout.evidence.states["memory check"] == "queue-timeout"
+    machine.post("go")
+    holder.expect(0)
+
+
+def test_a_silent_test_inside_its_timeout_is_progress(machine):
+    _, holder = start_check(machine, "sleep:600")
+    waiter = machine.start_interlock("exec", "--resource", "host:gpu", "--", "true",
+                                     env={"INTERLOCK_STALL_TIMEOUT": "3"})
+    wait_for_status(machine, lambda seen: waiter.status is not None or any(
+        job["ageMs"] >= 5000 for job in seen["waiters"]))
+    assert waiter.status is None, waiter.output
+    holder.signal_group(signal.SIGINT)
+    waiter.expect(0)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_the_tests_of_a_killed_ctest_keep_the_leases(machine, number):
+    checkout, ctest = start_check(machine)
+    test = int(Path(f"/proc/{ctest.pid}/task/{ctest.pid}/children").read_text())
+    ctest.signal(number)
+    ctest.wait()
+    assert wait_for_dead_holder(machine) == [test]
+    assert_gpu_is_held_until_go(machine)
+    assert checkout.evidence.read("run.json")["status"] == "cancelled"
+
+
+def test_ctest_keeps_the_leases_if_their_holder_is_killed(machine):
+    checkout, ctest = start_check(machine)
+    (holder,) = (int(entry.name) for entry in Path("/proc").glob("[0-9]*") if is_holder(entry, checkout))
+    handle = os.pidfd_open(holder)
+    signal.pidfd_send_signal(handle, signal.SIGKILL)
+    assert select.select([handle], [], [], PATIENCE)[0]
+    os.close(handle)
+    assert ctest.pid in wait_for_dead_holder(machine)
+    assert_gpu_is_held_until_go(machine)
+    ctest.expect("red")
+
+
+def is_holder(process, checkout):
+    try:
+        return (process / "cwd").resolve() == checkout.build and \
+            "__memory-check" in (process / "cmdline").read_text().split("\0")
+    except (OSError, UnicodeError):
+        return False
+
+
+def test_what_a_test_with_a_claim_leaves_keeps_the_leases(machine):
+    checkout = machine.checkout(CHECKED + """
+        add_test(NAME leaves COMMAND sh -c "\\"$@\\" >/dev/null 2>&1 &" sh ${JOB} await:go)
+        set_tests_properties(leaves PROPERTIES INTERLOCK_RESOURCES host:gpu)
+    """)
+    run = checkout.ctest(*CHECK).expect(0)
+    (survivor,) = wait_for_dead_holder(machine)
+    assert f"until the processes that it left have ended: {survivor}" in run.output
+    assert_gpu_is_held_until_go(machine)
