@@ -114,14 +114,14 @@ class Meeting:
                     if verdict in ("Passed", "Failed", "Skipped")]
         paused = self.random.choice(pausable or [""])
         self.start(first, PAUSED_TEST=paused)
-        wait_until(lambda: f"a {paused} test" in self.log.read_text() or first.ended, f"{paused} to start")
+        wait_until(lambda: f"a {paused} test" in self.log.read_text() or first.ended, f"{paused} in {self}")
         for run in others:
             self.start(run)
-        wait_until(lambda: self.have_arrived(others), "the other runs to wait or end")
+        wait_until(lambda: self.have_arrived(others), f"the other runs to wait or end in {self}")
         self.arrival.open()
 
     def have_arrived(self, runs):
-        time.sleep(0.04)
+        time.sleep(0.04)  # Each look costs a process.
         waiting = {waiter["workspace"] for waiter in status(self.machine)["waiters"]}
         return all(run.ended or str(run.checkout.source) in waiting for run in runs)
 

@@ -1,14 +1,17 @@
-// The witness of the torture test. It uses nothing of Interlock's: it takes flock(2) locks that stand for its
+// The witness of the torture test. It uses nothing of Interlock's: it takes file locks that stand for its
 // claims, without waiting, and reports each one that is taken already. A detached child shares those locks
 // and outlives it, so a lease that ends before the whole process tree does is an overlap too.
 //
 //   x:FILE  s:FILE     an exclusive or a shared lock
-//   X:FILE  S:FILE     the same, for a claim that does not cover what the job leaves running
+//   r:FILE             a lock that keeps only other runs off
+//   X:FILE  S:FILE  R:FILE   the same, for a claim that does not cover what the job leaves running
+//   project            what every ordinary test claims: exclusive between runs if either is serial
 //   items:VAR          an exclusive lock on each item that the variable lists
 //   slots:FILE:N:M     N of a resource's M slots
 //   own:FILE           notes this run as the resource's last user
 //   still:FILE         checks, first and last, that no other run has used it since
-//   serve              says that it is ready, and waits to be ended
+//   tidy               as the last word: leaves no child
+//   serve              as the last word: says that it is ready, and waits to be ended
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -18,6 +21,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <random>
 #include <string>
 #include <vector>
@@ -48,15 +52,34 @@ void write_to(const std::string& name, const std::string& text, int flags) {
   ::close(file);
 }
 
+struct flock byte_range(short type, off_t start, off_t length) {
+  struct flock range {};
+  range.l_type = type;
+  range.l_start = start;
+  range.l_len = length;
+  return range;
+}
+
+enum class Mode { Shared, Exclusive };
+
+// Whether the job's child shares a lock.
+enum class Span { Job, Tree };
+
 class Witness {
  public:
-  explicit Witness(std::string job) : job_(std::move(job)) { lock("alive-" + run_, LOCK_SH); }
+  explicit Witness(std::string job) : job_(std::move(job)) {
+    ::flock(open_on_board("alive-" + run_), LOCK_SH);
+  }
 
   void act(const std::string& verb, const std::string& name) {
     if (verb == "x" || verb == "s") {
-      lock(name, verb == "x" ? LOCK_EX : LOCK_SH);
+      lock(name, verb == "x" ? Mode::Exclusive : Mode::Shared, Span::Tree);
     } else if (verb == "X" || verb == "S") {
-      brief_.push_back(lock(name, verb == "X" ? LOCK_EX : LOCK_SH));
+      lock(name, verb == "X" ? Mode::Exclusive : Mode::Shared, Span::Job);
+    } else if (verb == "r" || verb == "R") {
+      lock_between_runs(name, Mode::Exclusive, verb == "r" ? span_without_claim() : Span::Job);
+    } else if (verb == "project") {
+      lock_between_runs(verb, serial_ ? Mode::Exclusive : Mode::Shared, span_without_claim());
     } else if (verb == "items") {
       lock_items(name);
     } else if (verb == "slots") {
@@ -85,12 +108,6 @@ class Witness {
     }
   }
 
-  void drop_brief_locks() const {
-    for (const int file : brief_) {
-      ::flock(file, LOCK_UN);
-    }
-  }
-
   void close_brief_locks() const {
     for (const int file : brief_) {
       ::close(file);
@@ -104,29 +121,74 @@ class Witness {
     write_to("overlaps", name + " " + job_ + " " + run_ + "\n", O_APPEND);
   }
 
-  int lock(const std::string& name, int mode) const {
+  // A memory check ends no leftover. Its lease outlasts it only for those of tests with claims.
+  Span span_without_claim() const { return memory_check_ ? Span::Job : Span::Tree; }
+
+  // Under a memory check a leftover meets the run's own later jobs, so it keeps only other runs off.
+  Span span_within_run(Span span) const { return memory_check_ ? Span::Job : span; }
+
+  int open_for(Span span, const std::string& name) {
     const int file = open_on_board(name);
-    if (::flock(file, mode | LOCK_NB) != 0) {
-      report(name);
+    if (span == Span::Job) {
+      brief_.push_back(file);
     }
     return file;
   }
 
-  void lock_items(const std::string& name) const {
+  void lock(const std::string& name, Mode mode, Span span) {
+    const int operation = mode == Mode::Exclusive ? LOCK_EX : LOCK_SH;
+    if (::flock(open_for(span_within_run(span), name), operation | LOCK_NB) != 0) {
+      report(name);
+    }
+    lock_between_runs(name, mode, span);
+  }
+
+  // Each mode has a file, in which each run locks the byte that has its number.
+  void lock_between_runs(const std::string& name, Mode mode, Span span) {
+    const int exclusive = open_for(span, name + ".exclusive");
+    const int shared = open_for(span, name + ".shared");
+    auto own_byte = byte_range(F_RDLCK, std::stol(run_), 1);
+    if (::fcntl(mode == Mode::Exclusive ? exclusive : shared, F_OFD_SETLK, &own_byte) != 0) {
+      ::_exit(2);
+    }
+    if (has_other_run(exclusive) || (mode == Mode::Exclusive && has_other_run(shared))) {
+      report(name);
+    }
+  }
+
+  bool has_other_run(int file) const {
+    const off_t own = std::stol(run_);
+    for (auto others : {byte_range(F_WRLCK, 0, own), byte_range(F_WRLCK, own + 1, 0)}) {
+      if (::fcntl(file, F_OFD_GETLK, &others) != 0 || others.l_type != F_UNLCK) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // A memory check takes a resource whole.
+  void lock_part_of(const std::string& name) {
+    lock_between_runs(name, memory_check_ ? Mode::Exclusive : Mode::Shared, Span::Tree);
+  }
+
+  void lock_items(const std::string& name) {
+    lock_part_of(name);
     const std::string items = variable(name) + ",";
     for (std::size_t start = 0; start < items.size(); start = items.find(',', start) + 1) {
-      lock(name + "-" + items.substr(start, items.find(',', start) - start), LOCK_EX);
+      lock(name + "-" + items.substr(start, items.find(',', start) - start), Mode::Exclusive, Span::Tree);
     }
   }
 
   // One job counts at a time, so the slots that were free when it began stay free.
-  void lock_slots(const std::string& text) const {
+  void lock_slots(const std::string& text) {
     const std::string name = text.substr(0, text.find(':'));
     int wanted = std::stoi(text.substr(name.size() + 1));
+    lock_part_of(name);
     const int turn = open_on_board(name + ".turn");
     ::flock(turn, LOCK_EX);
     for (int slot = std::stoi(text.substr(text.rfind(':') + 1)); slot > 0 && wanted > 0; --slot) {
-      wanted -= ::flock(open_on_board(name + "-" + std::to_string(slot)), LOCK_EX | LOCK_NB) == 0 ? 1 : 0;
+      const int file = open_for(span_within_run(Span::Tree), name + "-" + std::to_string(slot));
+      wanted -= ::flock(file, LOCK_EX | LOCK_NB) == 0 ? 1 : 0;
     }
     ::close(turn);
     if (wanted > 0) {
@@ -135,6 +197,8 @@ class Witness {
   }
 
   const std::string run_ = variable("TORTURE_RUN");
+  const bool serial_ = !variable("TORTURE_SERIAL").empty();
+  const bool memory_check_ = !variable("TORTURE_MEMORY_CHECK").empty();
   const std::string job_;
   std::vector<int> brief_;
   std::vector<std::string> held_;
@@ -142,24 +206,22 @@ class Witness {
 };
 
 // Most linger for a moment after SIGTERM. A few ignore it, and a few keep moving to a new process as well.
+// The test dismisses only those that Interlock does not promise to end.
 [[noreturn]] void live_on(unsigned temper) {
   sigset_t term;
   ::sigemptyset(&term);
   ::sigaddset(&term, SIGTERM);
   ::sigprocmask(SIG_BLOCK, &term, nullptr);
-  ::alarm(kLongestLife);
-  for (unsigned hops = 0; temper == 0 && hops < 50 * kLongestLife; ++hops) {
-    if (::fork() > 0) {
-      ::_exit(0);
+  const std::string dismissal = variable("TORTURE_BOARD") + "/dismissed-" + variable("TORTURE_RUN");
+  const timespec tick{0, 20'000'000};
+  for (unsigned ticks = 0; ticks < 50 * kLongestLife && ::access(dismissal.c_str(), F_OK) != 0; ++ticks) {
+    if (temper == 0 && ::fork() > 0) {
+      break;
     }
-    ::usleep(20000);
-  }
-  while (temper == 1) {
-    ::pause();
-  }
-  int signal = 0;
-  if (temper > 1 && ::sigwait(&term, &signal) == 0) {
-    ::usleep(temper * 200);
+    if (::sigtimedwait(&term, nullptr, &tick) == SIGTERM && temper > 1) {
+      ::usleep(temper * 200);
+      break;
+    }
   }
   ::_exit(0);
 }
@@ -198,9 +260,11 @@ int main(int count, char** values) {
   witness.check_holds();
   std::mt19937 random(
       std::hash<std::string>()(variable("TORTURE_SEED") + variable("TORTURE_RUN") + words[0]));
-  leave_a_daemon(witness, random() % 150);
+  if (words.back() != "tidy") {
+    leave_a_daemon(witness, random() % 150);
+  }
   if (words.back() == "serve") {
-    witness.drop_brief_locks();
+    witness.close_brief_locks();
     std::puts("ready");
     std::fflush(stdout);
     ::pause();

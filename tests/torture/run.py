@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import time
 from xml.etree import ElementTree
@@ -12,6 +13,8 @@ from xml.etree import ElementTree
 import processes
 
 FINAL_STATES = set("passed failed skipped timed-out errored blocked queue-timeout cancelled not-run".split())
+SUPERVISORS = {"exec": ["guardian", "exec"], "ctest": ["guardian", "coordinator", "warden"],
+               "run": ["guardian", "coordinator", "warden"], "memcheck": ["coordinator", "warden"]}
 WHOLE_EVIDENCE = "tool-plan.json tool-queue.json tool-trace.json run.json junit.xml tools.html".split()
 
 # A process group with no shell above it gets SIGHUP from the kernel if a job ends while a member is stopped.
@@ -34,16 +37,21 @@ class Run:
     def __init__(self, number, lane, workload, random, env, call):
         self.name = f"{number:06}"
         self.lane = lane
-        self.way, self.command, self.jobs = call or workload.command(lane, random)
-        # One kind of supervisor is never killed. That is all that the guarantee asks.
-        self.spared = random.choice(["guardian", "exec"] if self.way == "exec" else
-                                    ["guardian", "coordinator", "warden"])
+        self.interlock = workload.interlock
+        self.way, self.command, self.jobs, serial, self.filtered = call or workload.call(lane, random)
+        # One kind of supervisor is killed only in a total kill, so until then Interlock must end every job.
+        self.spared = random.choice(SUPERVISORS[self.way])
         # A bystander is only ever stopped and continued, so it must pass whatever happens to the others.
         self.bystander = random.random() < 0.12
         if self.bystander:
             self.command[:0] = LIKE_A_SHELL
         self.calm_jobs = random.randint(0, self.jobs)
         self.calm_until = time.monotonic() + random.expovariate(0.3)
+        self.awaits_total_kill = not self.bystander and random.random() < 0.15
+        self.totally_killed = False
+        # Waiters look for survivors from time to time, so a few must outlast several looks.
+        self.survival = 2.5 if random.random() < 0.03 else random.uniform(0.05, 0.4)
+        self.dismissal = None
         self.history = []
         self.stops = []
         self.began = time.monotonic()
@@ -51,6 +59,7 @@ class Run:
         self.evidence = workload.job.with_name("runs") / self.name
         self.log = self.evidence.with_suffix(".log")
         env = {**env, "TORTURE_RUN": self.name, "TORTURE_BOARD": str(self.board),
+               "TORTURE_SERIAL": "yes" * serial, "TORTURE_MEMORY_CHECK": "yes" * (self.way == "memcheck"),
                "INTERLOCK_EVIDENCE_DIR": str(self.evidence)}
         streams = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
                    (os.POSIX_SPAWN_OPEN, 1, self.log, os.O_WRONLY | os.O_CREAT, 0o600),
@@ -69,11 +78,13 @@ class Run:
         calm = self.count("started") < self.calm_jobs and time.monotonic() < self.calm_until
         return not self.bystander and not calm
 
+    def members(self):
+        return [processes.Pinned(pid, self.session) for pid in processes.members_of(self.session)]
+
     def pick_target(self, random, number):
         """Each role is as likely as another, however many processes have it."""
         roles = {}
-        for pid in processes.members_of(self.session):
-            pinned = processes.Pinned(pid, self.session)
+        for pinned in self.members():
             roles.setdefault(pinned.role, []).append(pinned)
         roles.pop(None, None)
         if roles.keys() & {"ctest", "run", "exec"} and not self.bystander:
@@ -84,8 +95,36 @@ class Run:
                 roles.pop("group", None)
         return random.choice(roles[random.choice(sorted(roles))]) if roles else None
 
-    def continue_the_due(self):
+    def kill_all_supervisors(self, random):
+        """Returns the roles of those that it killed, and none if the run has no supervisor just now."""
+        # A kill by name takes Interlock's other processes too.
+        roles = SUPERVISORS[self.way] + random.choice([[], ["launcher", "run", "hook"]])
+        targets = [member for member in self.members() if member.role in roles]
+        if not any(target.role in SUPERVISORS[self.way] for target in targets):
+            return []
+        random.shuffle(targets)
+        # Unless they are stopped first, the last may begin to cover for the first.
+        for target in targets if random.random() < 0.5 else []:
+            target.send(signal.SIGSTOP)
+        killed = [target.role for target in targets if target.send(signal.SIGKILL)]
+        self.awaits_total_kill = False
+        self.totally_killed = True
+        self.history += ["total kill", *(f"SIGKILL {role}" for role in killed)]
+        self.dismiss_survivors_soon()
+        return killed
+
+    @property
+    def may_leave_survivors(self):
+        """Interlock ends none of a memory check's processes, and none that has lost all its supervisors."""
+        return self.totally_killed or self.way == "memcheck"
+
+    def dismiss_survivors_soon(self):
+        self.dismissal = self.dismissal or time.monotonic() + self.survival
+
+    def do_what_is_due(self):
         now = time.monotonic()
+        if self.dismissal and self.dismissal <= now:
+            (self.board / f"dismissed-{self.name}").touch()
         for until, target in self.stops:
             if until <= now:
                 target.send(signal.SIGCONT)
@@ -110,7 +149,7 @@ class Run:
 
     def faults(self, status):
         """To be called once all of Interlock's processes in the run have ended."""
-        if self.has_survivor():
+        if self.has_survivor() and not self.may_leave_survivors:
             yield "a job's process survived"
         if self.bystander and status != 0:
             yield f"it was only stopped and continued, yet ended with status {status}"
@@ -125,12 +164,22 @@ class Run:
         missing = [name for name in WHOLE_EVIDENCE if not (self.evidence / name).exists()]
         if missing and not {"SIGKILL coordinator", "SIGKILL warden"} <= set(self.history):
             yield f"its evidence lacks {missing}"
+        elif "run.json" in missing:
+            yield from self.false_explanation()
         if not missing:
             record = check_whole(self.evidence / "run.json")
             if not {job["state"] for job in record["jobs"]} <= FINAL_STATES:
                 yield "run.json has a job that is not in a final state"
             if status == 0 and record["status"] != "passed":
                 yield f"it ended with status 0, yet run.json says {record['status']}"
+
+    def false_explanation(self):
+        command = [self.interlock, "explain", "--evidence-dir", self.evidence, "--json"]
+        explained = subprocess.run(command, capture_output=True, text=True)
+        if not explained.stdout:
+            yield f"explain cannot read its evidence: {explained.stderr}"
+        elif json.loads(explained.stdout)["status"] == "running":
+            yield "all of its processes have ended, yet explain says that it is running"
 
     def discard(self):
         shutil.rmtree(self.evidence, ignore_errors=True)

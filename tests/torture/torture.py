@@ -6,6 +6,7 @@ a fault is reported with the run's signals, and its files are kept.
 
 import argparse
 import fcntl
+import json
 import os
 import re
 import shutil
@@ -25,8 +26,11 @@ from workload import TOGETHER, WITNESSES, Workload
 HERE = Path(__file__).resolve().parent
 LANES = 8
 # The signals to send, not counting SIGCONT, and the seconds after which a round that has not sent them fails.
-ROUNDS = {"short": (400, 600), "long": (5000, 3600)}
+ROUNDS = {"short": (400, 600), "long": (20000, 3600)}
 SIGNALS = {signal.SIGKILL: 4, signal.SIGTERM: 2, signal.SIGINT: 2, signal.SIGSTOP: 3}
+# A round in which one of these never happened has not tested it.
+MUST_HAPPEN = ["total kills that left survivors", "memory checks that started jobs",
+               "filtered runs that started jobs"]
 # Only a hang takes this long.
 PATIENCE = 180
 
@@ -47,6 +51,9 @@ class Round:
             shutil.rmtree(self.folder / name, ignore_errors=True)
             (self.folder / name).mkdir()
 
+    def kinds_of_overlap(self):
+        return {re.split("[- ]", line)[0] for line in self.overlaps()}
+
     def overlaps(self):
         file = self.folder / "board/overlaps"
         return file.read_text().splitlines() if file.exists() else []
@@ -60,7 +67,10 @@ class Round:
         self.runs[lane] = Run(number, lane, self.workload, Random(f"{self.seed} {number}"), env, call)
 
     def collect(self):
-        """A run is over when its leader has ended and nothing but jobs is left in its session."""
+        """A run is over when its leader has ended and nothing but jobs is left in its session.
+
+        One that may leave survivors lasts until they have ended too.
+        """
         leaders = {run.session for run in self.runs.values()}
         ended = {pid for pid, stat in processes.own_children().items() if stat.state == "Z"}
         for pid in ended - leaders:
@@ -68,8 +78,10 @@ class Round:
         busy = {stat.session for pid, stat in processes.own_children().items()
                 if pid not in ended & leaders and stat.name != self.workload.job.name}
         for run in list(self.runs.values()):
-            run.continue_the_due()
-            if run.session not in busy:
+            if run.session in ended and run.may_leave_survivors:
+                run.dismiss_survivors_soon()
+            run.do_what_is_due()
+            if run.session not in busy and not (run.may_leave_survivors and run.has_survivor()):
                 self.conclude(run)
             elif time.monotonic() > run.began + PATIENCE:
                 raise TimeoutError(f"{run} hangs:\n{processes.describe(run.session)}")
@@ -77,14 +89,25 @@ class Round:
     def conclude(self, run):
         status = os.waitstatus_to_exitcode(os.waitpid(run.session, 0)[1])
         del self.runs[run.lane]
+        started = run.count("started")
         self.tally.update({f"runs by {run.way}": 1, "runs that passed": status == 0,
-                           "bystanders": run.bystander, "jobs started": run.count("started")})
+                           "bystanders": run.bystander, "jobs started": started,
+                           "memory checks that started jobs": run.way == "memcheck" and started > 0,
+                           "filtered runs that started jobs": run.filtered and started > 0})
         faults = [f"{run}: {fault}" for fault in run.faults(status)]
         self.faults += faults
         if not faults and not self.overlaps():
             run.discard()
 
+    def kill_totally(self, run):
+        if killed := run.kill_all_supervisors(self.random):
+            self.sent.update((role, signal.SIGKILL) for role in killed)
+            self.tally.update({"total kills": 1, "total kills that left survivors": run.has_survivor()})
+
     def strike(self, run):
+        if run.awaits_total_kill and run.may_be_ended() and run.has_survivor():
+            self.kill_totally(run)
+            return
         number = self.random.choices(list(SIGNALS), list(SIGNALS.values()))[0]
         if number != signal.SIGSTOP and not run.may_be_ended():
             return
@@ -109,11 +132,15 @@ class Round:
         if self.barrier:
             self.barrier.close()
 
+    def untested(self):
+        return [kind for kind in MUST_HAPPEN if not self.tally[kind]]
+
     def play(self, count, seconds):
         deadline = time.monotonic() + seconds
-        while self.sent.total() < count and not self.faults and not self.overlaps():
+        while (self.sent.total() < count or self.untested()) and not self.faults and not self.overlaps():
             if time.monotonic() > deadline:
-                raise TimeoutError(f"only {self.sent.total()} signals were sent within {seconds} s")
+                lacking = "".join(f", and no {kind}" for kind in self.untested())
+                raise TimeoutError(f"within {seconds} s there were only {self.sent.total()} signals{lacking}")
             for lane in sorted(set(range(LANES)) - self.runs.keys()):
                 self.start(lane)
             for lane in self.random.sample(range(LANES), 2):
@@ -137,15 +164,15 @@ class Round:
 def prove_the_witness(workload, seed):
     """With a lock folder each, no lease keeps runs apart. With Interlock off, nothing ends a daemon."""
     def unnoticed():
-        return WITNESSES - {re.split("[- ]", line)[0] for line in apart.overlaps()}
+        return WITNESSES - apart.kinds_of_overlap()
 
     def own_locks(lane):
         return {"INTERLOCK_LOCK_DIR": str(workload.trees[lane] / "locks")}
 
     apart = Round(workload, seed, own_locks)
     apart.move_barrier()
-    for lane, names in enumerate([TOGETHER, TOGETHER, ["alone"]]):
-        apart.start(lane, workload.selecting("ctest", lane, names, "16"))
+    for lane, names in enumerate([TOGETHER, TOGETHER, ["alone"], ["serial"]]):
+        apart.start(lane, workload.selecting("ctest", lane, names, 16))
     apart.drain(until=lambda: all(kind.endswith(".held") for kind in unnoticed()))
     apart.open_barrier()
     apart.drain()
@@ -154,12 +181,16 @@ def prove_the_witness(workload, seed):
     print(f"With leases off, the witness saw all {len(WITNESSES)} kinds of overlap.")
 
     off = Round(workload, seed, lambda lane: {"INTERLOCK_DISABLE": "1", **own_locks(lane)})
-    off.start(0, workload.selecting("ctest", 0, ["writer"], "1"))
+    off.start(0, workload.selecting("ctest", 0, ["writer", "small", "one-gpu", "first"], 1))
+    off.drain()
+    off.start(1, workload.selecting("memcheck", 1, ["reader", "small", "one-gpu", "third"], 1))
     off.drain()
     processes.end_own_children()
     if not any("survived" in fault for fault in off.faults):
         sys.exit("With Interlock off, the witness missed a survivor")
-    print("With Interlock off, it saw a survivor.", flush=True)
+    if missed := {"data", "ram", "GPU", "chain", "project"} - off.kinds_of_overlap():
+        sys.exit(f"With Interlock off, the witness missed that a memory check met survivors on {missed}")
+    print("With Interlock off, it saw survivors, and a memory check that met them.", flush=True)
 
 
 def torture(workload, seed, count, seconds):
@@ -172,9 +203,12 @@ def torture(workload, seed, count, seconds):
         print(f"{role:12}" + "".join(f"{game.sent[role, number]:9}" for number in SIGNALS))
     counts = ", ".join(f"{times} {what}" for what, times in sorted(game.tally.items()))
     print(f"{game.sent.total()} signals; {counts}")
+    env = {**os.environ, **locks}
     last = [workload.interlock, "exec", "--exclusive", "--queue-timeout", "0", "--", "true"]
-    if subprocess.run(last, env={**os.environ, **locks}, timeout=PATIENCE).returncode != 0:
+    if subprocess.run(last, env=env, timeout=PATIENCE).returncode != 0:
         game.faults.append("a lease outlived its run")
+    board = json.loads(subprocess.check_output([workload.interlock, "status", "--json"], env=env))
+    game.faults += [f"this outlived its run: {ticket}" for ticket in board["holders"] + board["waiters"]]
     return game.faults + [f"overlap (resource, job, run): {line}" for line in game.overlaps()]
 
 
