@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 PR_SET_CHILD_SUBREAPER = 36
-HELPERS = {"__guardian": "guardian", "__coordinator": "coordinator", "__warden": "warden"}
+HELPERS = {"__guardian": "guardian", "__coordinator": "coordinator", "__warden": "warden",
+           "__memory-check": "memory-check"}
 
 
 class Stat(NamedTuple):

@@ -14,7 +14,7 @@ import processes
 
 FINAL_STATES = set("passed failed skipped timed-out errored blocked queue-timeout cancelled not-run".split())
 SUPERVISORS = {"exec": ["guardian", "exec"], "ctest": ["guardian", "coordinator", "warden"],
-               "run": ["guardian", "coordinator", "warden"], "memcheck": ["coordinator", "warden"]}
+               "run": ["guardian", "coordinator", "warden"], "memcheck": ["memory-check"]}
 WHOLE_EVIDENCE = "tool-plan.json tool-queue.json tool-trace.json run.json junit.xml tools.html".split()
 
 # A process group with no shell above it gets SIGHUP from the kernel if a job ends while a member is stopped.
@@ -162,7 +162,8 @@ class Run:
 
     def unfinished_evidence(self, status):
         missing = [name for name in WHOLE_EVIDENCE if not (self.evidence / name).exists()]
-        if missing and not {"SIGKILL coordinator", "SIGKILL warden"} <= set(self.history):
+        writers = set(SUPERVISORS[self.way]) - {"guardian"}
+        if missing and not {f"SIGKILL {role}" for role in writers} <= set(self.history):
             yield f"its evidence lacks {missing}"
         elif "run.json" in missing:
             yield from self.false_explanation()

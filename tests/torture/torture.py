@@ -198,9 +198,9 @@ def torture(workload, seed, count, seconds):
     game = Round(workload, seed, lambda lane: locks)
     game.play(count, seconds)
     game.drain()
-    print(f"{'':12}" + "".join(f"{number.name:>9}" for number in SIGNALS))
+    print(f"{'':14}" + "".join(f"{number.name:>9}" for number in SIGNALS))
     for role in sorted({role for role, _ in game.sent}):
-        print(f"{role:12}" + "".join(f"{game.sent[role, number]:9}" for number in SIGNALS))
+        print(f"{role:14}" + "".join(f"{game.sent[role, number]:9}" for number in SIGNALS))
     counts = ", ".join(f"{times} {what}" for what, times in sorted(game.tally.items()))
     print(f"{game.sent.total()} signals; {counts}")
     env = {**os.environ, **locks}

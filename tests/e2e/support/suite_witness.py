@@ -60,9 +60,15 @@ class SuiteWitness:
         names = self.suite.downstream(interval.name, self.selected[interval.run])
         return [test for test in self.tests if test.run == interval.run and test.name in names]
 
+    def is_held(self, test):
+        """A fixture's user leaves nothing for the cleanup that follows it."""
+        cases = self.suite.cases
+        return cases[test.name].sets_up or any(test.name in cases[name].depends
+                                               for name in self.selected[test.run])
+
     def holds(self):
         return [Interval(test.run, test.name, "hold", test.first, max(each.last for each in dependents))
-                for test in self.tests if (dependents := self.dependents(test))]
+                for test in self.tests if self.is_held(test) and (dependents := self.dependents(test))]
 
     def rules_between(self, one, test):
         first, second = self.suite.cases[one.name], self.suite.cases[test.name]
