@@ -14,6 +14,8 @@ from typing import NamedTuple
 PR_SET_CHILD_SUBREAPER = 36
 HELPERS = {"__guardian": "guardian", "__coordinator": "coordinator", "__warden": "warden",
            "__memory-check": "memory-check"}
+# The idle child that keeps the caller's process group from being orphaned. It has its parent's command line.
+ANCHOR_NAME = "interlock-group"
 
 
 class Stat(NamedTuple):
@@ -61,6 +63,8 @@ def role_of(pid):
     """None for a job, and for a new child that still looks like its parent."""
     command, stat = read(pid, "cmdline"), stat_of(pid)
     words = command.split("\0")
+    if stat and stat.name == ANCHOR_NAME:
+        return "anchor"
     if not stat or len(words) < 3 or command == read(stat.parent, "cmdline"):
         return None
     program = Path(words[0]).name

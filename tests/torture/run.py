@@ -98,7 +98,7 @@ class Run:
     def kill_all_supervisors(self, random):
         """Returns the roles of those that it killed, and none if the run has no supervisor just now."""
         # A kill by name takes Interlock's other processes too.
-        roles = SUPERVISORS[self.way] + random.choice([[], ["launcher", "run", "hook"]])
+        roles = SUPERVISORS[self.way] + random.choice([[], ["launcher", "run", "hook", "anchor"]])
         targets = [member for member in self.members() if member.role in roles]
         if not any(target.role in SUPERVISORS[self.way] for target in targets):
             return []
@@ -117,6 +117,12 @@ class Run:
     def may_leave_survivors(self):
         """Interlock ends none of a memory check's processes, and none that has lost all its supervisors."""
         return self.totally_killed or self.way == "memcheck"
+
+    def awaits_survivors(self):
+        return self.may_leave_survivors and self.has_survivor()
+
+    def has_stopped_process(self):
+        return any(isinstance(target, processes.Pinned) and target.send(0) for _, target in self.stops)
 
     def dismiss_survivors_soon(self):
         self.dismissal = self.dismissal or time.monotonic() + self.survival

@@ -67,10 +67,7 @@ class Round:
         self.runs[lane] = Run(number, lane, self.workload, Random(f"{self.seed} {number}"), env, call)
 
     def collect(self):
-        """A run is over when its leader has ended and nothing but jobs is left in its session.
-
-        One that may leave survivors lasts until they have ended too.
-        """
+        """A run is over when its leader has ended and nothing but jobs is left in its session."""
         leaders = {run.session for run in self.runs.values()}
         ended = {pid for pid, stat in processes.own_children().items() if stat.state == "Z"}
         for pid in ended - leaders:
@@ -81,7 +78,8 @@ class Round:
             if run.session in ended and run.may_leave_survivors:
                 run.dismiss_survivors_soon()
             run.do_what_is_due()
-            if run.session not in busy and not (run.may_leave_survivors and run.has_survivor()):
+            # A supervisor leaves the session just before it ends, and may be stopped there.
+            if run.session not in busy and not run.has_stopped_process() and not run.awaits_survivors():
                 self.conclude(run)
             elif time.monotonic() > run.began + PATIENCE:
                 raise TimeoutError(f"{run} hangs:\n{processes.describe(run.session)}")
