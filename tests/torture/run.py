@@ -47,7 +47,7 @@ class Run:
             self.command[:0] = LIKE_A_SHELL
         self.calm_jobs = random.randint(0, self.jobs)
         self.calm_until = time.monotonic() + random.expovariate(0.3)
-        self.awaits_total_kill = not self.bystander and random.random() < 0.15
+        self.awaits_total_kill = not self.bystander and random.random() < 0.3
         self.totally_killed = False
         # Waiters look for survivors from time to time, so a few must outlast several looks.
         self.survival = 2.5 if random.random() < 0.03 else random.uniform(0.05, 0.4)
