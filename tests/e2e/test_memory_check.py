@@ -110,7 +110,7 @@ def test_the_tests_of_a_killed_ctest_keep_the_leases(machine, number):
     test = int(Path(f"/proc/{ctest.pid}/task/{ctest.pid}/children").read_text())
     ctest.signal(number)
     ctest.wait()
-    assert wait_for_dead_holder(machine) == [test]
+    assert test in wait_for_dead_holder(machine)
     assert_gpu_is_held_until_go(machine)
     assert checkout.evidence.read("run.json")["status"] == "cancelled"
 

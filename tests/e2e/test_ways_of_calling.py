@@ -9,6 +9,7 @@ import pytest
 
 from support.machine import CMAKE, CMAKE_VERSION, CTEST, Evidence, wait_until
 from support.twins import SH_TEST, Twins, assert_evidence_agrees, rounds, verdicts
+from support.witness import Witness
 
 MIXED = """
     include(CTest)
