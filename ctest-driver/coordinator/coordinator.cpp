@@ -12,6 +12,7 @@
 #include "coordinator/start_order.hpp"
 #include "emit/launched_form.hpp"
 #include "evidence/folder.hpp"
+#include "lease/heartbeat.hpp"
 #include "model/cmake_text.hpp"
 #include "model/settings.hpp"
 #include "platform/signals.hpp"
@@ -128,6 +129,14 @@ class Coordinator {
     }
   }
 
+  // A script's run lasts through the steps after its tests, and so do its holds. Those steps are progress.
+  Micros beat_for_script() {
+    if (!run_->options.hidden || ending_ || runner_->has_launches()) {
+      return kNever;
+    }
+    return script_heartbeat_.beat();
+  }
+
   void step() {
     Poller poller;
     watch_callers(poller);
@@ -140,7 +149,7 @@ class Coordinator {
         poller.add(ctest_ended_);
       }
     }
-    const Micros due = std::min(runner_->watch(poller), evidence_->keep_current());
+    const Micros due = std::min({runner_->watch(poller), evidence_->keep_current(), beat_for_script()});
     poller.wait(evidence_->failure().empty() || ending_ ? due - steady_now() : 0);
     if (poller.ready(tree_.handle())) {
       tree_.reap();
@@ -268,6 +277,7 @@ class Coordinator {
   MissingPrograms missing_;
   const Listener listener_;
   Executor executor_;
+  Heartbeat script_heartbeat_{executor_.address(), ctest_, ctest_, false};
   std::optional<EvidenceWriter> evidence_;
   std::optional<CtestRunner> runner_;
 

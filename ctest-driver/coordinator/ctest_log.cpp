@@ -9,7 +9,7 @@
 namespace interlock {
 namespace {
 
-using Verdict = CtestLog::Entry::Verdict;
+using LoggedVerdict = CtestLog::Entry::Verdict;
 
 std::optional<CtestLog::Entry> entry_opened_by(std::string_view line) {
   constexpr std::string_view kWord = " Testing: ";
@@ -22,14 +22,15 @@ std::optional<CtestLog::Entry> entry_opened_by(std::string_view line) {
 }
 
 // The real verdict follows the output, and so replaces any line of that which looks like one.
-std::optional<Verdict> verdict_in(std::string_view line) {
+std::optional<LoggedVerdict> verdict_in(std::string_view line) {
   if (line == "Test Passed." || line == "Test Pass Reason:") {
-    return Verdict::PassedOrSkipped;
+    return LoggedVerdict::PassedOrSkipped;
   }
   if (line == "Test Failed." || line == "Test Fail Reason:") {
-    return Verdict::Failed;
+    return LoggedVerdict::Failed;
   }
-  return line.starts_with("Skip regular expression found") ? std::optional(Verdict::Skipped) : std::nullopt;
+  return line.starts_with("Skip regular expression found") ? std::optional(LoggedVerdict::Skipped)
+                                                           : std::nullopt;
 }
 
 fs::file_time_type written_at(const fs::path& file) {
@@ -86,7 +87,7 @@ std::optional<CtestLog::Entry> CtestLog::read_line(std::string line) {
     return std::nullopt;
   }
   if (std::exchange(complained_, false)) {
-    open_entry_->verdict = Verdict::NotRun;
+    open_entry_->verdict = LoggedVerdict::NotRun;
   }
   return std::exchange(open_entry_, {});
 }

@@ -46,6 +46,7 @@ AttemptRules Launch::attempt_rules() const {
   AttemptRules attempt = rules.attempt;
   if (rules.timeout_hidden && timer_runs_) {
     attempt.timeout = 0;
+    attempt.timed_by_runner = true;
   }
   if (rounds_.clock_restarted) {
     attempt.restart_clock_on.clear();

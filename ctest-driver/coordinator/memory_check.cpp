@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/digest.hpp"
+#include "coordinator/checked_tests.hpp"
 #include "coordinator/ctest_log.hpp"
 #include "coordinator/evidence_writer.hpp"
 #include "coordinator/executor.hpp"
@@ -14,16 +15,14 @@
 #include "coordinator/single_job.hpp"
 #include "emit/native_form.hpp"
 #include "evidence/folder.hpp"
-#include "lease/run_variable.hpp"
-#include "lease/survivors.hpp"
 #include "model/settings.hpp"
-#include "model/test_rules.hpp"
 #include "platform/signals.hpp"
 
 namespace interlock {
 namespace {
 
 constexpr const char* kCheckName = "memory check";
+constexpr const char* kInterrupted = "ctest was interrupted";
 
 // Each resource is taken whole, since CTest alone decides which item a test uses. The project's lease, taken
 // alone, covers those on single tests.
@@ -33,10 +32,13 @@ std::vector<EffectiveClaim> all_claims(const Plan& plan) {
     for (const EffectiveClaim& claim :
          step.will_run() ? step.listed_claims() : std::vector<EffectiveClaim>()) {
       if (claim.origin != ClaimOrigin::SameTest && claim.origin != ClaimOrigin::TestOrder) {
-        bool& shared =
+        EffectiveClaim& merged =
             claims.try_emplace(claim.resource, EffectiveClaim{{claim.resource, true}, claim.origin})
-                .first->second.shared;
-        shared = shared && claim.shared && claim.origin != ClaimOrigin::SameProject;
+                .first->second;
+        merged.shared = merged.shared && claim.shared && claim.origin != ClaimOrigin::SameProject;
+        merged.kept = merged.kept ||
+                      (leftovers_keep_claims(step) &&
+                       std::ranges::count(step.job->policy().claims, claim.resource, &Claim::resource) > 0);
       }
     }
   }
@@ -69,7 +71,8 @@ class MemoryCheck final : public Runner {
         ctest_ended_(watch_process(ctest_)),
         log_(ctest),
         run_(plan_for_ctest(ctest, recording)),
-        check_(kCheckName, all_claims(run_->plan), {}),
+        tests_(*run_, run_id_, ctest_),
+        check_(kCheckName, all_claims(run_->plan), {}, Leftovers::EndWithRun),
         code_(tests_for_ctest()),
         executor_(check_.graph, check_.plan,
                   {.run_id = run_id_,
@@ -98,17 +101,10 @@ class MemoryCheck final : public Runner {
   }
 
  private:
-  // The id by which the processes of tests with claims of their own are told from the rest.
-  std::string claiming_id() const { return run_id_ + "-claims"; }
-
   std::string tests_for_ctest() const {
-    const auto marker = [&](const Step& step) {
-      const auto ids =
-          run_ids_for_jobs(run_id_) + (step.leftovers == Leftovers::EndWithRun ? "" : " " + claiming_id());
-      return step.leftovers == Leftovers::Leave ? "" : fmt::format("{}={}", kRunIdsVariable, ids);
-    };
     return native_form(*run_, NativeExclusion::Backing::OneAtATime,
-                       "services do not run under a memory check", marker) +
+                       "services do not run under a memory check",
+                       [&](const Step& step) { return tests_.variables_for(step); }) +
            RunToken{ctest_, listener_.address(), token_of(own_process())}.cmake_code();
   }
 
@@ -135,7 +131,7 @@ class MemoryCheck final : public Runner {
     poller.add(listener_.handle());
     poller.add(post_test_.handle());
     poller.add(ctest_ended_);
-    const Micros due = std::min({executor_.watch(poller), evidence_->keep_current(), beat()});
+    const Micros due = std::min({executor_.watch(poller), evidence_->keep_current(), tests_.beat()});
     poller.wait(ctest_ended_ ? due - steady_now() : 0);
     const bool ctest_is_gone = !ctest_ended_ || poller.ready(ctest_ended_);
     // A script that reads the tests again first calls once without a word, to learn whether this run is still
@@ -144,40 +140,50 @@ class MemoryCheck final : public Runner {
       post_test_ = listener_.accept();
     }
     if (post_test_.poll() || (ctest_is_gone && log_.is_complete())) {
-      survivors_ = find_by_environment(
-          [&](const Strings& environment) { return is_under_leases_of(claiming_id(), environment); });
-      end_check(input::Ended::Cause::Exited);
+      end_check({}, {});
     } else if (ctest_is_gone) {
-      interrupted_ = true;
-      executor_.feed(input::Closed{"ctest was interrupted"});
-      if (!result_) {
-        // A test that ctest was just starting shows its environment only once its program runs.
-        Poller().wait(kSecond);
-        heartbeat_->beat_now();
-        survivors_ = find_survivors(executor_.address());
-        end_check(input::Ended::Cause::Stopped);
-      }
+      interrupt();
     } else {
       executor_.service(poller);
-      if (!executor_.failure().empty() && !heartbeat_) {
+      if (!executor_.failure().empty() && !tests_.has_started()) {
         executor_.feed(input::Closed{executor_.failure()});
       }
     }
   }
 
-  // A test that waits in silence is not stuck if CTest's timer will end it.
-  Micros beat() {
-    if (!heartbeat_) {
-      return kNever;
+  void interrupt() {
+    interrupted_ = true;
+    std::vector<ProcessId> running;
+    if (tests_.has_started()) {
+      // A test that ctest was just starting shows its environment only once its program runs, and one that
+      // got the same signal takes a moment to end.
+      Poller().wait(kSecond);
+      std::set<std::size_t> finished;
+      for (const auto& [step, entry] : log_.verdicts_on(run_->plan)) {
+        // Under --repeat, a test with a verdict may be running again.
+        if (run_->options.repeat == Repeat::Never && !run_->plan.steps[step].job->has_namesake) {
+          finished.insert(step);
+        }
+      }
+      running = tests_.still_running(finished);
     }
-    if (all_have_timeouts_ && !is_stopped(ctest_).value_or(true)) {
-      heartbeat_->note_activity();
+    // A run that is closed keeps its whole lease, where leftovers alone keep only their claims.
+    if (!tests_.has_started() || !running.empty()) {
+      executor_.feed(input::Closed{kInterrupted});
     }
-    return heartbeat_->beat();
+    if (tests_.has_started()) {
+      end_check({{.state = JobState::Cancelled, .reason = kInterrupted}}, std::move(running));
+    }
   }
 
-  void end_check(input::Ended::Cause cause) {
-    executor_.feed(input::Ended{.cause = cause, .leftovers = !survivors_.empty()});
+  void end_check(input::Ended ended, std::vector<ProcessId> running) {
+    survivors_ = std::move(running);
+    std::ranges::copy(tests_.left_on_claims(), std::back_inserter(survivors_));
+    if (!survivors_.empty()) {
+      tests_.keep_leases_for(executor_.address(), survivors_);
+    }
+    ended.leftovers = !survivors_.empty();
+    executor_.feed(std::move(ended));
   }
 
   void record_verdicts() {
@@ -203,18 +209,18 @@ class MemoryCheck final : public Runner {
   void finish() {
     record_verdicts();
     if (interrupted_) {
-      evidence_->finish(event::Ending::Cancelled, "ctest was interrupted");
+      evidence_->finish(event::Ending::Cancelled, kInterrupted);
     } else {
       const auto& failure = executor_.failure();
       evidence_->finish(failure.empty() ? event::Ending::Completed : event::Ending::Broken, failure);
     }
-    if (!heartbeat_) {
+    if (!tests_.has_started()) {
       throw Error("the memory check did not start: " + result_->reason);
     }
     std::string summary = evidence_->summary();
     if (!survivors_.empty()) {
       summary +=
-          fmt::format("interlock: the check's leases stay until the processes that it left have ended: {}\n",
+          fmt::format("interlock: the tests' claims stay until the processes that they left have ended: {}\n",
                       fmt::join(survivors_, ", "));
     }
     const bool intact = evidence_->failure().empty() && executor_.failure().empty();
@@ -224,8 +230,7 @@ class MemoryCheck final : public Runner {
   ProcessToken next_supervisor() override { return ctest_; }
 
   void perform(const action::Start& /*start*/) override {
-    heartbeat_.emplace(executor_.address(), ctest_, ctest_);
-    heartbeat_->beat_now();
+    tests_.start(executor_.address());
     evidence_->record(event::Started{.job = check_index(), .span_id = random_hex(16)});
     hook_.send({{"0", code_}});
   }
@@ -256,17 +261,14 @@ class MemoryCheck final : public Runner {
   CtestLog log_;
   const std::string run_id_ = new_run_id();
   const std::unique_ptr<PlannedRun> run_;
+  CheckedTests tests_;
   const SingleJob check_;
-  const bool all_have_timeouts_ = std::ranges::all_of(run_->plan.steps, [&](const Step& step) {
-    return !step.will_run() || rules_of(*run_, step).attempt.timeout > 0;
-  });
   const Listener listener_;
   const std::string code_;
   Executor executor_;
   std::optional<EvidenceWriter> evidence_;
 
-  Channel post_test_;                   ///< The command that ctest runs after its tests
-  std::optional<Heartbeat> heartbeat_;  ///< Once the check has started
+  Channel post_test_;  ///< The command that ctest runs after its tests
   bool interrupted_ = false;
   std::optional<JobResult> result_;
   std::vector<ProcessId> survivors_;

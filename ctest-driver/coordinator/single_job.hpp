@@ -9,10 +9,12 @@ namespace interlock {
 
 /// The plan of a run that has one job, with exactly the given claims. That is job 0 to the engine.
 struct SingleJob {
-  SingleJob(std::string name, std::vector<EffectiveClaim> claims, Resources resources)
+  SingleJob(std::string name, std::vector<EffectiveClaim> claims, Resources resources,
+            Leftovers leftovers = Leftovers::EndNow)
       : graph{.jobs = {Job{{.name = std::move(name), .kind = JobKind::Tool}}},
               .resources = std::move(resources)},
-        plan{.steps = {Step{.job = graph.jobs.data(), .claims = std::move(claims)}}} {}
+        plan{.steps = {Step{.job = graph.jobs.data(), .claims = std::move(claims), .leftovers = leftovers}}} {
+  }
   SingleJob(const SingleJob&) = delete;
   SingleJob& operator=(const SingleJob&) = delete;
   ~SingleJob() = default;

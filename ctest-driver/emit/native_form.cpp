@@ -41,7 +41,7 @@ void add_policy_properties(Strings& properties, const PlannedRun& run, const Ste
 
 std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
                         const std::string& why_no_services,
-                        const std::function<std::string(const Step&)>& variable_for) {
+                        const std::function<Strings(const Step&)>& variables_for) {
   const TestTree& tree = run.tree;
   const PrerequisiteFixtures fixtures(tree.graph);
   const NativeExclusion exclusion(run, backing);
@@ -72,7 +72,7 @@ std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
     }
     if (step != run.plan.steps.end() && step->index_in_graph == index && !step->excluded) {
       add_policy_properties(properties, run, *step);
-      if (const auto variable = variable_for ? variable_for(*step) : ""; !variable.empty()) {
+      for (const auto& variable : variables_for ? variables_for(*step) : Strings()) {
         properties.insert(properties.end(), {"ENVIRONMENT", make_list({variable})});
       }
       if (run.request && !run.options.listing) {

@@ -11,7 +11,8 @@ namespace {
 using Words = std::span<const std::string_view>;
 
 bool looks_like_key(std::string_view word) {
-  return !word.empty() && word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == std::string_view::npos;
+  return word.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == 0 &&
+         word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string_view::npos;
 }
 
 bool looks_like_our_key(std::string_view word) {

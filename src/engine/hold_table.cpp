@@ -31,7 +31,7 @@ void HoldTable::adopt(std::size_t job, phase::Running& attempt, bool has_process
     job_of_attempt_[attempt.attempt] = job;
   }
   // Leftovers that are ended at once keep the whole lease, gates included, for that moment.
-  const bool ends_now = !for_dependents && step.leftovers != Leftovers::EndWithRun;
+  const bool ends_now = !for_dependents && (closed_ || step.leftovers != Leftovers::EndWithRun);
   if (ends_now) {
     stop(entry);
   } else if (!attempt.keeps_claims) {
@@ -109,7 +109,7 @@ void HoldTable::review(std::size_t job) {
     } else if (closed_ || plan_.steps[job].leftovers != Leftovers::EndWithRun) {
       stop(entry);
     } else if (entry.lease && leftover_holds_.emplace(entry.lease.ticket(), job).second) {
-      actions_.emplace_back(action::Hold{entry.lease.ticket(), plan_.hold_for_leftovers});
+      actions_.emplace_back(action::Hold{entry.lease.ticket(), plan_.steps[job].hold_for_leftovers});
     }
   }
 }
@@ -134,7 +134,8 @@ void HoldTable::drop(Entries::iterator entry) {
 
 void HoldTable::revoke(TicketId ticket, bool regardless) {
   const auto hold = leftover_holds_.find(ticket);
-  if (hold == leftover_holds_.end() || !(regardless || plan_.hold_for_leftovers == HoldKind::Revocable)) {
+  if (hold == leftover_holds_.end() ||
+      !(regardless || plan_.steps[hold->second].hold_for_leftovers == HoldKind::Revocable)) {
     return;
   }
   for (auto& [job, entry] : entries_of(entries_, hold->second)) {

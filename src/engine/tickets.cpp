@@ -27,8 +27,8 @@ Tickets::Tickets(const Graph& graph, const Plan& plan, std::string run_id, std::
       run_id_(std::move(run_id)),
       workspace_(std::move(workspace)),
       resources_(graph.resources) {
-  const auto may_bind_others = [&](const Step& step) {
-    return (step.holds || plan.hold_for_leftovers != HoldKind::Revocable) &&
+  const auto may_bind_others = [](const Step& step) {
+    return (step.holds || step.hold_for_leftovers != HoldKind::Revocable) &&
            (std::ranges::any_of(step.claims, &Claim::kept) ||
             std::ranges::any_of(step.borrowed, [](const BorrowedClaim& one) { return one.claim.kept; }));
   };
@@ -96,7 +96,7 @@ Ticket Tickets::ticket_for(const Step& step, const std::function<bool(std::size_
                 .job = step.job->name,
                 .firm = step.is_service(),
                 .alone_by_default = step.runs_alone == RunsAlone::Declared,
-                .hold = step.holds ? HoldKind::ForDependents : plan_.hold_for_leftovers};
+                .hold = step.holds ? HoldKind::ForDependents : step.hold_for_leftovers};
   for (const auto& claim : step.claims) {
     ticket.claims.push_back(static_cast<const Claim&>(claim));
     ticket.claims.back().resource = name_on_board(claim);

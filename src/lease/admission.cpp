@@ -187,6 +187,7 @@ class Admission {
     // A newcomer's smaller size must not take away what a holding run was sure of.
     const RunSet* sizers = order_.holding().contains(ticket.run) ? &order_.holding() : nullptr;
     Decision decision{&ticket, std::vector<Shares>()};
+    std::pair<const Claim*, std::optional<Shares>> gate;
     for (const Claim& claim : ticket.claims) {
       auto fit = occupancy.fit(ticket.run, claim, sizers);
       if (!fit.shares) {
@@ -202,7 +203,16 @@ class Admission {
       } else if (decision.shares) {
         decision.shares->push_back(*fit.shares);
       }
-      occupancy.add(ticket, claim, std::move(fit.shares));
+      if (claim.resource == kGate) {
+        gate = {&claim, std::move(fit.shares)};
+      } else {
+        occupancy.add(ticket, claim, std::move(fit.shares));
+      }
+    }
+    // A hold may last as long as its run, and the whole machine must not stand still for that long.
+    if (gate.first != nullptr &&
+        std::ranges::count(decision.in_the_way, TicketState::Held, &Ticket::state) == 0) {
+      occupancy.add(ticket, *gate.first, std::move(gate.second));
     }
     return decision;
   }

@@ -45,6 +45,9 @@ struct Claim {
   bool operator==(const Claim&) const = default;
 };
 
+/// Every job claims it: exclusively if it runs alone.
+constexpr std::string_view kGate = "host:gate";
+
 /// What a claim was given, for each entry of its `slots`.
 using Shares = std::vector<Item>;
 

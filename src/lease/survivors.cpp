@@ -11,6 +11,7 @@ namespace {
 // The heartbeat in which waiters pass on whom they found. A process that was found only through its parent
 // would otherwise be lost to a later waiter once that parent has ended.
 constexpr const char* kFoundByWaiters = "survivors";
+constexpr const char* kExcused = "excused";
 // For survivors that move to a new process faster than they can be watched.
 constexpr Micros kUnwatchedInterval = 100 * kMillisecond;
 
@@ -56,6 +57,9 @@ std::vector<ProcessSample> search_machine(const RunAddress& run, const ProcessTo
     }
   }
   drop_own_processes(survivors, starter);
+  for (const ProcessId id : ids_in(sample_trees(read_heartbeat(run, kExcused).processes))) {
+    std::erase_if(survivors, [&](const ProcessSample& process) { return process.id == id; });
+  }
   std::ranges::sort(survivors, {}, &ProcessSample::id);
   return survivors;
 }
@@ -64,6 +68,12 @@ std::vector<ProcessSample> search_machine(const RunAddress& run, const ProcessTo
 
 std::vector<ProcessId> find_survivors(const RunAddress& run, const ProcessToken& starter) {
   return ids_in(search_machine(run, starter, {}));
+}
+
+void excuse_survivors(const RunAddress& run, const std::vector<ProcessId>& processes) {
+  HeartbeatRecord record;
+  std::ranges::transform(processes, std::back_inserter(record.processes), token_of);
+  write_heartbeat(run, kExcused, record);
 }
 
 bool SurvivorWatch::refresh() {

@@ -17,6 +17,9 @@ namespace interlock {
 /// descendants, so that a run never waits for itself. Other process-id namespaces may be out of sight.
 std::vector<ProcessId> find_survivors(const RunAddress& run, const ProcessToken& starter = {});
 
+/// From now on these processes and their descendants are not survivors of the run.
+void excuse_survivors(const RunAddress& run, const std::vector<ProcessId>& processes);
+
 /// Follows the survivors of one dead run.
 class SurvivorWatch {
  public:

@@ -9,7 +9,6 @@
 
 namespace interlock {
 
-constexpr std::string_view kGate = "host:gate";
 constexpr std::string_view kWorkspaceGate = "workspace:gate";
 constexpr std::string_view kProcessors = "host:cpu";
 constexpr std::string_view kMemory = "host:memory";  ///< One slot is one MiB

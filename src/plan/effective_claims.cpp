@@ -18,10 +18,15 @@ constexpr std::string_view kHoldsLease = ":holds";
 // What the claims of one step depend on, beyond its own job.
 struct ClaimContext {
   ClaimContext(const Graph& whole, const RunFacts& run_facts, const Plan& plan)
-      : graph(whole),
-        facts(run_facts),
-        has_run_serial(std::ranges::any_of(graph.jobs, [](const Job& job) { return job.native.run_serial; })),
-        has_orchestrator(std::ranges::any_of(plan.steps, &Step::is_orchestrator)) {
+      : graph(whole), facts(run_facts), has_run_serial(std::ranges::any_of(graph.jobs, [](const Job& job) {
+          return job.native.run_serial;
+        })) {
+    const auto upstream = ordered_before(plan, &Step::is_orchestrator);
+    for (std::size_t at = 0; at < plan.steps.size(); ++at) {
+      if (upstream[at]) {
+        before_orchestrator.insert(plan.steps[at].job);
+      }
+    }
     if (facts.parallel) {
       order = order_leases(graph);
     }
@@ -30,7 +35,7 @@ struct ClaimContext {
   const Graph& graph;
   const RunFacts& facts;
   bool has_run_serial;
-  bool has_orchestrator;
+  std::set<const Job*> before_orchestrator;
   std::unordered_map<std::size_t, OrderLease> order;
 };
 
@@ -58,8 +63,10 @@ class ClaimMaker {
     step_.runs_alone = why_alone();
     add_project_leases();
     for (auto& claim : step_.claims) {
-      claim.kept = may_outlast_job();
+      claim.kept =
+          may_outlast_job() && !(claim.origin == ClaimOrigin::TestOrder && is_first_user_of_a_fixture());
     }
+    add_leases_on_earlier_tests();
     add_run_serial_leases();
     add_machine_slots();
     add({std::string(kGate), step_.runs_alone == RunsAlone::No}, ClaimOrigin::Gate);
@@ -143,6 +150,13 @@ class ClaimMaker {
 
   bool may_outlast_job() const { return step_.holds || step_.leftovers == Leftovers::EndWithRun; }
 
+  // Such a test's leftovers cannot be ended before its cleanup. If they kept other runs' cleanups off, those
+  // runs could not start their own users of the fixture without risking a deadlock.
+  bool is_first_user_of_a_fixture() const {
+    return context_.order.at(step_.index_in_graph).comes_first && !step_.holds &&
+           !job_.native.fixtures_required.empty();
+  }
+
   Claim project_claim(std::string_view rest, bool shared = false) const {
     return {.resource = project_resource(rest), .shared = shared, .between_runs = true};
   }
@@ -156,7 +170,7 @@ class ClaimMaker {
       }
       add(project_claim("", facts_.parallel), ClaimOrigin::SameProject);
     } else if (step_.holds && context_.has_run_serial &&
-               (!step_.claims.empty() || !context_.has_orchestrator)) {
+               (!step_.claims.empty() || !context_.before_orchestrator.contains(&job_))) {
       // An orchestrator may be downstream of a job that keeps no claims, so such a job is not given one.
       add(project_claim(kHoldsLease, true), ClaimOrigin::SameProject);
     }
@@ -166,6 +180,18 @@ class ClaimMaker {
     if (const auto lease = context_.order.find(step_.index_in_graph); lease != context_.order.end()) {
       add(project_claim(":order:" + lease->second.named_after->name, lease->second.shared),
           ClaimOrigin::TestOrder);
+    }
+  }
+
+  // A checkout with other tests may name the group's lease differently, but it names these tests alike.
+  // A cleanup meets its fixture's users through the setup's claims, which it borrows.
+  void add_leases_on_earlier_tests() {
+    const auto lease = context_.order.find(step_.index_in_graph);
+    if (lease != context_.order.end() && step_.runs_alone == RunsAlone::No &&
+        job_.native.fixtures_cleanup.empty()) {
+      for (const Job* earlier : lease->second.nearest_earlier) {
+        add(project_claim(":test:" + earlier->name, true), ClaimOrigin::TestOrder);
+      }
     }
   }
 

@@ -115,6 +115,16 @@ Leftovers leftovers_of(const Step& step) {
   return step.holds ? Leftovers::EndWithHold : Leftovers::EndNow;
 }
 
+// In a serial run, every later test is ordered behind.
+void protect_leftovers(Plan& plan, bool parallel) {
+  const auto has_later_steps = ordered_before(plan, [](const Step&) { return true; });
+  for (std::size_t at = 0; at < plan.steps.size(); ++at) {
+    if (!parallel || has_later_steps[at]) {
+      plan.steps[at].hold_for_leftovers = HoldKind::ForLeftovers;
+    }
+  }
+}
+
 }  // namespace
 
 bool Step::keeps_claims() const {
@@ -146,12 +156,29 @@ Indexes reachable_from(const Plan& plan, std::size_t step, Indexes Step::*edges)
   return found;
 }
 
+std::vector<bool> ordered_before(const Plan& plan, const std::function<bool(const Step&)>& is_later) {
+  std::vector<bool> before(plan.steps.size());
+  Indexes frontier = all_indexes(plan.steps.size());
+  std::erase_if(frontier, [&](std::size_t step) { return !is_later(plan.steps[step]); });
+  while (!frontier.empty()) {
+    const Step& step = plan.steps[frontier.back()];
+    frontier.pop_back();
+    for (const std::size_t earlier : step.after) {
+      if (!before[earlier]) {
+        before[earlier] = true;
+        frontier.push_back(earlier);
+      }
+    }
+  }
+  return before;
+}
+
 Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& facts) {
   if (selected.size() > kMaxJobs) {
     throw UsageError(
         fmt::format("the run has {} jobs, more than the limit of {}", selected.size(), kMaxJobs));
   }
-  Plan plan{.hold_for_leftovers = facts.parallel ? HoldKind::Revocable : HoldKind::ForLeftovers};
+  Plan plan;
   Linker linker(graph, plan);
   linker.add_steps(selected);
   for (std::size_t at = 0; at < selected.size(); ++at) {
@@ -164,6 +191,7 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
     step.holds = step.holds || step.is_service();
     step.leftovers = leftovers_of(step);
   }
+  protect_leftovers(plan, facts.parallel);
   refuse_cycles(graph, plan);
   add_effective_claims(graph, facts, plan);
   arrange_around_holds(graph, plan);

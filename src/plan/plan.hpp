@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -69,6 +70,8 @@ struct Step {
   /// Its claims and its processes last at least until all that is downstream has ended.
   bool holds = false;
   Leftovers leftovers = Leftovers::EndNow;
+  /// Leftovers that a later test may rely on are never ended early.
+  HoldKind hold_for_leftovers = HoldKind::Revocable;
 
   bool is_service() const { return job->kind == JobKind::Service; }
   bool is_orchestrator() const { return job->policy().orchestrator.value_or(false); }
@@ -94,8 +97,6 @@ struct RunFacts {
 struct Plan {
   std::vector<Step> steps;
   Strings notes;
-  /// In a serial run any later test may rely on what an earlier one left, so that is never ended early.
-  HoldKind hold_for_leftovers = HoldKind::ForLeftovers;
   /// For each pool that services claim: the slots to count beside any one other claim of the run.
   std::map<std::string, std::vector<std::int64_t>> service_load;
 };
@@ -105,5 +106,8 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
 
 /// All the steps reached from one along the given edges, without it.
 Indexes reachable_from(const Plan& plan, std::size_t step, Indexes Step::*edges);
+
+/// For each step, whether one that passes the test has to wait for it, directly or not.
+std::vector<bool> ordered_before(const Plan& plan, const std::function<bool(const Step&)>& is_later);
 
 }  // namespace interlock

@@ -71,7 +71,8 @@ class OrderGroups {
           std::ranges::max_element(levels, {}, [](const auto& level) { return level.second.size(); });
       for (const auto& [depth, jobs] : levels) {
         for (const std::size_t job : jobs) {
-          leases[job] = {&graph_.jobs[first], depth == widest->first && jobs.size() > 1};
+          leases[job] = {&graph_.jobs[first], depth == widest->first && jobs.size() > 1, depth == 1,
+                         nearest_before(job)};
         }
       }
     }
@@ -82,6 +83,27 @@ class OrderGroups {
   bool needs_lease(std::size_t node) const {
     return node < graph_.jobs.size() && graph_.jobs[node].takes_project_leases() &&
            !graph_.jobs[node].native.disabled;
+  }
+
+  std::vector<const Job*> nearest_before(std::size_t job) const {
+    constexpr std::size_t kMostTests = 4;
+    constexpr std::size_t kMostNodes = 32;
+    std::vector<const Job*> tests;
+    Indexes found{job};
+    for (std::size_t at = 0; at < found.size(); ++at) {  // NOLINT(modernize-loop-convert): it grows
+      for (const std::size_t earlier : before_[found[at]]) {
+        if (found.size() == kMostNodes || tests.size() == kMostTests) {
+          return tests;
+        }
+        if (std::ranges::count(found, earlier) == 0) {
+          found.push_back(earlier);
+          if (needs_lease(earlier)) {
+            tests.push_back(&graph_.jobs[earlier]);
+          }
+        }
+      }
+    }
+    return tests;
   }
 
   // A node's depth is the most tests that need the lease on any path to it, itself included.

@@ -10,6 +10,8 @@ namespace interlock {
 struct OrderLease {
   const Job* named_after = nullptr;  ///< A first test of its group
   bool shared = false;
+  bool comes_first = false;                 ///< No test of the group is before it
+  std::vector<const Job*> nearest_earlier;  ///< A few of the tests that it is ordered behind
 };
 
 /// By job. Tests that DEPENDS or fixtures connect form a group with one lease, whichever of them a run

@@ -106,6 +106,9 @@ Micros AttemptRunner::beat() const {
     return kNever;
   }
   control_.heartbeat->set_deadline(ended_ ? kNever : deadline_);
+  if (rules_.timed_by_runner && !ended_ && !has_stopped_child(token_of(own_process()))) {
+    control_.heartbeat->note_activity();
+  }
   return control_.heartbeat->beat();
 }
 

@@ -28,7 +28,8 @@ struct AttemptRules {
   bool wait_for_output = false;
   int most_groups = Expression::kMostGroups;
 
-  Micros timeout = 0;  ///< Zero for none
+  Micros timeout = 0;            ///< Zero for none
+  bool timed_by_runner = false;  ///< Whoever asked for it has a timeout of unknown length
   Strings restart_clock_on;
   Micros timeout_after_match = 0;
   int timeout_signal = 0;  ///< If set, the first process alone gets it, and then `timeout_grace`

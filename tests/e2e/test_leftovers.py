@@ -8,7 +8,7 @@ from support.machine import CTEST
 from support.twins import Twins
 from support.whole_evidence import assert_whole
 
-# daemon(<test> <port>) leaves a process on a "port", and fails if that is taken. user(<test> <port>) needs it.
+# daemon(<test> <port>) leaves a process on a "port", or fails if that is taken. user(<test> <port>) needs it.
 DAEMONS = """
     string(JOIN " " job ${JOB})
     function(daemon name port)
@@ -71,17 +71,39 @@ def test_the_lease_ends_as_soon_as_the_leftovers_do(machine):
     first.expect(0)
 
 
+def cross(machine, more=""):
+    """Two parallel runs that each leave a daemon, and then reach the test that left the other's."""
+    # The lock and the costs fix the order, without putting one test behind another.
+    body = DAEMONS + "daemon(x x)\ndaemon(y y)\n" + PAUSE + """
+        set_tests_properties(x y pause PROPERTIES RESOURCE_LOCK workspace:turns)
+        set_tests_properties(pause PROPERTIES INTERLOCK_PARALLEL_SAFE ON COST 2)
+        set_tests_properties(%s PROPERTIES COST 3)
+    """
+    runs = []
+    for name, text in [("b", body % "y"), ("a", body % "x" + more)]:
+        runs.insert(0, machine.checkout(text, name).start_interlock("run", "-j2", env={"WHO": name}))
+        machine.wait_for(f"{name}-paused")
+    machine.post("go")
+    return [run.expect(0).output for run in runs]
+
+
 @pytest.mark.once
 def test_parallel_runs_end_their_leftovers_rather_than_deadlock(machine):
-    body = DAEMONS + "daemon(x x)\ndaemon(y y)\n" + PAUSE + """
-        set_tests_properties(pause PROPERTIES INTERLOCK_PARALLEL_SAFE ON INTERLOCK_DEPENDS_ON %s)
-        set_tests_properties(%s PROPERTIES INTERLOCK_DEPENDS_ON pause)
-    """
-    checkouts = [machine.checkout(body % order, name) for name, order in [("a", ("x", "y")), ("b", ("y", "x"))]]
-    runs = [checkout.start_interlock("run", "-j2", env={"WHO": checkout.source.name}) for checkout in checkouts]
-    machine.wait_for("a-paused"), machine.wait_for("b-paused")
-    machine.post("go")
-    assert "They are ended early" in "".join(run.expect(0).output for run in runs)
+    assert "They are ended early" in "".join(cross(machine))
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("order", [
+    "FIXTURES_CLEANUP server)\nset_tests_properties(x PROPERTIES FIXTURES_REQUIRED server",
+    "INTERLOCK_DEPENDS_ON x",
+], ids=["cleanup", "prerequisite"])
+def test_a_leftover_that_a_later_test_is_ordered_behind_is_not_ended_early(machine, order):
+    protected, other = cross(machine, f"""
+        user(later x)
+        set_tests_properties(later PROPERTIES INTERLOCK_PARALLEL_SAFE ON RESOURCE_LOCK workspace:turns
+                             {order})
+    """)
+    assert "They are ended early" in other and "They are ended early" not in protected
 
 
 @pytest.mark.once

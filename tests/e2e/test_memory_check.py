@@ -23,8 +23,8 @@ ON_GPU = CHECKED + """
 CHECK = ("-T", "memcheck")
 
 
-def start_check(machine, then="await:go"):
-    checkout = machine.checkout(ON_GPU % then)
+def start_check(machine, then="await:go", more=""):
+    checkout = machine.checkout(ON_GPU % then + more)
     ctest = checkout.start_ctest(*CHECK)
     machine.wait_for("in")
     return checkout, ctest
@@ -93,8 +93,9 @@ def test_one_that_gives_up_waiting_starts_no_test(machine):
     holder.expect(0)
 
 
-def test_a_silent_test_inside_its_timeout_is_progress(machine):
-    _, holder = start_check(machine, "sleep:600")
+@pytest.mark.parametrize("more", ["", "sh_test(untimed true TIMEOUT 0)"])
+def test_a_silent_test_inside_its_timeout_is_progress(machine, more):
+    _, holder = start_check(machine, "sleep:600", more)
     waiter = machine.start_interlock("exec", "--resource", "host:gpu", "--", "true",
                                      env={"INTERLOCK_STALL_TIMEOUT": "3"})
     wait_for_status(machine, lambda seen: waiter.status is not None or any(
@@ -135,12 +136,34 @@ def is_holder(process, checkout):
         return False
 
 
-def test_what_a_test_with_a_claim_leaves_keeps_the_leases(machine):
-    checkout = machine.checkout(CHECKED + """
-        add_test(NAME leaves COMMAND sh -c "\\"$@\\" >/dev/null 2>&1 &" sh ${JOB} await:go)
-        set_tests_properties(leaves PROPERTIES INTERLOCK_RESOURCES host:gpu)
+LEAVES = 'add_test(NAME %s COMMAND sh -c "\\"$@\\" >/dev/null 2>&1 &" sh setsid ${JOB} await:%s)\n'
+
+
+def test_what_a_test_with_a_claim_leaves_keeps_that_claim_and_no_more(machine):
+    checkout = machine.checkout(CHECKED + LEAVES % ("draws", "go") + LEAVES % ("agent", "test-over") + """
+        set_tests_properties(draws PROPERTIES INTERLOCK_RESOURCES host:gpu)
+        sh_test(alone true RUN_SERIAL ON)
     """)
     run = checkout.ctest(*CHECK).expect(0)
     (survivor,) = wait_for_dead_holder(machine)
-    assert f"until the processes that it left have ended: {survivor}" in run.output
+    assert f"until the processes that they left have ended: {survivor}" in run.output
+    checkout.ctest("-R", "alone", env={"INTERLOCK_QUEUE_TIMEOUT": "0"}).expect(0)
     assert_gpu_is_held_until_go(machine)
+
+
+@pytest.mark.parametrize("policy", ["", "INTERLOCK_KEEP_PROCESSES ON INTERLOCK_RESOURCES host:gpu"])
+@pytest.mark.parametrize("kill", ["ctrl-c", "ctest alone"])
+def test_a_fixtures_server_does_not_keep_an_interrupted_checks_leases(machine, policy, kill):
+    checkout = machine.checkout(ON_GPU % "await:go" + LEAVES % ("up", "test-over") + f"""
+        set_tests_properties(up PROPERTIES FIXTURES_SETUP db {policy})
+        set_tests_properties(draws PROPERTIES FIXTURES_REQUIRED db)
+    """)
+    ctest = checkout.start_ctest(*CHECK)
+    machine.wait_for("in")
+    if kill == "ctrl-c":
+        ctest.signal_group(signal.SIGINT)
+    else:
+        ctest.signal(signal.SIGKILL)
+        wait_for_dead_holder(machine)
+        assert_gpu_is_held_until_go(machine)
+    wait_for_status(machine, holders=0)

@@ -54,6 +54,16 @@ def test_runs_in_subfolders(machine, running, arriving):
     meet(machine, *pair(machine, body, files=files), running, arriving, True, (running, arriving))
 
 
+@pytest.mark.parametrize("branch", [
+    "stays(added)\nstays(make)\nstays(use)\nset_property(TEST use PROPERTY DEPENDS make added)",
+    "stays(added)\nstays(make DEPENDS added)\nstays(use DEPENDS make)",
+], ids=["beside", "before"])
+def test_checkouts_whose_tests_differ(machine, branch):
+    a, b = (machine.checkout(STAYS + body, name)
+            for name, body in [("a", "stays(make)\nstays(use DEPENDS make)"), ("b", branch)])
+    meet(machine, a, b, "make", "use", True)
+
+
 FIXTURE = STAYS + """
     add_test(NAME up COMMAND true)
     add_test(NAME pause COMMAND ${JOB} post:{WHO}-paused await:go)
@@ -81,6 +91,32 @@ def test_a_cleanup_or_a_serial_test_waits_for_another_runs_fixture(machine, setu
     for run in runs:
         run.expect(0)
     Witness(machine.board).assert_in_order("a-down", f"b-{arriving}")
+
+
+def test_an_unrelated_orchestrator_does_not_let_a_serial_test_in(machine):
+    a, b = pair(machine, FIXTURE % "INTERLOCK_PARALLEL_SAFE ON" + """
+        add_test(NAME nested COMMAND true)
+        set_tests_properties(nested PROPERTIES INTERLOCK_ORCHESTRATOR ON)
+    """)
+    runs = [start(a, "-j2", "-R", "pause|nested")]
+    machine.wait_for("a-paused")
+    runs.append(start(b, "-R", "alone"))
+    assert b.wait_for_blockage("alone")["holder"]["job"] == "up"
+    machine.post("go")
+    for run in runs:
+        run.expect(0)
+
+
+def test_a_serial_test_that_waits_for_a_fixture_does_not_stop_the_machine(machine):
+    a, b = pair(machine, FIXTURE % "")
+    runs = [start(a, "-R", "pause")]
+    machine.wait_for("a-paused")
+    runs.append(start(b, "-R", "alone"))
+    b.wait_for_blockage("alone")
+    machine.interlock("exec", "--queue-timeout", "0", "--", "true").expect(0)
+    machine.post("go")
+    for run in runs:
+        run.expect(0)
 
 
 @pytest.mark.once

@@ -82,7 +82,7 @@ def test_bad_usage_is_refused_before_anything_is_submitted(machine):
         (["--slurm", "2", "--shard", "1/2"], "neither --shard"),
         (["--slurm", "2", "--slurm-arg", "gpu"], "as one word"),
         (["--slurm", "2", "--slurm-arg=--arr=1-9"], "following its job array"),
-        (["--slurm", "2", "--", "-T", "memcheck"], "leaves none"),
+        (["--slurm", "2", "--", "-T", "memcheck"], "neither a memory check"),
         (["--slurm", "2", "--", "--output-junit", "x.xml"], "overwrite"),
         (["--slurm", "2", "--evidence-dir", checkout.source], "not empty"),
     ]:

@@ -192,6 +192,29 @@ def test_the_dashboards_default_timeout_is_progress(machine):
     assert_outwaits_the_stall_limit(machine)
 
 
+def start_script(machine, body, steps):
+    checkout = machine.checkout(body, "holding")
+    script = checkout.source / "script.cmake"
+    script.write_text(f'set(CTEST_SOURCE_DIRECTORY "{checkout.source}")\n'
+                      f'set(CTEST_BINARY_DIRECTORY "{checkout.build}")\nctest_start(Experimental)\n{steps}\n')
+    machine.start([CTEST, "-S", script])
+    machine.wait_for("holds")
+
+
+def test_a_scripts_timeout_is_progress(machine):
+    start_script(machine, f"interlock_add_suite(holder COMMAND ${{JOB}} post:holds {IDLE} RESOURCES host:db)",
+                 f"set(CTEST_TEST_TIMEOUT {LONG})\nctest_test()")
+    assert_outwaits_the_stall_limit(machine)
+
+
+def test_a_scripts_later_steps_are_progress_while_it_holds_for_leftovers(machine):
+    start_script(machine, """
+        add_test(NAME holder COMMAND sh -c "sleep 600 >/dev/null 2>&1 &")
+        set_tests_properties(holder PROPERTIES RESOURCE_LOCK host:db)
+    """, f"ctest_test()\nexecute_process(COMMAND {' '.join(map(str, JOB))} post:holds await:go)")
+    assert_outwaits_the_stall_limit(machine)
+
+
 def test_a_clock_that_a_match_restarted_is_progress(machine):
     hold(machine, then=f"say:started {IDLE}",
          more=f'set_tests_properties(holder PROPERTIES TIMEOUT_AFTER_MATCH "{LONG};started")')

@@ -186,7 +186,11 @@ TEST_CASE("engine: a deadlock ends leftovers only where no later test is ordered
              {"deadlock a", ""},
              {"run b", "start b"},
              {"pass b", "release b; answer b passed"},
-             {"over b", "hold a revocably"},
+             {"over b", "hold a for leftovers"},
+             {"deadlock a", ""}});
+  EngineScript({{ordinary("a"), ordinary("b")}})
+      .play({{"run a", "start a"},
+             {"leave a", "hold a revocably; answer a passed"},
              {"deadlock a", "announce a; stop a"},
              {"deadlock a", ""},
              {"clear a", "release a"}});

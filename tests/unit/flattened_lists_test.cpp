@@ -23,6 +23,7 @@ TEST_CASE("our keys get their whole lists, and CTest's are paired as CTest pairs
       {"LABELS @RESOURCES host:a", "LABELS=@RESOURCES @RESOURCES=host:a"},
       {"@LABELS @RESOURCES host:a", "@RESOURCES=host:a"},
       {"@RESOURCES host:a OWNER me", "@RESOURCES=host:a OWNER=me"},
+      {"@RESOURCES host:a JIRA_2 x", "@RESOURCES=host:a JIRA_2=x"},
       {"@RETRIES 2 owner me", "@RETRIES=2 owner=me"},
       {"@resources host:a", "@resources=host:a"},
       {"@ENVIRONMENT A=1 @B=2 C=3", "@ENVIRONMENT=A=1 @ENVIRONMENT=@B=2 @ENVIRONMENT=C=3"},

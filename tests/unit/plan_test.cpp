@@ -106,7 +106,7 @@ TEST_CASE("a cycle among tests that a run does not select leaves the rest ordere
         declared(Test, "x", {}, {.depends = {"y"}}), declared(Test, "y", {}, {.depends = {"x"}})}},
       {});
   CHECK(claims_of(make_plan(graph, {1}, {.parallel = true}).steps[0]) ==
-        "project:sample:test:b! project:sample:order:a! ~project:sample! ~host:gate");
+        "project:sample:test:b! project:sample:order:a! ~project:sample! ~project:sample:test:a ~host:gate");
 }
 
 TEST_CASE("a job that conflicts with a service is ordered clear of it") {

@@ -37,6 +37,7 @@ class SimulatedRun {
       : id(std::move(name)),
         graph(std::move(suite)),
         plan(std::move(planned)),
+        parallel(slots > 1),
         world_(world),
         counts_slots_(world.dice.one_in(4)),
         ctest_slots_(slots + (counts_slots_ ? 3 : 0)),
@@ -89,6 +90,7 @@ class SimulatedRun {
   const std::string id;
   const std::shared_ptr<const Graph> graph;
   const Plan plan;
+  const bool parallel;
   std::map<AttemptId, Process> processes;
   bool closed = false;
 

@@ -91,12 +91,13 @@ class Simulation {
 
   // Claims.
 
-  static bool clash(const Ticket& one, const Ticket& other) {
+  static bool clash(const Ticket& one, const Ticket& other, std::string_view except = "") {
     for (const Claim& claim : one.claims) {
       for (const Claim& rival : other.claims) {
         const bool share_pool = claim.resource == "host:pool" && !claim.shared && !rival.shared;
         const bool exempt = one.run == other.run && (claim.between_runs || rival.between_runs);
-        if (claim.resource == rival.resource && !(claim.shared && rival.shared) && !share_pool && !exempt) {
+        if (claim.resource == rival.resource && claim.resource != except && !(claim.shared && rival.shared) &&
+            !share_pool && !exempt) {
           return true;
         }
       }
@@ -154,7 +155,15 @@ class Simulation {
         continue;
       }
       report(Finding::Overlap, other.is_lease() && excludes(other, ticket));
-      report(Finding::Starvation, !other.is_lease() && arrived_earlier && other.run != ticket.run &&
+      const bool gave_up_gate =
+          !clash(other, ticket, kGate) && std::ranges::any_of(board_.tickets, [&](const Ticket& hold) {
+            return hold.state == TicketState::Held &&
+                   std::ranges::any_of(hold.claims, [&](const Claim& claim) {
+                     return std::ranges::count(other.claims, claim.resource, &Claim::resource) > 0;
+                   });
+          });
+      report(Finding::Starvation, !gave_up_gate && !other.is_lease() && arrived_earlier &&
+                                      other.run != ticket.run &&
                                       !may_overtake_.at({other.run, other.id}).contains(ticket.run));
     }
     report(Finding::Overlap, overfills_pool(ticket));
@@ -197,14 +206,14 @@ class Simulation {
   }
 
   static bool collides(const SimulatedRun& run, const Job& job, const SimulatedRun& other) {
-    const auto is_serial = [](const SimulatedRun& each) {
-      return each.plan.hold_for_leftovers != HoldKind::Revocable;
-    };
     const bool alone = job.native.run_serial && !job.policy().parallel_safe;
     for (const auto& [attempt, process] : other.processes) {
       const Job& live = *other.plan.steps[process.job].job;
-      const bool ordered = &live == &job || is_ordered_after(*run.graph, job, live) ||
-                           is_ordered_after(*run.graph, live, job) || is_serial(run) || is_serial(other);
+      // What follows a fixture's user meets its leftovers in one run too.
+      const bool cleans_up = process.stage == Stage::LeftOver && !other.plan.steps[process.job].holds &&
+                             !live.native.fixtures_required.empty();
+      const bool ordered = &live == &job || (is_ordered_after(*run.graph, job, live) && !cleans_up) ||
+                           is_ordered_after(*run.graph, live, job) || !run.parallel || !other.parallel;
       if ((is_ordinary(job) && is_ordinary(live) && ordered) || meet(job.native.locks, live.native.locks) ||
           (alone && (process.stage != Stage::LeftOver || is_ordinary(live)))) {
         return true;
@@ -228,7 +237,13 @@ class Simulation {
     const Step& step = run.plan.steps[process.job];
     if (step.leftovers == Leftovers::EndWithRun && !run.closed) {
       ++leftovers_revoked;
-      report(Finding::EarlyStop, run.plan.hold_for_leftovers != HoldKind::Revocable);
+      report(Finding::EarlyStop, !run.parallel);
+      for (std::size_t later = 0; later < run.plan.steps.size(); ++later) {
+        report(Finding::EarlyStop,
+               run.plan.steps[later].will_run() && !run.is_done(later) &&
+                   std::ranges::count(run.plan.steps[later].after, process.job) >
+                       std::ranges::count(run.plan.steps[later].added_after, process.job));
+      }
     }
   }
 
