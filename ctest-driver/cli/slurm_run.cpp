@@ -142,7 +142,7 @@ void keep_task_files(const fs::path& folder, const std::vector<ShardTask>& tasks
 fs::path claim_requested_folder(const RunRequest& request) {
   const auto named =
       request.evidence_dir.empty() ? environment_value("INTERLOCK_EVIDENCE_DIR") : request.evidence_dir;
-  return named ? claim_empty_folder(*named) : fs::path();
+  return named ? claim_empty_folder(*named).path() : fs::path();
 }
 
 void release_requested_folder(const fs::path& requested) {
@@ -186,7 +186,8 @@ int run_on_slurm(const BuildTree& tree, const PlannedRun& run, const SlurmOrder&
 
   // Only now does it become the latest run, since each task took that place as it started.
   release_requested_folder(requested);
-  const auto evidence = reserve_evidence_folder(whole.scope.build_dir, whole.run_id, requested);
+  const auto reserved = reserve_evidence_folder(whole.scope.build_dir, whole.run_id, requested);
+  const fs::path& evidence = reserved.path();
   const RunRecord merged = merge_shard_tasks(tasks, whole, evidence);
   if (!followed.abandoned) {
     keep_task_files(folder, tasks, evidence / "slurm");

@@ -23,8 +23,9 @@ fs::path requested_evidence_folder(const PlannedRun& run) {
 }
 
 Recorder open_recorder(const PlannedRun& run, RunPlan plan) {
-  auto folder = reserve_evidence_folder(plan.scope.build_dir, plan.run_id, requested_evidence_folder(run));
-  return {std::move(folder), std::move(plan), build_catalog};
+  const auto folder =
+      reserve_evidence_folder(plan.scope.build_dir, plan.run_id, requested_evidence_folder(run));
+  return {folder.path(), std::move(plan), build_catalog};
 }
 
 // To ctest a disabled test is no test.

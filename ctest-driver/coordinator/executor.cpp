@@ -4,7 +4,7 @@
 
 namespace interlock {
 
-Executor::Executor(const Graph& graph, const Plan& plan, EngineRules rules, const fs::path& workspace,
+Executor::Executor(const Graph& graph, const Plan& plan, const EngineRules& rules, const fs::path& workspace,
                    ProcessToken process)
     : process_(std::move(process)),
       engine_(graph, plan, rules, steady_now()),

@@ -13,6 +13,11 @@ namespace interlock {
 /// Executor::feed() as it does.
 class Runner {
  public:
+  Runner() = default;
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  virtual ~Runner() = default;
+
   /// The process that will be above the next job to start.
   virtual ProcessToken next_supervisor() = 0;
 
@@ -23,16 +28,13 @@ class Runner {
   virtual void perform(const action::Record& record) = 0;
   virtual void perform(const action::Retry& /*retry*/) {}
   virtual void perform(const action::ServiceFailed& /*failure*/) {}
-
- protected:
-  ~Runner() = default;
 };
 
 /// Joins a run's engine to the board and the clock, and passes its other actions to the runner.
 class Executor {
  public:
   /// Joins the board. `process` is the one that the user started. Throws Error if the run cannot join.
-  Executor(const Graph& graph, const Plan& plan, EngineRules rules, const fs::path& workspace,
+  Executor(const Graph& graph, const Plan& plan, const EngineRules& rules, const fs::path& workspace,
            ProcessToken process);
 
   /// Call it before the first input.

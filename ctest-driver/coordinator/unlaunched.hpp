@@ -31,7 +31,7 @@ class UnlaunchedTests {
   bool is_pending(std::size_t step) const {
     return executor_.engine().jobs().in<phase::Pending>(step) != nullptr;
   }
-  std::optional<std::string> why_never_launched(std::size_t step) const;
+  std::optional<std::string> why_never_launched(std::size_t at) const;
 
   const PlannedRun& run_;
   Executor& executor_;

@@ -53,7 +53,7 @@ std::optional<fs::file_time_type> time_of_ending(const fs::path& folder) {
   }
   std::error_code error;
   const bool finished = fs::exists(folder / kRunFile, error);
-  const auto time = fs::last_write_time(finished ? folder / kRunFile : folder, error);
+  const auto time = fs::last_write_time(folder / (finished ? kRunFile : kJournalFile), error);
   return error ? std::nullopt : std::optional(time);
 }
 
@@ -66,8 +66,7 @@ bool changed_lately(const fs::path& folder) {
 
 }  // namespace
 
-LiveFolder::LiveFolder(fs::path folder)
-    : fs::path(std::move(folder)), mark_(mark_file(*this / kJournalFile)) {}
+LiveFolder::LiveFolder(fs::path folder) : path_(std::move(folder)), mark_(mark_file(path_ / kJournalFile)) {}
 
 bool is_live(const fs::path& folder) {
   std::error_code error;
@@ -102,10 +101,10 @@ LiveFolder reserve_evidence_folder(const fs::path& build_dir, const std::string&
   const auto root = evidence_root(build_dir);
   auto folder = claim_empty_folder(requested.empty() ? root / run_id : requested);
   if (requested.empty()) {
-    create_new_file(folder / kPrunableMark);
+    create_new_file(folder.path() / kPrunableMark);
   } else {
     fs::create_directories(root);
-    point_folder_link(root / run_id, folder);
+    point_folder_link(root / run_id, folder.path());
   }
   point_folder_link(root / kLatestLink, run_id);
   return folder;

@@ -20,14 +20,17 @@ constexpr const char* kLogFolder = "logs";
 /// "20260131-090000-123-4f2a9c1e": sorts by time, and holds only a-z, 0-9 and '-'.
 std::string new_run_id();
 
-/// The path of an evidence folder that this process writes, or may have to finish. The folder's run counts
-/// as live while any process has one of these for it; a plain copy of the path does not count.
-class LiveFolder : public fs::path {
+/// An evidence folder that this process writes, or may have to finish. The folder's run counts as live while
+/// any process has one of these for it.
+class LiveFolder {
  public:
   /// The folder must have its journal already.
   explicit LiveFolder(fs::path folder);
 
+  const fs::path& path() const { return path_; }
+
  private:
+  fs::path path_;
   Handle mark_;
 };
 

@@ -46,7 +46,7 @@ std::string re2_pattern(const ExpressionSyntax& syntax, bool outermost) {  // NO
     case Sequence:
       return join(parts, "");
     case Group:
-      return outermost ? join(parts, "|") : "(" + join(parts, "|") + ")";
+      return outermost ? join(parts, "|") : fmt::format("({})", join(parts, "|"));
     case Star:
       return parts[0] + "*";
     case Plus:

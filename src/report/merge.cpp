@@ -140,7 +140,7 @@ RunRecord merge_evidence(const std::vector<fs::path>& folders, const fs::path& i
     }
   }
   order_and_check(parts);
-  return write_merged(std::move(parts), new_run_id(), claim_empty_folder(into));
+  return write_merged(std::move(parts), new_run_id(), claim_empty_folder(into).path());
 }
 
 RunRecord merge_shard_tasks(const std::vector<ShardTask>& tasks, const RunPlan& submitted,

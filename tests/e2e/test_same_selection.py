@@ -93,9 +93,11 @@ def test_spellings_that_depend_on_the_version(tree):
     # Each is obeyed, ignored or refused, by version. Obeyed or ignored, it runs alpha.
     for options in ("-U -R alpha -I 2,2", "-R=alpha", "-R alpha --timeout=0.001",
                     "-R alpha --repeat=until-fail:2"):
-        if "Invalid value used with -U" in tree.plain.ctest("-N", *options.split()).output:
-            _, leased = tree.run(*options.split(), refusal="Invalid value used with -U")
-            assert "Invalid value used with -U" in leased.output
+        listing = tree.plain.ctest("-N", *options.split()).output
+        refusals = [text for text in ("Invalid value used with -U", "Unknown argument") if text in listing]
+        if refusals:
+            _, leased = tree.run(*options.split(), refusal=refusals[0])
+            assert refusals[0] in leased.output
         elif "timeout" not in options or CMAKE_VERSION < (4, 0):
             plain, leased = tree.run(*options.split())
             assert rounds(leased) == rounds(plain) and verdicts(plain)["alpha"] == "Passed", options

@@ -212,7 +212,12 @@ def test_a_scripts_later_steps_are_progress_while_it_holds_for_leftovers(machine
         add_test(NAME holder COMMAND sh -c "sleep 600 >/dev/null 2>&1 &")
         set_tests_properties(holder PROPERTIES RESOURCE_LOCK host:db)
     """, f"ctest_test()\nexecute_process(COMMAND {' '.join(map(str, JOB))} post:holds await:go)")
-    assert_outwaits_the_stall_limit(machine)
+    # Some versions of CTest let the run end with its tests, and then nothing is in the way.
+    waiter = machine.checkout(WAITER % "").start_ctest(env=STALL)
+    wait_for_status(machine, lambda seen: waiter.status is not None or any(
+        ticket["ageMs"] >= PAST_THE_STALL_MS for ticket in seen["waiters"]))
+    machine.post("go")
+    waiter.expect(0)
 
 
 def test_a_clock_that_a_match_restarted_is_progress(machine):

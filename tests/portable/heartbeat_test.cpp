@@ -44,7 +44,11 @@ TEST_CASE("a heartbeat follows the tree beneath another process") {
 
   for (Actor* member : {&parent, &child}) {
     const Micros before = beat_until_idle(heartbeat, run);
-    REQUIRE(member->answers());
+    // Wine counts processor time only in steps of 10 ms.
+    for (const Micros until = steady_now() + kPatience;
+         read_heartbeat(run, "guardian").active_at == before && steady_now() < until; heartbeat.beat_now()) {
+      REQUIRE(member->answers());
+    }
     CHECK(beat_until_idle(heartbeat, run) > before);
   }
 

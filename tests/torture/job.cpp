@@ -73,7 +73,8 @@ class Witness {
 
   void act(const std::string& verb, const std::string& name) {
     if (verb == "x" || verb == "s") {
-      lock(name, verb == "x" ? Mode::Exclusive : Mode::Shared, Span::Tree);
+      lock(name, verb == "x" ? Mode::Exclusive : Mode::Shared,
+           name == "gate" ? span_without_claim() : Span::Tree);
     } else if (verb == "X" || verb == "S") {
       lock(name, verb == "X" ? Mode::Exclusive : Mode::Shared, Span::Job);
     } else if (verb == "r" || verb == "R") {
@@ -121,7 +122,8 @@ class Witness {
     write_to("overlaps", name + " " + job_ + " " + run_ + "\n", O_APPEND);
   }
 
-  // A memory check ends no leftover. Its lease outlasts it only for those of tests with claims.
+  // A memory check ends no leftover. Only a test's Interlock claims outlast it, and like any hold it drops
+  // the gate.
   Span span_without_claim() const { return memory_check_ ? Span::Job : Span::Tree; }
 
   // Under a memory check a leftover meets the run's own later jobs, so it keeps only other runs off.

@@ -51,7 +51,7 @@ class EngineScript {
     now_ = words[0] == "at" ? from_seconds(std::stod(words[1])) : now_;
     Strings texts;
     for (const Action& action : engine_.handle(input_for(words[0], words[1], words[2]), now_)) {
-      texts.push_back(std::visit([this](const auto& one) { return text_of(one); }, action));
+      texts.push_back(std::visit([this](const auto& one) { return this->text_of(one); }, action));
     }
     std::erase(texts, "");
     return join(texts, "; ");

@@ -23,7 +23,7 @@ void four_at_once(const Action& action) {
 }
 
 fs::path finished_run(const fs::path& build, int minutes_ago, const fs::path& requested = {}) {
-  auto folder = reserve_evidence_folder(build, new_run_id(), requested);
+  auto folder = reserve_evidence_folder(build, new_run_id(), requested).path();
   write_file(folder / kRunFile, "{}");
   fs::last_write_time(folder / kRunFile,
                       fs::file_time_type::clock::now() - std::chrono::minutes(minutes_ago));
@@ -70,7 +70,7 @@ TEST_CASE("a requested folder that holds anything is refused and left alone") {
 TEST_CASE("pruning keeps the last 20 finished runs, live runs and requested folders") {
   const ScratchFolder build;
   const auto live = reserve_evidence_folder(build.path(), new_run_id(), {});
-  fs::last_write_time(live, fs::file_time_type::clock::now() - std::chrono::hours(9));
+  fs::last_write_time(live.path() / kJournalFile, fs::file_time_type::clock::now() - std::chrono::hours(9));
   const auto long_run = finished_run(build.path(), 0);
   const auto elsewhere = finished_run(build.path(), 200, build.path() / "elsewhere");
   const auto inside = finished_run(build.path(), 200, build.path() / "Testing" / "Interlock" / new_run_id());
@@ -79,7 +79,7 @@ TEST_CASE("pruning keeps the last 20 finished runs, live runs and requested fold
     runs.push_back(finished_run(build.path(), age));
   }
   four_at_once([&] { prune_evidence(build.path()); });
-  CHECK(fs::exists(live / kJournalFile));
+  CHECK(fs::exists(live.path() / kJournalFile));
   CHECK(fs::exists(long_run / kRunFile));
   CHECK(fs::exists(elsewhere / kRunFile));
   CHECK(fs::exists(inside / kRunFile));
@@ -92,8 +92,8 @@ TEST_CASE("pruning keeps the last 20 finished runs, live runs and requested fold
 TEST_CASE("a run without a plan is starting or dead, and is pruned only when dead") {
   const ScratchFolder build;
   std::optional<LiveFolder> reserved = reserve_evidence_folder(build.path(), new_run_id(), {});
-  const fs::path folder = *reserved;
-  fs::last_write_time(folder, fs::file_time_type::clock::now() - std::chrono::hours(9));
+  const fs::path folder = reserved->path();
+  fs::last_write_time(folder / kJournalFile, fs::file_time_type::clock::now() - std::chrono::hours(9));
   for (int age = 19; age > 0; --age) {
     finished_run(build.path(), age);
   }

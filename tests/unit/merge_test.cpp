@@ -17,7 +17,7 @@ class Runs {
   // Jobs run in turn from `start`, each logging the run's ID. Without an ending the run is left unfinished.
   fs::path add(RunPlan planned, const std::vector<JobState>& states, double start = 0,
                std::optional<event::Ending> ending = event::Ending::Completed) {
-    auto folder = claim_empty_folder(fresh());
+    auto folder = claim_empty_folder(fresh()).path();
     planned.started_at = at(start);
     Recorder recorder(folder, planned);
     for (std::size_t job = 0; job < states.size(); ++job) {
@@ -123,7 +123,7 @@ TEST_CASE("a missing, repeated, foreign or unfinished shard is named, and nothin
   CHECK(contains(runs.refusal({one, two, three, runs.add(plan({"a"}), {kPass}, 0)}),
                  "too early to be a rerun"));
   const LiveFolder live(runs.add(shard_plan({"c"}, 3, 3), {}, 0, {}));
-  CHECK(contains(runs.refusal({one, two, live}), "has not finished"));
+  CHECK(contains(runs.refusal({one, two, live.path()}), "has not finished"));
   CHECK(contains(runs.refusal({one, runs.fresh()}), "is not an evidence folder"));
 }
 
@@ -133,7 +133,7 @@ TEST_CASE("lost, unfinished and requeued tasks show as such, also when read back
   merge_shard_tasks({{runs.fresh(), "its task was lost", false, plan({"a"}).jobs},
                      {runs.add(shard_plan({"b"}, 2, 3), {kPass}), "its task was requeued"},
                      {runs.add(shard_plan({"c", "d"}, 3, 3), {kPass}, 0, {})}},
-                    plan({}), claim_empty_folder(into));
+                    plan({}), claim_empty_folder(into).path());
   const auto whole = read_run(into);
   CHECK(state_counts_text(whole) == "4 jobs: 2 passed, 2 not-run");
   CHECK(whole.reason ==
@@ -141,14 +141,14 @@ TEST_CASE("lost, unfinished and requeued tasks show as such, also when read back
         "shard 2/3: its task was requeued; shard 3/3: its evidence is unfinished");
   CHECK(exit_status(whole) == 1);
   CHECK(exit_status(merge_shard_tasks({{runs.fresh(), "its task was cancelled", true}}, plan({}),
-                                      claim_empty_folder(runs.fresh()))) == 130);
+                                      claim_empty_folder(runs.fresh()).path())) == 130);
 }
 
 TEST_CASE("a rerun cannot make up for a lost shard whose jobs are unknown") {
   Runs runs;
   const auto partial = runs.fresh();
   merge_shard_tasks({{runs.add(shard_plan({"a"}, 1, 2), {kFail})}, {runs.fresh(), "its task was lost"}},
-                    plan({}), claim_empty_folder(partial));
+                    plan({}), claim_empty_folder(partial).path());
   const auto whole = merge_evidence({partial, runs.add(plan({"a"}, "rerun"), {kPass}, 5)}, runs.fresh());
   CHECK(state_counts_text(whole) == "1 job: 1 passed");
   CHECK(exit_status(whole) == 1);

@@ -25,7 +25,9 @@ TEST_CASE("random runs never overlap, deadlock, starve, or lose a lease or a ser
   for (unsigned seed = 0; seed < seeds.value(); ++seed) {
     INFO("seed " << seed);
     Simulation simulation(seed, {});
-    CHECK(simulation.run() == std::set<Finding>());
+    const auto findings = simulation.run();
+    CAPTURE(findings);
+    CHECK(findings.empty());
     leftovers_revoked += simulation.leftovers_revoked;
   }
   CHECK(leftovers_revoked > 0);

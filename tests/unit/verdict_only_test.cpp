@@ -21,7 +21,7 @@ Event verdict(double seconds, std::size_t job, JobState state) {
 }
 
 fs::path recorded(const fs::path& folder, const RunPlan& planned, const std::vector<Event>& events) {
-  Recorder recorder(claim_empty_folder(folder), planned);
+  Recorder recorder(claim_empty_folder(folder).path(), planned);
   for (const auto& event : events) {
     recorder.record(event);
   }

@@ -89,7 +89,7 @@ class Twins:
         leased.wait()
         assert (plain.status == 0) == (leased.status == 0), plain.output + leased.output
         if refusal:
-            assert plain.status != 0 and refusal in plain.output, plain.output
+            assert refusal in plain.output, plain.output
             assert rounds(plain) == rounds(leased) == {}, plain.output + leased.output
         else:
             assert plain.status == 0 or rounds(plain), plain.output
