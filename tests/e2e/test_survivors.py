@@ -17,8 +17,12 @@ from support.schemas import check_schema
 
 pytestmark = pytest.mark.once
 
+# The first supervisor to die orphans a process group with stopped members, so the kernel sends it SIGHUP and
+# SIGCONT. Another supervisor may then have a moment in which to send SIGTERM.
+OUTLAST_THE_KILL = "trap '' HUP TERM"
+
 # It leaves a process that has the GPU's lock file and idles until the barrier opens.
-SCRIPT = """
+SCRIPT = OUTLAST_THE_KILL + """
     exec 9>"$JOB_BOARD/gpu"
     flock 9
     %s
@@ -252,7 +256,8 @@ def test_a_dead_run_gives_up_its_place_in_the_queue_and_its_timeouts(machine, ba
 @pytest.mark.parametrize("policy", ["ORCHESTRATOR", "KEEP_PROCESSES PARALLEL_SAFE"])
 def test_a_survivor_that_is_under_no_lease_blocks_nobody(machine, barrier, policy):
     script = machine.folder / "free.sh"
-    script.write_text(f'{CHILD}; echo $PPID >"$JOB_BOARD/other-guardian"; touch "$JOB_BOARD/free"; wait')
+    script.write_text(f'{OUTLAST_THE_KILL}; {CHILD}; echo $PPID >"$JOB_BOARD/other-guardian"\n'
+                      'touch "$JOB_BOARD/free"; wait')
     start_holder(machine, "", "ctest", f"interlock_add_suite(free COMMAND sh {script} {policy})")
     machine.wait_for("free")
     wait_until(lambda: len([*machine.folder.glob("locks/v*/*.heartbeats/[!.]*")]) == 2, "both heartbeats")
