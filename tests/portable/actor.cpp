@@ -97,6 +97,7 @@ int read_wakeups(const Strings& given) {
 
 // Adds one to the number in a file, again and again, with only a lease to keep others out.
 int count_under_lease(const Strings& given) {
+  ignore_incidental_signals();  // As every real client does: a run may leave just as it is being woken
   for (int round = 0; round < std::stoi(given.at(1)); ++round) {
     LeaseClient leases(open_lock_folder(), new_run_id(), {});
     const TicketId ticket = 1;
