@@ -85,7 +85,7 @@ def test_filters(tree, filters):
 def test_an_empty_selection_can_be_an_error(tree):
     options = ("-R", "nothing", "--no-tests=error")
     _, leased = tree.run(*options, refusal="No tests were found")
-    assert "No tests were found" in leased.output
+    assert leased.status != 0 and "No tests were found" in leased.output
     assert tree.same_listing(*options) == []
 
 

@@ -228,8 +228,8 @@ def test_a_timeout_does_not_stop_the_run(machine, stop_time):
 @pytest.mark.parametrize("groups", [",gpus:1", "GPUS:1"])
 def test_malformed_resource_groups_stop_both(machine, groups):
     twins = Twins(machine, project({"one": (None, "true", "RESOURCE_GROUPS", groups)}))
-    _, leased = twins.run(refusal="set_tests_properties unknown error")
-    assert "RESOURCE_GROUPS" in leased.output
+    plain, leased = twins.run(refusal="set_tests_properties unknown error")
+    assert plain.status != 0 and "RESOURCE_GROUPS" in leased.output
 
 
 def test_a_match_can_lengthen_the_timeout(machine):
