@@ -300,7 +300,7 @@ void Engine::on(const input::Abandoned& abandoned) {
   const std::size_t job = abandoned.job;
   if (auto* running = jobs_.in<phase::Running>(job)) {
     stop(*running, abandoned.result, abandoned.interrupted);
-  } else if (jobs_.in<phase::Queued>(job) != nullptr || jobs_.in<phase::Waiting>(job) != nullptr) {
+  } else if (jobs_.is_launched_but_not_started(job)) {
     jobs_.settle(job, abandoned.result);
   }
 }
@@ -399,8 +399,7 @@ void Engine::on(const input::Cleared& cleared) {
   holds_.clear(cleared.attempt);
 }
 
-// Admission keeps a serial run's leftovers out of deadlocks, but cannot know what an orchestrator will ask
-// for.
+// Admission keeps protected leftovers out of deadlocks, but cannot know what an orchestrator will ask for.
 void Engine::on(const input::Deadlocked& deadlocked) {
   holds_.revoke(deadlocked.ticket, std::ranges::any_of(running_, [&](std::size_t job) {
                   return plan_.steps[job].is_orchestrator();

@@ -1,20 +1,14 @@
 #include "engine/hold_table.hpp"
 
 #include <algorithm>
+#include <boost/range/iterator_range_core.hpp>
 
 namespace interlock {
 namespace {
 
-// A range for a loop over the entries of one job.
-template <class Iterator>
-struct EqualRange : std::pair<Iterator, Iterator> {
-  Iterator begin() const { return this->first; }
-  Iterator end() const { return this->second; }
-};
-
 template <class Entries>
 auto entries_of(Entries& entries, std::size_t job) {
-  return EqualRange<decltype(entries.begin())>{entries.equal_range(job)};
+  return boost::make_iterator_range(entries.equal_range(job));
 }
 
 }  // namespace

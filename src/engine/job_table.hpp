@@ -92,6 +92,7 @@ class JobTable {
   /// The runner will not launch the job again. Unless it passed, that blocks those that need it.
   void set_over(std::size_t job, const std::string& why_not_launched = {});
 
+  bool is_launched_but_not_started(std::size_t job) const;
   bool is_over(std::size_t job) const { return jobs_[job].over; }
   /// It and everything downstream of it are over.
   bool is_drained(std::size_t job) const { return is_over(job) && jobs_[job].undrained_dependents == 0; }
@@ -115,7 +116,6 @@ class JobTable {
   };
 
   bool has_passed(std::size_t job) const;
-  bool is_launched_but_not_started(std::size_t job) const;
   bool awaits_service(std::size_t job) const;
   void block(std::size_t job, std::size_t by);
   void drain(std::size_t job);

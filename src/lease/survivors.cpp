@@ -66,8 +66,8 @@ std::vector<ProcessSample> search_machine(const RunAddress& run, const ProcessTo
 
 }  // namespace
 
-std::vector<ProcessId> find_survivors(const RunAddress& run, const ProcessToken& starter) {
-  return ids_in(search_machine(run, starter, {}));
+std::vector<ProcessId> find_survivors(const RunAddress& run) {
+  return ids_in(search_machine(run, {}, {}));
 }
 
 void excuse_survivors(const RunAddress& run, const std::vector<ProcessId>& processes) {

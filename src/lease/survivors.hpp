@@ -13,9 +13,9 @@ namespace interlock {
 /// descendants, in order of id. Both sources are needed: a heartbeat lags by half a second, and an
 /// environment can be overwritten, dropped or closed to other users.
 ///
-/// This process and `starter`, the one that the user started, are left out with their ancestors and
-/// descendants, so that a run never waits for itself. Other process-id namespaces may be out of sight.
-std::vector<ProcessId> find_survivors(const RunAddress& run, const ProcessToken& starter = {});
+/// This process is left out with its ancestors and descendants, so that a run never waits for itself. Other
+/// process-id namespaces may be out of sight.
+std::vector<ProcessId> find_survivors(const RunAddress& run);
 
 /// From now on these processes and their descendants are not survivors of the run.
 void excuse_survivors(const RunAddress& run, const std::vector<ProcessId>& processes);
@@ -23,6 +23,7 @@ void excuse_survivors(const RunAddress& run, const std::vector<ProcessId>& proce
 /// Follows the survivors of one dead run.
 class SurvivorWatch {
  public:
+  /// `starter`, the process that the user started, is left out as this one is.
   SurvivorWatch(RunAddress run, ProcessToken starter) : run_(std::move(run)), starter_(std::move(starter)) {}
 
   /// Looks again, and says whether any remain. It searches the whole machine only the first time, and

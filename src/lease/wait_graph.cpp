@@ -118,7 +118,7 @@ std::vector<TicketId> deadlocked_holds(const Board& board, const std::vector<Dec
 std::string blockage_text(const Blockage& blockage) {
   auto text = fmt::format("{}, {} '{}' (run {}, {})", blockage.resource, relation_to(blockage), blockage.job,
                           blockage.run, blockage.workspace);
-  if (blockage.alone_by_default && blockage.resource == "host:gate") {
+  if (blockage.alone_by_default && blockage.resource == kGate) {
     text += fmt::format("; '{}' runs alone unless it is PARALLEL_SAFE", blockage.job);
   }
   if (!blockage.survivors.empty()) {

@@ -117,10 +117,12 @@ Leftovers leftovers_of(const Step& step) {
 
 // In a serial run, every later test is ordered behind.
 void protect_leftovers(Plan& plan, bool parallel) {
-  const auto has_later_steps = ordered_before(plan, [](const Step&) { return true; });
-  for (std::size_t at = 0; at < plan.steps.size(); ++at) {
-    if (!parallel || has_later_steps[at]) {
-      plan.steps[at].hold_for_leftovers = HoldKind::ForLeftovers;
+  for (Step& step : plan.steps) {
+    if (!parallel) {
+      step.hold_for_leftovers = HoldKind::ForLeftovers;
+    }
+    for (const std::size_t earlier : step.after) {
+      plan.steps[earlier].hold_for_leftovers = HoldKind::ForLeftovers;
     }
   }
 }
