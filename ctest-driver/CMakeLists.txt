@@ -27,6 +27,7 @@ add_library(
   emit/missing_programs.cpp
   emit/native_exclusion.cpp
   emit/native_form.cpp
+  coordinator/checked_leftovers.cpp
   coordinator/checked_tests.cpp
   coordinator/coordinator.cpp
   coordinator/ctest_log.cpp

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "lease/run_variable.hpp"
-#include "lease/survivors.hpp"
 #include "model/test_rules.hpp"
 
 namespace interlock {
@@ -16,8 +15,23 @@ constexpr const char* kCheckedTestVariable = "INTERLOCK_CHECKED_TEST";
 
 }  // namespace
 
-bool leftovers_keep_claims(const Step& step) {
-  return step.leftovers != Leftovers::Leave && !step.job->policy().claims.empty();
+bool may_outlast_check(const EffectiveClaim& claim) {
+  return claim.origin != ClaimOrigin::Gate && claim.origin != ClaimOrigin::MachineJobs;
+}
+
+std::vector<EffectiveClaim> as_whole_resources(const std::vector<EffectiveClaim>& claims) {
+  std::map<std::string, EffectiveClaim> by_resource;
+  for (const EffectiveClaim& claim : claims) {
+    EffectiveClaim& whole =
+        by_resource.try_emplace(claim.resource, EffectiveClaim{{claim.resource, true}, claim.origin})
+            .first->second;
+    whole.shared = whole.shared && claim.shared;
+    whole.kept = whole.kept || may_outlast_check(claim);
+  }
+  std::vector<EffectiveClaim> all;
+  std::ranges::transform(by_resource, std::back_inserter(all),
+                         [](const auto& named) { return named.second; });
+  return all;
 }
 
 CheckedTests::CheckedTests(const PlannedRun& run, std::string run_id, ProcessToken ctest)
@@ -36,13 +50,19 @@ Strings CheckedTests::variables_for(const Step& step) const {
   return variables;
 }
 
-std::vector<ProcessId> CheckedTests::processes_of(const std::function<bool(std::size_t)>& wanted) const {
-  return find_by_environment([&](const Strings& environment) {
+std::map<std::size_t, std::vector<ProcessId>> CheckedTests::find_processes() const {
+  std::map<std::size_t, std::vector<ProcessId>> by_step;
+  find_by_environment([&](ProcessId process, const Strings& environment) {
     const Strings words = split(find_variable(environment, kCheckedTestVariable).value_or(""), " ");
     const auto step =
         words.size() == 2 && words[0] == run_id_ ? parse_number<std::size_t>(words[1]) : std::nullopt;
-    return step && *step < run_.plan.steps.size() && wanted(*step);
+    const bool is_marked = step && *step < run_.plan.steps.size();
+    if (is_marked) {
+      by_step[*step].push_back(process);
+    }
+    return is_marked;
   });
+  return by_step;
 }
 
 void CheckedTests::start(const RunAddress& address) {
@@ -57,9 +77,12 @@ bool CheckedTests::is_inside_a_timeout() const {
       timed == 0 || timed == std::ssize(has_timeout_)) {
     return timed > 0;
   }
-  return std::ranges::any_of(
-      processes_of([&](std::size_t step) { return has_timeout_[step]; }),
-      [&](ProcessId process) { return std::ranges::count(beneath_ctest_, process, &ProcessSample::id) > 0; });
+  const auto is_beneath_ctest = [&](ProcessId process) {
+    return std::ranges::count(beneath_ctest_, process, &ProcessSample::id) > 0;
+  };
+  return std::ranges::any_of(find_processes(), [&](const auto& entry) {
+    return has_timeout_[entry.first] && std::ranges::any_of(entry.second, is_beneath_ctest);
+  });
 }
 
 Micros CheckedTests::beat() {
@@ -74,32 +97,6 @@ Micros CheckedTests::beat() {
     heartbeat_->note_activity();
   }
   return next_beat_ = heartbeat_->beat();
-}
-
-std::vector<ProcessId> CheckedTests::still_running(const std::set<std::size_t>& finished) const {
-  auto running = processes_of([&](std::size_t step) { return !finished.contains(step); });
-  const auto of_finished = processes_of([&](std::size_t step) { return finished.contains(step); });
-  for (const ProcessSample& seen : beneath_ctest_) {
-    if (std::ranges::count(running, seen.id) + std::ranges::count(of_finished, seen.id) == 0 &&
-        !sample_trees({seen.token}).empty()) {
-      running.push_back(seen.id);
-    }
-  }
-  return running;
-}
-
-std::vector<ProcessId> CheckedTests::left_on_claims() const {
-  return processes_of([&](std::size_t step) { return leftovers_keep_claims(run_.plan.steps[step]); });
-}
-
-void CheckedTests::keep_leases_for(const RunAddress& address, const std::vector<ProcessId>& survivors) const {
-  std::vector<ProcessToken> tokens;
-  std::ranges::transform(survivors, std::back_inserter(tokens), token_of);
-  write_heartbeat(address, ctest_, {.processes = tokens});
-  const auto kept = sample_trees(tokens);
-  auto others = find_survivors(address);
-  std::erase_if(others, [&](ProcessId id) { return std::ranges::count(kept, id, &ProcessSample::id) > 0; });
-  excuse_survivors(address, others);
 }
 
 }  // namespace interlock

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <set>
+#include <map>
 
 #include "lease/heartbeat.hpp"
 #include "model/planned_run.hpp"
@@ -9,7 +8,7 @@
 namespace interlock {
 
 /// The processes of a memory check's tests. CTest starts them, so Interlock never ends them: it can only
-/// tell by their environment which test each belongs to, and decide which of them keep the leases.
+/// tell by their environment which test each belongs to.
 class CheckedTests {
  public:
   CheckedTests(const PlannedRun& run, std::string run_id, ProcessToken ctest);
@@ -23,17 +22,12 @@ class CheckedTests {
   /// Returns when it is next due.
   Micros beat();
 
-  /// For when ctest was killed: the processes of the tests that are not among the `finished` steps.
-  std::vector<ProcessId> still_running(const std::set<std::size_t>& finished) const;
-  /// The leftovers of tests that have an Interlock claim.
-  std::vector<ProcessId> left_on_claims() const;
-
-  /// Makes these and their descendants the run's only survivors. Anything else may be a daemon that never
-  /// ends.
-  void keep_leases_for(const RunAddress& address, const std::vector<ProcessId>& survivors) const;
+  /// Searches the machine. The result is by step.
+  std::map<std::size_t, std::vector<ProcessId>> find_processes() const;
+  /// At the last beat, for tests that drop their environment.
+  const std::vector<ProcessSample>& last_seen_beneath_ctest() const { return beneath_ctest_; }
 
  private:
-  std::vector<ProcessId> processes_of(const std::function<bool(std::size_t step)>& wanted) const;
   bool is_inside_a_timeout() const;
 
   const PlannedRun& run_;
@@ -42,10 +36,13 @@ class CheckedTests {
   std::vector<bool> has_timeout_;  ///< By step
   std::optional<Heartbeat> heartbeat_;
   Micros next_beat_ = kNever;
-  std::vector<ProcessSample> beneath_ctest_;  ///< At the last beat, for tests that drop their environment
+  std::vector<ProcessSample> beneath_ctest_;
 };
 
-/// Whether what the test leaves running keeps its claims.
-bool leftovers_keep_claims(const Step& step);
+/// As with any hold, the gates and the machine's slots go when the check ends.
+bool may_outlast_check(const EffectiveClaim& claim);
+
+/// One claim on all of each resource, since CTest alone decides which item a test uses.
+std::vector<EffectiveClaim> as_whole_resources(const std::vector<EffectiveClaim>& claims);
 
 }  // namespace interlock

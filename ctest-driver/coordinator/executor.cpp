@@ -103,7 +103,7 @@ void Executor::perform(action::Try& attempt) {
 }
 
 void Executor::perform(action::Hold& hold) {
-  use_board([&] { leases_.hold(hold.ticket, hold.kind); });
+  use_board([&] { leases_.hold(hold.ticket, hold.kind, std::move(hold.only)); });
 }
 
 void Executor::perform(action::Release& release) {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/digest.hpp"
-#include "coordinator/checked_tests.hpp"
+#include "coordinator/checked_leftovers.hpp"
 #include "coordinator/ctest_log.hpp"
 #include "coordinator/evidence_writer.hpp"
 #include "coordinator/executor.hpp"
@@ -24,27 +24,18 @@ namespace {
 constexpr const char* kCheckName = "memory check";
 constexpr const char* kInterrupted = "ctest was interrupted";
 
-// Each resource is taken whole, since CTest alone decides which item a test uses. The project's lease, taken
-// alone, covers those on single tests.
+// The project's lease, taken alone, covers those on single tests.
 std::vector<EffectiveClaim> all_claims(const Plan& plan) {
-  std::map<std::string, EffectiveClaim> claims;
+  std::vector<EffectiveClaim> all;
   for (const Step& step : plan.steps) {
-    for (const EffectiveClaim& claim :
-         step.will_run() ? step.listed_claims() : std::vector<EffectiveClaim>()) {
+    for (EffectiveClaim& claim : step.will_run() ? step.listed_claims() : std::vector<EffectiveClaim>()) {
       if (claim.origin != ClaimOrigin::SameTest && claim.origin != ClaimOrigin::TestOrder) {
-        EffectiveClaim& merged =
-            claims.try_emplace(claim.resource, EffectiveClaim{{claim.resource, true}, claim.origin})
-                .first->second;
-        merged.shared = merged.shared && claim.shared && claim.origin != ClaimOrigin::SameProject;
-        merged.kept = merged.kept ||
-                      (leftovers_keep_claims(step) &&
-                       std::ranges::count(step.job->policy().claims, claim.resource, &Claim::resource) > 0);
+        claim.shared = claim.shared && claim.origin != ClaimOrigin::SameProject;
+        all.push_back(std::move(claim));
       }
     }
   }
-  std::vector<EffectiveClaim> all;
-  std::ranges::transform(claims, std::back_inserter(all), [](const auto& named) { return named.second; });
-  return all;
+  return as_whole_resources(all);
 }
 
 // CTest's log says "passed" of a test that exited with its SKIP_RETURN_CODE, and its report says "notrun".
@@ -93,11 +84,15 @@ class MemoryCheck final : public Runner {
     while (!result_) {
       step();
     }
-    // While tests survive, the run stays on the board, and other runs clear it away once they have ended.
-    if (survivors_.empty() && executor_.failure().empty()) {
-      executor_.leave();
+    listener_.reset();  // A script's next run must not take this one for unfinished
+    follow_leftovers();
+    try {
+      finish();
+    } catch (...) {
+      outlast_leftovers();
+      throw;
     }
-    finish();
+    outlast_leftovers();
   }
 
  private:
@@ -105,7 +100,7 @@ class MemoryCheck final : public Runner {
     return native_form(*run_, NativeExclusion::Backing::OneAtATime,
                        "services do not run under a memory check",
                        [&](const Step& step) { return tests_.variables_for(step); }) +
-           RunToken{ctest_, listener_.address(), token_of(own_process())}.cmake_code();
+           RunToken{ctest_, listener_->address()}.cmake_code();
   }
 
   // The check follows the tests in the evidence, so that they keep their indexes.
@@ -128,7 +123,7 @@ class MemoryCheck final : public Runner {
 
   void step() {
     Poller poller;
-    poller.add(listener_.handle());
+    poller.add(listener_->handle());
     poller.add(post_test_.handle());
     poller.add(ctest_ended_);
     const Micros due = std::min({executor_.watch(poller), evidence_->keep_current(), tests_.beat()});
@@ -136,8 +131,8 @@ class MemoryCheck final : public Runner {
     const bool ctest_is_gone = !ctest_ended_ || poller.ready(ctest_ended_);
     // A script that reads the tests again first calls once without a word, to learn whether this run is still
     // here.
-    if (post_test_.closed() && poller.ready(listener_.handle())) {
-      post_test_ = listener_.accept();
+    if (post_test_.closed() && poller.ready(listener_->handle())) {
+      post_test_ = listener_->accept();
     }
     if (post_test_.poll() || (ctest_is_gone && log_.is_complete())) {
       end_check({}, {});
@@ -153,37 +148,63 @@ class MemoryCheck final : public Runner {
 
   void interrupt() {
     interrupted_ = true;
-    std::vector<ProcessId> running;
-    if (tests_.has_started()) {
-      // A test that ctest was just starting shows its environment only once its program runs, and one that
-      // got the same signal takes a moment to end.
-      Poller().wait(kSecond);
-      std::set<std::size_t> finished;
-      for (const auto& [step, entry] : log_.verdicts_on(run_->plan)) {
-        // Under --repeat, a test with a verdict may be running again.
-        if (run_->options.repeat == Repeat::Never && !run_->plan.steps[step].job->has_namesake) {
-          finished.insert(step);
-        }
-      }
-      running = tests_.still_running(finished);
+    if (!tests_.has_started()) {
+      executor_.feed(input::Closed{kInterrupted});
+      return;
     }
-    // A run that is closed keeps its whole lease, where leftovers alone keep only their claims.
-    if (!tests_.has_started() || !running.empty()) {
+    // A test that ctest was just starting shows its environment only once its program runs, and one that got
+    // the same signal takes a moment to end.
+    Poller().wait(kSecond);
+    std::set<std::size_t> unfinished;
+    const auto verdicts = log_.verdicts_on(run_->plan);
+    for (std::size_t step = 0; step < run_->plan.steps.size(); ++step) {
+      // Under --repeat, a test with a verdict may be running again.
+      if (!verdicts.contains(step) || run_->options.repeat != Repeat::Never ||
+          run_->plan.steps[step].job->has_namesake) {
+        unfinished.insert(step);
+      }
+    }
+    end_check({{.state = JobState::Cancelled, .reason = kInterrupted}}, std::move(unfinished));
+  }
+
+  void end_check(input::Ended ended, std::set<std::size_t> unfinished) {
+    leftovers_.emplace(run_->plan, tests_, std::move(unfinished), queue_limits_of(*run_).stall);
+    // A run that is closed keeps its whole lease, gates included.
+    if (leftovers_->has_running_test()) {
       executor_.feed(input::Closed{kInterrupted});
     }
-    if (tests_.has_started()) {
-      end_check({{.state = JobState::Cancelled, .reason = kInterrupted}}, std::move(running));
+    ended.leftovers = !leftovers_->empty();
+    executor_.feed(std::move(ended));
+  }
+
+  bool has_leftovers() const { return leftovers_ && !leftovers_->empty(); }
+
+  // Brings the board up to date with what is left running.
+  void follow_leftovers() {
+    if (!has_leftovers()) {
+      if (executor_.failure().empty()) {
+        executor_.leave();
+      }
+      return;
+    }
+    if (std::exchange(heartbeat_, leftovers_->heartbeat()) != heartbeat_) {
+      write_heartbeat(executor_.address(), ctest_, heartbeat_);
+    }
+    if (!leftovers_->has_running_test()) {
+      const auto claims = leftovers_->claims();
+      if (std::exchange(narrowed_to_, {claims.begin(), claims.end()}) != narrowed_to_) {
+        executor_.feed(input::Narrowed{attempt_, narrowed_to_});
+      }
     }
   }
 
-  void end_check(input::Ended ended, std::vector<ProcessId> running) {
-    survivors_ = std::move(running);
-    std::ranges::copy(tests_.left_on_claims(), std::back_inserter(survivors_));
-    if (!survivors_.empty()) {
-      tests_.keep_leases_for(executor_.address(), survivors_);
+  void outlast_leftovers() {
+    while (has_leftovers() && executor_.failure().empty()) {
+      Poller poller;
+      poller.wait(leftovers_->watch(poller) - steady_now());
+      leftovers_->refresh();
+      follow_leftovers();
     }
-    ended.leftovers = !survivors_.empty();
-    executor_.feed(std::move(ended));
   }
 
   void record_verdicts() {
@@ -218,10 +239,10 @@ class MemoryCheck final : public Runner {
       throw Error("the memory check did not start: " + result_->reason);
     }
     std::string summary = evidence_->summary();
-    if (!survivors_.empty()) {
+    if (has_leftovers()) {
       summary +=
-          fmt::format("interlock: the tests' claims stay until the processes that they left have ended: {}\n",
-                      fmt::join(survivors_, ", "));
+          fmt::format("interlock: other runs stay off the tests that left these processes running: {}\n",
+                      fmt::join(leftovers_->ids(), ", "));
     }
     const bool intact = evidence_->failure().empty() && executor_.failure().empty();
     post_test_.send({{intact ? "0" : "1", intact && run_->options.quiet ? "" : summary}});
@@ -229,7 +250,8 @@ class MemoryCheck final : public Runner {
 
   ProcessToken next_supervisor() override { return ctest_; }
 
-  void perform(const action::Start& /*start*/) override {
+  void perform(const action::Start& start) override {
+    attempt_ = start.attempt;
     tests_.start(executor_.address());
     evidence_->record(event::Started{.job = check_index(), .span_id = random_hex(16)});
     hook_.send({{"0", code_}});
@@ -263,7 +285,7 @@ class MemoryCheck final : public Runner {
   const std::unique_ptr<PlannedRun> run_;
   CheckedTests tests_;
   const SingleJob check_;
-  const Listener listener_;
+  std::optional<Listener> listener_{std::in_place};
   const std::string code_;
   Executor executor_;
   std::optional<EvidenceWriter> evidence_;
@@ -271,7 +293,10 @@ class MemoryCheck final : public Runner {
   Channel post_test_;  ///< The command that ctest runs after its tests
   bool interrupted_ = false;
   std::optional<JobResult> result_;
-  std::vector<ProcessId> survivors_;
+  AttemptId attempt_ = 0;
+  std::optional<CheckedLeftovers> leftovers_;
+  HeartbeatRecord heartbeat_;
+  std::vector<Claim> narrowed_to_;
 };
 
 }  // namespace

@@ -399,6 +399,14 @@ void Engine::on(const input::Cleared& cleared) {
   holds_.clear(cleared.attempt);
 }
 
+void Engine::on(const input::Narrowed& narrowed) {
+  std::vector<Claim> claims = narrowed.claims;
+  for (Claim& claim : claims) {
+    claim.resource = tickets_.name_on_board(claim.resource);
+  }
+  holds_.narrow(narrowed.attempt, claims);
+}
+
 // Admission keeps protected leftovers out of deadlocks, but cannot know what an orchestrator will ask for.
 void Engine::on(const input::Deadlocked& deadlocked) {
   holds_.revoke(deadlocked.ticket, std::ranges::any_of(running_, [&](std::size_t job) {

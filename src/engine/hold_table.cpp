@@ -63,6 +63,14 @@ void HoldTable::clear(AttemptId attempt) {
   }
 }
 
+void HoldTable::narrow(AttemptId attempt, const std::vector<Claim>& claims) {
+  for (auto& [job, entry] : entries_of(entries_, job_of_attempt_.at(attempt))) {
+    if (entry.processes == attempt && entry.lease) {
+      actions_.emplace_back(action::Hold{entry.lease.ticket(), plan_.steps[job].hold_for_leftovers, claims});
+    }
+  }
+}
+
 void HoldTable::disown(std::size_t job) {
   for (auto& [same_job, entry] : entries_of(entries_, job)) {
     entry.for_dependents = false;

@@ -18,6 +18,8 @@ class HoldTable {
   void adopt(std::size_t job, phase::Running& attempt, bool has_processes, bool for_dependents);
   /// The processes of this attempt are gone.
   void clear(AttemptId attempt);
+  /// The processes of this attempt need only these claims.
+  void narrow(AttemptId attempt, const std::vector<Claim>& claims);
   /// The job's dependents cannot use what it holds, so that goes once its processes have.
   void disown(std::size_t job);
   /// Ends what the job no longer needs to keep. Call it when the job is drained.

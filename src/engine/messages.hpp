@@ -87,6 +87,13 @@ struct Cleared {
   AttemptId attempt = 0;
 };
 
+/// What the attempt left running needs only these claims. They are on whole resources, and exclude nobody
+/// whom its lease let in.
+struct Narrowed {
+  AttemptId attempt = 0;
+  std::vector<Claim> claims;
+};
+
 /// This hold for leftovers is part of a deadlock.
 struct Deadlocked {
   TicketId ticket = 0;
@@ -104,9 +111,10 @@ struct Closed {
 
 }  // namespace input
 
-using Input = std::variant<input::Launched, input::Abandoned, input::Over, input::Woke, input::Granted,
-                           input::Refused, input::Suspended, input::NotStarted, input::ServiceReady,
-                           input::Ended, input::Cleared, input::Deadlocked, input::Sized, input::Closed>;
+using Input =
+    std::variant<input::Launched, input::Abandoned, input::Over, input::Woke, input::Granted, input::Refused,
+                 input::Suspended, input::NotStarted, input::ServiceReady, input::Ended, input::Cleared,
+                 input::Narrowed, input::Deadlocked, input::Sized, input::Closed>;
 
 namespace action {
 
@@ -127,6 +135,7 @@ struct Try {
 struct Hold {
   TicketId ticket = 0;
   HoldKind kind = HoldKind::ForDependents;
+  std::vector<Claim> only;  ///< Empty for the lease's kept claims
 };
 
 struct Release {

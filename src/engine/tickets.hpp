@@ -21,6 +21,7 @@ class Tickets {
   /// Those of the unfinished jobs; none unless other runs may have to wait out a hold of this one.
   Needs needs() const;
   const Resources& resources() const { return resources_; }
+  std::string name_on_board(const std::string& resource) const;
 
   /// Its claims are the step's, in order, and then those that it borrows from lenders that do not hold.
   Ticket ticket_for(const Step& step, const std::function<bool(std::size_t)>& is_holding) const;
@@ -33,7 +34,6 @@ class Tickets {
   void resize(const Pools& pools);
 
  private:
-  std::string name_on_board(const std::string& resource) const;
   std::string name_on_board(const EffectiveClaim& claim) const;
   std::vector<Claim> needs_of(const Step& step) const;
 

@@ -38,6 +38,10 @@ void advance_ticket(Ticket& ticket, const Change& change) {
     ticket.state = TicketState::Held;
     ticket.hold = change.ticket.hold;
     ticket.deadline = 0;
+    if (!change.ticket.claims.empty()) {
+      ticket.claims = change.ticket.claims;
+      ticket.shares.assign(ticket.claims.size(), {});
+    }
     drop_unkept_claims(ticket);
   } else if ((change.kind == Park || change.kind == Resume) && !ticket.is_lease()) {
     ticket.state = change.kind == Park ? TicketState::Parked : TicketState::Waiting;

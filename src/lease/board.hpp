@@ -70,8 +70,8 @@ struct Change {
   /// MarkDead drops all that a run has but its leases.
   enum class Kind { Join, Update, Leave, Request, Park, Resume, Grant, Hold, Release, MarkDead };
   Kind kind = Kind::Update;
-  /// Its `run` is always set. Request uses all of it, Grant what a grant sets, Hold the id and the
-  /// kind of hold, and others the id.
+  /// Its `run` is always set. Request uses all of it, Grant what a grant sets, Hold the id, the
+  /// kind of hold and any claims that replace the lease's, and others the id.
   Ticket ticket;
   /// Join uses all of it. With any kind, its pools and needs replace the run's for those resources.
   RunEntry run;

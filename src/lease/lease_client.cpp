@@ -213,6 +213,10 @@ std::optional<Blockage> LeaseClient::blockage_of(TicketId id) {
       add_activity(blockage, *other);
     }
   }
+  if (const Ticket& first = *in_the_way.front(); first.holds_for_leftovers() && blockage.survivors.empty()) {
+    blockage.leftovers =
+        ids_in(sample_trees(read_heartbeat(address_of(first.run), first.guardian).processes));
+  }
   return blockage;
 }
 
@@ -260,8 +264,8 @@ void LeaseClient::park(TicketId id) {
   }
 }
 
-void LeaseClient::hold(TicketId id, HoldKind kind) {
-  commit({Change::Kind::Hold, {.run = address_.run, .id = id, .hold = kind}});
+void LeaseClient::hold(TicketId id, HoldKind kind, std::vector<Claim> only) {
+  commit({Change::Kind::Hold, {.run = address_.run, .id = id, .claims = std::move(only), .hold = kind}});
 }
 
 void LeaseClient::release(TicketId id) {

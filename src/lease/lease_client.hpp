@@ -41,8 +41,9 @@ class LeaseClient {
   std::vector<TicketId> holds_in_deadlock();
   /// Lets others pass until the next take() or blockage_of().
   void park(TicketId id);
-  /// Gives up the claims that are not kept.
-  void hold(TicketId id, HoldKind kind);
+  /// Gives up the claims that are not kept, or all but `only` these, which must be on whole resources and
+  /// exclude nobody whom the lease let in.
+  void hold(TicketId id, HoldKind kind, std::vector<Claim> only = {});
   /// Ends a lease or a wait.
   void release(TicketId id);
   /// Call it only when nothing that the run started under a lease is left.

@@ -11,21 +11,8 @@ namespace {
 // The heartbeat in which waiters pass on whom they found. A process that was found only through its parent
 // would otherwise be lost to a later waiter once that parent has ended.
 constexpr const char* kFoundByWaiters = "survivors";
-constexpr const char* kExcused = "excused";
 // For survivors that move to a new process faster than they can be watched.
 constexpr Micros kUnwatchedInterval = 100 * kMillisecond;
-
-std::vector<ProcessToken> tokens_in(const std::vector<ProcessSample>& processes) {
-  std::vector<ProcessToken> tokens;
-  std::ranges::transform(processes, std::back_inserter(tokens), &ProcessSample::token);
-  return tokens;
-}
-
-std::vector<ProcessId> ids_in(const std::vector<ProcessSample>& processes) {
-  std::vector<ProcessId> ids;
-  std::ranges::transform(processes, std::back_inserter(ids), &ProcessSample::id);
-  return ids;
-}
 
 void drop_own_processes(std::vector<ProcessSample>& processes, const ProcessToken& starter) {
   if (processes.empty()) {
@@ -47,7 +34,7 @@ std::vector<ProcessSample> search_machine(const RunAddress& run, const ProcessTo
   std::ranges::move(read_all_heartbeats(run).processes, std::back_inserter(known));
   known = tokens_in(sample_trees(known));
   const auto marked = find_by_environment(
-      [&](const Strings& environment) { return is_under_leases_of(run.run, environment); });
+      [&](ProcessId, const Strings& environment) { return is_under_leases_of(run.run, environment); });
   std::ranges::transform(marked, std::back_inserter(known), token_of);
   auto survivors = sample_trees(known);
   // One that has ended since may have forked first, so it counts until the next search.
@@ -57,9 +44,6 @@ std::vector<ProcessSample> search_machine(const RunAddress& run, const ProcessTo
     }
   }
   drop_own_processes(survivors, starter);
-  for (const ProcessId id : ids_in(sample_trees(read_heartbeat(run, kExcused).processes))) {
-    std::erase_if(survivors, [&](const ProcessSample& process) { return process.id == id; });
-  }
   std::ranges::sort(survivors, {}, &ProcessSample::id);
   return survivors;
 }
@@ -68,12 +52,6 @@ std::vector<ProcessSample> search_machine(const RunAddress& run, const ProcessTo
 
 std::vector<ProcessId> find_survivors(const RunAddress& run) {
   return ids_in(search_machine(run, {}, {}));
-}
-
-void excuse_survivors(const RunAddress& run, const std::vector<ProcessId>& processes) {
-  HeartbeatRecord record;
-  std::ranges::transform(processes, std::back_inserter(record.processes), token_of);
-  write_heartbeat(run, kExcused, record);
 }
 
 bool SurvivorWatch::refresh() {

@@ -17,9 +17,6 @@ namespace interlock {
 /// process-id namespaces may be out of sight.
 std::vector<ProcessId> find_survivors(const RunAddress& run);
 
-/// From now on these processes and their descendants are not survivors of the run.
-void excuse_survivors(const RunAddress& run, const std::vector<ProcessId>& processes);
-
 /// Follows the survivors of one dead run.
 class SurvivorWatch {
  public:

@@ -12,7 +12,7 @@
 namespace interlock {
 namespace {
 
-constexpr std::size_t kMostSurvivorsInReason = 10;
+constexpr std::size_t kMostProcessesInReason = 10;
 
 // A hold ends only after later jobs of its run, and those may be waiting for runs that they started.
 bool hold_waits_for(const Board& board, const Ticket& hold, const Ticket& other) {
@@ -35,6 +35,15 @@ const char* relation_to(const Blockage& blockage) {
   }
   return blockage.hold == HoldKind::ForDependents ? "kept for the dependents of"
                                                   : "kept for the processes left by";
+}
+
+std::string processes_text(const std::vector<std::int64_t>& processes, std::size_t most) {
+  Strings ids;
+  for (std::size_t at = 0; at < std::min(processes.size(), most); ++at) {
+    ids.push_back(std::to_string(processes[at]));
+  }
+  return fmt::format("{} {}{} running", processes.size() == 1 ? "process" : "processes", join(ids, ", "),
+                     processes.size() > most ? fmt::format(" and {} more", processes.size() - most) : "");
 }
 
 }  // namespace
@@ -122,19 +131,15 @@ std::string blockage_text(const Blockage& blockage) {
     text += fmt::format("; '{}' runs alone unless it is PARALLEL_SAFE", blockage.job);
   }
   if (!blockage.survivors.empty()) {
-    text += "; " + survivors_text(blockage.survivors, kMostSurvivorsInReason);
+    text += "; " + survivors_text(blockage.survivors, kMostProcessesInReason);
+  } else if (!blockage.leftovers.empty()) {
+    text += "; it left " + processes_text(blockage.leftovers, kMostProcessesInReason);
   }
   return text;
 }
 
 std::string survivors_text(const std::vector<std::int64_t>& survivors, std::size_t most) {
-  Strings ids;
-  for (std::size_t at = 0; at < std::min(survivors.size(), most); ++at) {
-    ids.push_back(std::to_string(survivors[at]));
-  }
-  return fmt::format("its run died and left {} {}{} running", survivors.size() == 1 ? "process" : "processes",
-                     join(ids, ", "),
-                     survivors.size() > most ? fmt::format(" and {} more", survivors.size() - most) : "");
+  return "its run died and left " + processes_text(survivors, most);
 }
 
 std::uint64_t fingerprint(const Ticket& ticket) {

@@ -20,6 +20,8 @@ struct Blockage {
   bool alone_by_default = false;
   /// If that run is dead, the ids of the processes that keep its leases.
   std::vector<std::int64_t> survivors;
+  /// If it is a live run's hold for leftovers, their ids.
+  std::vector<std::int64_t> leftovers;
 
   /// Nothing but this run's own jobs is in the way, directly or through other waiters.
   bool only_own_run = false;

@@ -60,7 +60,7 @@ class EnvironmentReader {
 
   Answer examine(ProcessId process) {
     const std::string folder = "/proc/" + std::to_string(process);
-    if (const auto answer = read(folder)) {
+    if (const auto answer = read(process, folder)) {
       return *answer;
     }
     const auto stat = stat_of(process);
@@ -70,7 +70,7 @@ class EnvironmentReader {
     // If only the first thread has exited, the others still show the environment.
     for (const ProcessId thread :
          stat->exiting ? ids_listed_in(folder + "/task") : std::vector<ProcessId>()) {
-      if (const auto answer = read(folder + "/task/" + std::to_string(thread))) {
+      if (const auto answer = read(process, folder + "/task/" + std::to_string(thread))) {
         return *answer;
       }
     }
@@ -89,7 +89,7 @@ class EnvironmentReader {
   }
 
   // In one call, so that an exec cannot cut it short.
-  std::optional<Answer> read(const std::string& folder) {
+  std::optional<Answer> read(ProcessId process, const std::string& folder) {
     const Handle file = open_environment(folder);
     const ssize_t size = file ? ::read(fd(file), buffer_->data(), buffer_->size()) : 0;
     if (size <= 0) {
@@ -100,7 +100,7 @@ class EnvironmentReader {
       environment.emplace_back(rest.substr(0, rest.find('\0')));
       rest.remove_prefix(std::min(rest.size(), environment.back().size() + 1));
     }
-    return wanted_(environment) ? Answer::Wanted : Answer::Other;
+    return wanted_(process, environment) ? Answer::Wanted : Answer::Other;
   }
 
   const EnvironmentTest& wanted_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -19,10 +20,22 @@ struct ProcessSample {
   bool operator==(const ProcessSample&) const = default;
 };
 
+inline std::vector<ProcessToken> tokens_in(const std::vector<ProcessSample>& processes) {
+  std::vector<ProcessToken> tokens;
+  std::ranges::transform(processes, std::back_inserter(tokens), &ProcessSample::token);
+  return tokens;
+}
+
+inline std::vector<ProcessId> ids_in(const std::vector<ProcessSample>& processes) {
+  std::vector<ProcessId> ids;
+  std::ranges::transform(processes, std::back_inserter(ids), &ProcessSample::id);
+  return ids;
+}
+
 /// Those of the roots that are alive and in sight, and all that descends from them, in order of id.
 std::vector<ProcessSample> sample_trees(const std::vector<ProcessToken>& roots);
 
-using EnvironmentTest = std::function<bool(const std::vector<std::string>& environment)>;
+using EnvironmentTest = std::function<bool(ProcessId process, const std::vector<std::string>& environment)>;
 
 /// The processes whose environment, as they were started with it, can be read and passes the test. One
 /// that keeps forking and exiting is not missed, though the id given for it may already be gone.

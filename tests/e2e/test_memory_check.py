@@ -1,6 +1,7 @@
 """In a memory check CTest starts the tests itself, and one job holds all of their claims."""
 
 import os
+import re
 import select
 import signal
 from pathlib import Path
@@ -33,6 +34,10 @@ def start_check(machine, then="await:go", more=""):
 def wait_for_dead_holder(machine):
     seen = wait_for_status(machine, lambda seen: [job["state"] for job in seen["holders"]] == ["run-died"])
     return seen["holders"][0]["survivors"]
+
+
+def wait_for_evidence(checkout):
+    wait_until(lambda: checkout.evidence.finished, "the evidence to be finished")
 
 
 def assert_gpu_is_held_until_go(machine):
@@ -111,7 +116,8 @@ def test_the_tests_of_a_killed_ctest_keep_the_leases(machine, number):
     test = int(Path(f"/proc/{ctest.pid}/task/{ctest.pid}/children").read_text())
     ctest.signal(number)
     ctest.wait()
-    assert test in wait_for_dead_holder(machine)
+    wait_for_evidence(checkout)
+    assert Path(f"/proc/{test}").exists()
     assert_gpu_is_held_until_go(machine)
     assert checkout.evidence.read("run.json")["status"] == "cancelled"
 
@@ -137,23 +143,61 @@ def is_holder(process, checkout):
 
 
 LEAVES = 'add_test(NAME %s COMMAND sh -c "\\"$@\\" >/dev/null 2>&1 &" sh setsid ${JOB} await:%s)\n'
+NO_WAIT = {"INTERLOCK_QUEUE_TIMEOUT": "0"}
+LITTLE_PATIENCE = {"INTERLOCK_STALL_TIMEOUT": "1"}
 
 
-def test_what_a_test_with_a_claim_leaves_keeps_that_claim_and_no_more(machine):
+def test_what_a_test_with_a_claim_leaves_keeps_that_claim_for_good_and_no_more(machine):
     checkout = machine.checkout(CHECKED + LEAVES % ("draws", "go") + LEAVES % ("agent", "test-over") + """
         set_tests_properties(draws PROPERTIES INTERLOCK_RESOURCES host:gpu)
         sh_test(alone true RUN_SERIAL ON)
     """)
-    run = checkout.ctest(*CHECK).expect(0)
-    (survivor,) = wait_for_dead_holder(machine)
-    assert f"until the processes that they left have ended: {survivor}" in run.output
-    checkout.ctest("-R", "alone", env={"INTERLOCK_QUEUE_TIMEOUT": "0"}).expect(0)
+    checkout.ctest(*CHECK, env=LITTLE_PATIENCE).expect(0)
+    checkout.ctest("-R", "alone").expect(0)
     assert_gpu_is_held_until_go(machine)
+
+
+@pytest.mark.parametrize("way", ["ctest", "run"])
+def test_other_runs_stay_off_an_ordinary_test_while_its_leftover_lives(machine, way):
+    body = CHECKED + """
+        add_test(NAME leaky COMMAND sh -c "\\"$@\\" >/dev/null 2>&1 &" sh ${JOB} await:go)
+        sh_test(locked true RESOURCE_LOCK db)
+        sh_test(other true)
+        set_tests_properties(leaky PROPERTIES RESOURCE_LOCK db)
+    """
+    first, second = (machine.checkout(body, name) for name in "ab")
+    check = first.ctest(*CHECK, "-j2") if way == "ctest" else first.interlock("run", "-j2", "--", *CHECK)
+    leftover = re.search(r"left these processes running: (\d+)", check.expect(0).output)[1]
+    assert first.evidence.read("run.json")["status"] == "passed"
+    second.ctest("-j2", "-R", "other", env=NO_WAIT).expect(0)
+    assert f"it left process {leftover} running" in \
+        second.ctest("-j2", "-R", "locked", "--output-on-failure", env=NO_WAIT).expect("red").output
+    waiter = second.start_ctest("-j2", "-R", "leaky")
+    assert second.wait_for_blockage("leaky")["holder"]["workspace"] == str(first.source)
+    machine.post("go")
+    waiter.expect(0)
+    assert second.evidence.states == {"leaky": "passed"}
+
+
+def test_each_tests_leases_go_with_its_own_leftovers(machine):
+    checkout = machine.checkout(CHECKED + LEAVES % ("brief", "go") + LEAVES % ("agent", "test-over"))
+    checkout.ctest(*CHECK, "-j2").expect(0)
+    checkout.ctest("-j2", "-R", "brief", env=NO_WAIT).expect("red")
+    machine.post("go")
+    checkout.ctest("-j2", "-R", "brief").expect(0)
+    checkout.ctest("-j2", "-R", "agent", env=NO_WAIT).expect("red")
+
+
+def test_a_daemon_that_a_check_left_does_not_turn_the_next_run_red(machine):
+    checkout = machine.checkout(CHECKED + LEAVES % ("agent", "test-over"))
+    checkout.ctest(*CHECK, env={"INTERLOCK_STALL_TIMEOUT": "4"}).expect(0)
+    checkout.ctest(env={"INTERLOCK_STALL_TIMEOUT": "2"}).expect(0)
+    wait_for_status(machine, holders=0)
 
 
 @pytest.mark.parametrize("policy", ["", "INTERLOCK_KEEP_PROCESSES ON INTERLOCK_RESOURCES host:gpu"])
 @pytest.mark.parametrize("kill", ["ctrl-c", "ctest alone"])
-def test_a_fixtures_server_does_not_keep_an_interrupted_checks_leases(machine, policy, kill):
+def test_a_fixtures_server_does_not_keep_an_interrupted_checks_whole_lease(machine, policy, kill):
     checkout = machine.checkout(ON_GPU % "await:go" + LEAVES % ("up", "test-over") + f"""
         set_tests_properties(up PROPERTIES FIXTURES_SETUP db {policy})
         set_tests_properties(draws PROPERTIES FIXTURES_REQUIRED db)
@@ -162,8 +206,9 @@ def test_a_fixtures_server_does_not_keep_an_interrupted_checks_leases(machine, p
     machine.wait_for("in")
     if kill == "ctrl-c":
         ctest.signal_group(signal.SIGINT)
+        wait_until(lambda: try_the_gpu(machine).wait().status == 0, "the lease to come free")
     else:
         ctest.signal(signal.SIGKILL)
-        wait_for_dead_holder(machine)
+        wait_for_evidence(checkout)
         assert_gpu_is_held_until_go(machine)
-    wait_for_status(machine, holders=0)
+    wait_for_status(machine, holders=0 if policy else 1)

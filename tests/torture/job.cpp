@@ -73,14 +73,13 @@ class Witness {
 
   void act(const std::string& verb, const std::string& name) {
     if (verb == "x" || verb == "s") {
-      lock(name, verb == "x" ? Mode::Exclusive : Mode::Shared,
-           name == "gate" ? span_without_claim() : Span::Tree);
+      lock(name, verb == "x" ? Mode::Exclusive : Mode::Shared, name == "gate" ? span_of_gate() : Span::Tree);
     } else if (verb == "X" || verb == "S") {
       lock(name, verb == "X" ? Mode::Exclusive : Mode::Shared, Span::Job);
     } else if (verb == "r" || verb == "R") {
-      lock_between_runs(name, Mode::Exclusive, verb == "r" ? span_without_claim() : Span::Job);
+      lock_between_runs(name, Mode::Exclusive, verb == "r" ? Span::Tree : Span::Job);
     } else if (verb == "project") {
-      lock_between_runs(verb, serial_ ? Mode::Exclusive : Mode::Shared, span_without_claim());
+      lock_between_runs(verb, serial_ ? Mode::Exclusive : Mode::Shared, Span::Tree);
     } else if (verb == "items") {
       lock_items(name);
     } else if (verb == "slots") {
@@ -122,9 +121,8 @@ class Witness {
     write_to("overlaps", name + " " + job_ + " " + run_ + "\n", O_APPEND);
   }
 
-  // A memory check ends no leftover. Only a test's Interlock claims outlast it, and like any hold it drops
-  // the gate.
-  Span span_without_claim() const { return memory_check_ ? Span::Job : Span::Tree; }
+  // A memory check ends no leftover, and like any hold it drops the gate.
+  Span span_of_gate() const { return memory_check_ ? Span::Job : Span::Tree; }
 
   // Under a memory check a leftover meets the run's own later jobs, so it keeps only other runs off.
   Span span_within_run(Span span) const { return memory_check_ ? Span::Job : span; }

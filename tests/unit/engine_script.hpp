@@ -87,6 +87,7 @@ class EngineScript {
         {"not-started", input::NotStarted{job, "no program"}},
         {"kill", input::Abandoned{job, {JobState::TimedOut, "the timer"}}},
         {"clear", input::Cleared{attempts_[name]}},
+        {"narrow", input::Narrowed{attempts_[name], {{more}}}},
         {"deadlock", input::Deadlocked{tickets_[name].id}},
         {"over", input::Over{job, more}},
         {"close", input::Closed{}},
@@ -111,8 +112,9 @@ class EngineScript {
   }
   std::string text_of(const action::Hold& hold) const {
     return fmt::format(
-        "hold {} {}", numbered_.at(hold.ticket),
-        std::array{"for dependents", "for leftovers", "revocably"}.at(static_cast<std::size_t>(hold.kind)));
+        "hold {} {}{}", numbered_.at(hold.ticket),
+        std::array{"for dependents", "for leftovers", "revocably"}.at(static_cast<std::size_t>(hold.kind)),
+        hold.only.empty() ? "" : " on " + hold.only.front().resource);
   }
   std::string text_of(const action::Release& release) const {
     return "release " + numbered_.at(release.lease.ticket());

@@ -178,6 +178,14 @@ TEST_CASE("engine: an ordinary test's leftovers keep its leases until they or th
              {"clear a", "release a"}});
 }
 
+TEST_CASE("engine: a hold for leftovers can be narrowed to other claims") {
+  EngineScript({{ordinary("a")}})
+      .play({{"run a", "start a"},
+             {"leave a", "hold a revocably; answer a passed"},
+             {"narrow a host:db", "hold a revocably on host:db"},
+             {"clear a", "release a"}});
+}
+
 TEST_CASE("engine: a deadlock ends leftovers only where no later test is ordered behind them") {
   EngineScript({{ordinary("a"), ordinary("b", {.depends = {"a"}})}})
       .play({{"run a", "start a"},
