@@ -5,7 +5,9 @@ add_library(
   model/adoption.cpp
   model/build_tree.cpp
   model/cmake_text.cpp
+  model/ctest_arguments.cpp
   model/ctest_options.cpp
+  model/ctest_probe.cpp
   model/describe_run.cpp
   model/discovery.cpp
   model/failure_log.cpp
@@ -44,6 +46,7 @@ add_library(
   coordinator/start_order.cpp
   coordinator/unlaunched.cpp
   coordinator/warden.cpp
+  cli/attachment.cpp
   cli/building.cpp
   cli/catalog.cpp
   cli/completion.cpp

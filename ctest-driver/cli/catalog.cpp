@@ -19,7 +19,7 @@ int print_catalog(const CatalogOptions& options) {
   ensure_code_model(tree, options.choice.configuration);
   const PlannedRun everything(
       understand_recording(record_tests(tree, options.choice.configuration), tree.start, "", false),
-      {.listing = true, .names_tests = true}, std::nullopt, tree.ctest);
+      {.listing = true, .names_tests = true}, std::nullopt);
   const auto catalog = build_whole_catalog(describe_run(everything, ""));
   std::cout << (options.json ? catalog_json(catalog) : catalog_text(catalog));
   flush_standard_output();

@@ -6,6 +6,7 @@
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
+#include "cli/attachment.hpp"
 #include "cli/verb.hpp"
 #include "coordinator/coordinator.hpp"
 #include "platform/poller.hpp"
@@ -14,19 +15,6 @@
 
 namespace interlock {
 namespace {
-
-// ctest would put the file in the wrapper, which does not outlive the run.
-void anchor_junit_file(Strings& arguments, const fs::path& start) {
-  constexpr std::string_view kOption = "--output-junit";
-  for (std::size_t at = 0; at < arguments.size() && arguments[at] != "--"; ++at) {
-    if (arguments[at] == kOption && at + 1 < arguments.size()) {
-      arguments[at + 1] = (start / arguments[at + 1]).string();
-    } else if (arguments[at].starts_with(std::string(kOption) + "=")) {
-      arguments[at] =
-          fmt::format("{}={}", kOption, (start / arguments[at].substr(kOption.size() + 1)).string());
-    }
-  }
-}
 
 class CtestChild {
  public:
@@ -95,11 +83,12 @@ int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bo
   request.address = child.address();
   write_run_request(request, scratch.path() / "request");
   if (!tree.enabled) {
-    write_wrapper(tree, scratch.path(), true);
-    anchor_junit_file(arguments, tree.start);
+    write_attached_code(tree, scratch.path() / "request");
+    attach(tree);
   }
-  arguments.insert(arguments.begin(),
-                   {tree.ctest, "--test-dir", (tree.enabled ? tree.start : scratch.path()).string()});
+  // A preset, or the settings of a tree that has been copied, would take ctest to another folder.
+  arguments.insert(arguments.begin(), {tree.ctest, "--test-dir", tree.start.string(), "--overwrite",
+                                       "BuildDirectory=" + tree.start.generic_string()});
   Spawn ctest{arguments, own_environment(), "", process_traits(), inherited_handles(), true};
   set_variable(ctest.environment, kRunRequestVariable, (scratch.path() / "request").string());
   set_variable(ctest.environment, "PWD", fs::current_path().string());
@@ -114,7 +103,7 @@ int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bo
     return kExitCancelled;
   }
   if (leased && !child.result && !ctest_failed) {
-    throw Error("ctest ended without reading the tests, so no job ran");
+    throw Error("ctest ended without handing its tests to Interlock");
   }
   if (child.result && ctest_failed) {
     throw Error("no job failed, but ctest did, for the reason that it gave above");

@@ -9,6 +9,7 @@
 
 #include "base/digest.hpp"
 #include "base/environment.hpp"
+#include "cli/attachment.hpp"
 #include "cli/self_check.hpp"
 #include "coordinator/coordinator.hpp"
 #include "coordinator/memory_check.hpp"
@@ -31,12 +32,11 @@ constexpr const char* kModeDisabled = "disabled";
 constexpr const char* kModeMemcheck = "memcheck";
 constexpr const char* kModeLaunch = "launch";
 
-std::string choose_mode(CmakeVersion version) {
+std::string choose_mode(const CtestCall& call) {
   if (environment_value(kRecordOnlyVariable)) {
     return kModeRecord;
   }
-  const auto arguments = command_line_of(parent_process());
-  if (read_ctest_options({arguments.begin() + 1, arguments.end()}, fs::current_path(), version).listing) {
+  if (is_listing(call)) {
     return kModeList;
   }
   if (interlock_is_disabled()) {
@@ -50,11 +50,12 @@ std::string choose_mode(CmakeVersion version) {
 }
 
 int begin_hook(const Strings& arguments) {
-  // A script may read the tests several times in one ctest process.
-  if (const auto earlier = RunToken::of_parent(); earlier && !Channel::connect(earlier->address).closed()) {
-    finish_run(*earlier, stderr);
+  const auto call =
+      CtestCall::of_process(parent_process(), fs::current_path(), CmakeVersion::parse(arguments.at(0)));
+  const auto mode = choose_mode(call);
+  if (call.arguments.has("-S") && (mode == kModeLaunch || mode == kModeMemcheck)) {
+    finish_earlier_runs();
   }
-  const auto mode = choose_mode(CmakeVersion::parse(arguments.at(0)));
   const auto file =
       environment_value(kRecordOnlyVariable)
           .value_or(
@@ -120,13 +121,18 @@ int load_tests(const Strings& arguments) {
   return 0;
 }
 
+int attach_again(const Strings& /*arguments*/) {
+  attach(open_build_tree(fs::current_path()));
+  return 0;
+}
+
 int finish_tests(const Strings& /*arguments*/) {
   const auto token = RunToken::of_parent();
   if (token && token->address.empty()) {
     throw Error(
         "this version of ctest never told the hook that it had read the last test file, so no test ran");
   }
-  return token ? finish_run(*token, stdout) : 0;
+  return token ? finish_run(*token) : 0;
 }
 
 // The words come in hex, since a CMake list cannot carry every text.
@@ -144,6 +150,7 @@ int discover(const Strings& arguments) {
 
 std::optional<int> run_internal_command(const Strings& arguments) {
   const std::map<std::string_view, std::function<int(const Strings&)>> commands{
+      {"__attach", attach_again},
       {"__begin", begin_hook},
       {"__discover", discover},
       {"__load", load_tests},

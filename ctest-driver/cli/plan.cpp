@@ -155,7 +155,9 @@ void print_plan(const PlannedRun& run, bool as_json) {
     for (const std::size_t step : ordering.order) {
       print_step(run, steps[step]);
     }
-    for (const auto& note : run.plan.notes) {
+    Strings notes = run.plan.notes;
+    std::ranges::move(warnings_about(run), std::back_inserter(notes));
+    for (const auto& note : notes) {
       std::cout << "Note: " << printable(note) << '\n';
     }
   }

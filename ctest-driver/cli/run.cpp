@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/attachment.hpp"
 #include "cli/building.hpp"
 #include "cli/drive_ctest.hpp"
 #include "cli/job_array.hpp"
@@ -35,7 +36,7 @@ struct RunOptions {
   bool json = false;
 };
 
-void check_run_options(const RunOptions& options, const BuildTree& tree) {
+void check_run_options(const RunOptions& options, const CtestArguments& given) {
   if (options.retries && (*options.retries < 0 || *options.retries > kMaxRetries)) {
     throw UsageError(
         fmt::format("--retries takes a number from 0 to {}, not {}", kMaxRetries, *options.retries));
@@ -43,42 +44,34 @@ void check_run_options(const RunOptions& options, const BuildTree& tree) {
   if (options.json && !options.dry_run) {
     throw UsageError("--json goes with --dry-run; a real run's results are in its run.json");
   }
-  for (const auto& word : options.choice.ctest_arguments) {
-    const auto name = word.substr(0, word.find('='));
-    if (word == "--") {
-      break;
+  for (const auto& [name, value, role, words] : given.all()) {
+    const auto typed = words.front().substr(0, words.front().find('='));
+    if (name == "-j" || name == "--test-dir" || name == "-C") {
+      throw UsageError(fmt::format("give {} before '--', as --jobs, --test-dir or -C", typed));
     }
-    if (name.starts_with("-j") || name == "--parallel" || name == "--test-dir" || name == "-C" ||
-        name == "--build-config") {
-      throw UsageError(fmt::format("give {} before '--', as --jobs, --test-dir or -C", name));
-    }
-    if (name == "-S" || name == "-SP" || name.starts_with("--script") ||
-        (name == "--preset" && !tree.enabled)) {
+    if (name == "-S" || name == "--build-and-test" || name == "--source-dir" ||
+        (name == "--overwrite" && value.starts_with("BuildDirectory="))) {
       throw UsageError(fmt::format(
-          "{} could take ctest past Interlock. Turn Interlock on in the tree and use plain ctest", name));
+          "{} could take ctest past Interlock. Turn Interlock on in the tree and use plain ctest", typed));
     }
   }
 }
 
-bool ctest_starts_the_tests(const RunOptions& options) {
-  return interlock_is_disabled() ||
-         std::ranges::any_of(options.choice.ctest_arguments, [](const std::string& word) {
-           return lower_case(word).ends_with("memcheck") || word.ends_with("MemoryCheck");
-         });
+bool ctest_starts_the_tests(const PlannedRun& run) {
+  return interlock_is_disabled() || run.options.memory_check;
 }
 
-void check_slurm_use(const RunOptions& options) {
+void check_slurm_use(const RunOptions& options, const CtestArguments& given, const PlannedRun& run) {
   if (!options.choice.slurm_tasks) {
     if (!options.slurm_options.empty()) {
       throw UsageError("--slurm-arg goes with --slurm");
     }
     return;
   }
-  if (ctest_starts_the_tests(options)) {
+  if (ctest_starts_the_tests(run)) {
     throw UsageError("--slurm goes with neither a memory check nor INTERLOCK_DISABLE");
   }
-  if (std::ranges::any_of(options.choice.ctest_arguments,
-                          [](const std::string& word) { return word.starts_with("--output-junit"); })) {
+  if (given.has("--output-junit")) {
     throw UsageError("with --slurm every task would overwrite --output-junit; use the evidence's junit.xml");
   }
   if (!options.dry_run) {
@@ -87,7 +80,13 @@ void check_slurm_use(const RunOptions& options) {
 }
 
 // With one slot, tests that declare nothing keep CTest's serial order, on which they may rely.
-int slots_for_ctest(const PlannedRun& run, RunRequest& request) {
+int slots_for_ctest(const PlannedRun& run, const CtestArguments& given, RunRequest& request) {
+  // CTest hands out processors, and looks at the load, as it starts a launcher. A job must then not wait for
+  // a slot.
+  const auto has_affinity = [&](const Step& step) { return run.test_of(step).flag("PROCESSOR_AFFINITY"); };
+  if (given.has("--test-load") || std::ranges::any_of(run.plan.steps, has_affinity)) {
+    return request.slots;
+  }
   const auto ungoverned = std::ranges::count_if(run.plan.steps, [](const Step& step) {
     return !step.job->is_declared() && !step.job->policy().governs;
   });
@@ -117,18 +116,22 @@ Strings selected_ids(const PlannedRun& run) {
 int run_jobs(const RunOptions& options) {
   const TreeChoice& choice = options.choice;
   const BuildTree tree = open_build_tree(choice.test_dir);
-  check_run_options(options, tree);
-  check_slurm_use(options);
+  Recording recording = record_tests(tree, choice.configuration);
+  const CmakeVersion version = recording.version;
+  const CtestArguments given(choice.ctest_arguments, version);
+  check_run_options(options, given);
   const auto timeout = seconds_option("--timeout", options.timeout);
   const auto queue_timeout = seconds_option("--queue-timeout", options.queue_timeout);
   if (options.build && !options.dry_run) {
     build_for(choice, tree);
+    recording = record_tests(tree, choice.configuration);
   }
-  auto run = choice.plan(tree);
+  auto run = choice.plan(tree, std::move(recording));
+  check_slurm_use(options, given, *run);
   run->request->queue_timeout = queue_timeout;
   run->request->retries = options.retries;
   if (options.dry_run) {
-    run->options.timeout = timeout ? timeout : run->options.timeout;
+    run->options.timeout = timeout.value_or(0) > 0 ? *timeout : run->options.timeout;
     print_plan(*run, options.json);
     return 0;
   }
@@ -139,8 +142,8 @@ int run_jobs(const RunOptions& options) {
   RunRequest request = *run->request;
   request.fail_on_flaky = options.fail_on_flaky;
   request.evidence_dir = options.evidence_dir.empty() ? "" : fs::absolute(options.evidence_dir).string();
-  const bool native = !choice.slurm_tasks && (run->options.listing || ctest_starts_the_tests(options));
-  Strings arguments{"-j", std::to_string(native ? request.slots : slots_for_ctest(*run, request))};
+  const bool native = !choice.slurm_tasks && (run->options.listing || ctest_starts_the_tests(*run));
+  Strings arguments{"-j", std::to_string(native ? request.slots : slots_for_ctest(*run, given, request))};
   if (!choice.configuration.empty()) {
     arguments.insert(arguments.end(), {"-C", choice.configuration});
   }
@@ -153,11 +156,12 @@ int run_jobs(const RunOptions& options) {
   }
   arguments.insert(arguments.end(), choice.ctest_arguments.begin(), choice.ctest_arguments.end());
   const bool narrowed = request.jobs || choice.slurm_tasks;
-  const bool keeps_numbers = narrowed && !run->options.hidden;
+  const bool keeps_numbers = narrowed && !run->options.hidden();
   if (keeps_numbers) {
     request.jobs = selected_ids(*run);
-    arguments = with_placeholder_filters(arguments);
+    arguments = with_placeholder_filters({arguments, version});
   }
+  const Attachment attachment(tree);
   int status = 0;
   if (choice.slurm_tasks) {
     status = run_on_slurm(tree, *run,
@@ -167,7 +171,7 @@ int run_jobs(const RunOptions& options) {
     run.reset();
     status = drive_ctest(tree, allowing_empty_shard(arguments, request), request, !native);
   }
-  // Slurm's tasks overwrite each other's log, and an unreadable preset's numbers are not those of a whole
+  // Slurm's tasks overwrite each other's log, and with hidden options the numbers are not those of a whole
   // run. Without a log, ctest --rerun-failed runs every test.
   if (status != 0 && (choice.slurm_tasks || narrowed != keeps_numbers)) {
     remove_failure_logs(tree.start);

@@ -91,6 +91,8 @@ std::string ticket_lines(const std::string& label, const SurveyedTicket& seen) {
   }
   if (!seen.survivors.empty()) {
     lines.push_back("      " + survivors_text(seen.survivors, seen.survivors.size()));
+  } else if (!seen.leftovers.empty()) {
+    lines.push_back("      " + leftovers_text(seen.leftovers, seen.leftovers.size()));
   }
   std::string text;
   for (const auto& line : lines) {

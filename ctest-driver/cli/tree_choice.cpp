@@ -20,7 +20,7 @@ void check_sharding(const TreeChoice& choice, const CtestOptions& options) {
   if (!choice.durations.empty() && !sharded) {
     throw UsageError("--durations balances shards, so it needs --shard or --slurm");
   }
-  if (sharded && (options.rerun_failed || std::ranges::count(options.filters, "-I") > 0)) {
+  if (sharded && (options.rerun_failed || options.filters_by_number)) {
     throw UsageError(
         "ctest's -I and --rerun-failed go by test numbers, so they cannot be split into shards. "
         "Select with --id, -R, or --rerun-failed before '--'");
@@ -142,7 +142,12 @@ std::unique_ptr<PlannedRun> TreeChoice::plan(const BuildTree& tree, Recording re
     throw UsageError(
         fmt::format("--jobs takes a number from 1 to the limit of {}, not {}", kMaxSlots, request.slots));
   }
-  auto options = read_ctest_options(ctest_arguments, tree.start, recording.version);
+  auto options = read_ctest_options({tree.ctest,
+                                     {ctest_arguments, recording.version},
+                                     own_environment(),
+                                     tree.start,
+                                     recording.version,
+                                     fs::current_path()});
   check_sharding(*this, options);
   // This machine's size says nothing of the nodes'.
   options.listing = options.listing || slurm_tasks;
@@ -154,7 +159,7 @@ std::unique_ptr<PlannedRun> TreeChoice::plan(const BuildTree& tree, Recording re
   if (!shard.empty()) {
     Shard& own = request.shard.emplace(parse_shard(shard));
     // CTest's filters come first, so that what they leave is what gets balanced.
-    auto whole = split(tests.graph, select_jobs(tests, options, jobs, tree.ctest).selected, own.count);
+    auto whole = split(tests.graph, select_jobs(tests, options, jobs).selected, own.count);
     own.split = whole.digest;
     jobs = std::move(whole.shards.at(static_cast<std::size_t>(own.index - 1)));
   }
@@ -164,7 +169,7 @@ std::unique_ptr<PlannedRun> TreeChoice::plan(const BuildTree& tree, Recording re
       request.jobs->push_back(tests.graph.jobs[job].id);
     }
   }
-  return std::make_unique<PlannedRun>(std::move(tests), std::move(options), std::move(request), tree.ctest);
+  return std::make_unique<PlannedRun>(std::move(tests), std::move(options), std::move(request));
 }
 
 }  // namespace interlock

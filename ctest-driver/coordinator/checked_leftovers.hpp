@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "coordinator/checked_tests.hpp"
 #include "platform/poller.hpp"
 
@@ -11,33 +9,31 @@ namespace interlock {
 /// check's lease. CTest started these processes, so Interlock can only wait for them.
 class CheckedLeftovers {
  public:
-  /// The `unfinished` steps may have been running when ctest died. After `patience`, the leftovers of the
-  /// others keep only Interlock claims: they may be daemons that never end.
-  CheckedLeftovers(const Plan& plan, const CheckedTests& tests, std::set<std::size_t> unfinished,
-                   Micros patience);
+  /// After `patience` they keep only Interlock claims, since they may be daemons that never end.
+  CheckedLeftovers(const Plan& plan, CheckedTests& tests, Micros patience);
 
   void refresh();
+  void lose_patience() { patience_ends_ = 0; }
   /// Adds what tells of a process's end, and returns the steady time by which refresh() is due regardless.
   Micros watch(Poller& poller) const;
 
-  bool empty() const { return by_step_.empty(); }
-  /// While there is one, the whole lease stays.
-  bool has_running_test() const;
-  std::vector<EffectiveClaim> claims() const;
-  std::vector<ProcessId> ids() const;
-  /// Waiters do not give up while these processes work, nor before the patience has run out.
+  /// Empty once nothing is kept.
+  const std::vector<EffectiveClaim>& claims() const { return claims_; }
+  /// It names the processes that keep them. Waiters do not give up while those work, nor before the patience
+  /// has run out.
   const HeartbeatRecord& heartbeat() const { return heartbeat_; }
+  /// Those of them that keep Interlock claims.
+  std::vector<ProcessToken> on_interlock_claims() const;
 
  private:
-  void search();
-  std::vector<EffectiveClaim> claims_of(std::size_t step) const;
+  std::vector<EffectiveClaim> claims_of(std::size_t step, bool is_patient) const;
 
   const Plan& plan_;
-  const CheckedTests& tests_;
-  const std::set<std::size_t> unfinished_;
-  const Micros patience_ends_;
+  CheckedTests& tests_;
+  Micros patience_ends_;
   Micros refreshed_at_ = 0;
-  std::map<std::size_t, std::vector<ProcessSample>> by_step_;
+  std::vector<EffectiveClaim> claims_;
+  std::vector<ProcessSample> keepers_;
   Handle one_ended_;
   HeartbeatRecord heartbeat_;
 };

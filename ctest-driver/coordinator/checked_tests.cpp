@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "lease/run_variable.hpp"
 #include "model/test_rules.hpp"
@@ -50,19 +51,47 @@ Strings CheckedTests::variables_for(const Step& step) const {
   return variables;
 }
 
-std::map<std::size_t, std::vector<ProcessId>> CheckedTests::find_processes() const {
+std::optional<std::size_t> CheckedTests::step_marked_in(const Strings& environment) const {
+  const Strings words = split(find_variable(environment, kCheckedTestVariable).value_or(""), " ");
+  const auto step =
+      words.size() == 2 && words[0] == run_id_ ? parse_number<std::size_t>(words[1]) : std::nullopt;
+  return step && *step < run_.plan.steps.size() ? step : std::nullopt;
+}
+
+bool CheckedTests::follow() {
+  for (auto& [step, known] : processes_) {
+    known = sample_trees(tokens_in(known));
+  }
+  return std::erase_if(processes_, [](const auto& entry) { return entry.second.empty(); }) > 0;
+}
+
+void CheckedTests::search() {
+  std::set<ProcessId> marked;
   std::map<std::size_t, std::vector<ProcessId>> by_step;
-  find_by_environment([&](ProcessId process, const Strings& environment) {
-    const Strings words = split(find_variable(environment, kCheckedTestVariable).value_or(""), " ");
-    const auto step =
-        words.size() == 2 && words[0] == run_id_ ? parse_number<std::size_t>(words[1]) : std::nullopt;
-    const bool is_marked = step && *step < run_.plan.steps.size();
-    if (is_marked) {
+  const auto found = find_by_environment([&](ProcessId process, const Strings& environment) {
+    const auto step = step_marked_in(environment);
+    if (step) {
       by_step[*step].push_back(process);
+      marked.insert(process);
     }
-    return is_marked;
+    return step.has_value();
   });
-  return by_step;
+  // One that forked and ended too fast to be read may be any test's.
+  if (!found.empty() && !marked.contains(found.back())) {
+    for (std::size_t step = 0; step < run_.plan.steps.size(); ++step) {
+      by_step[step].push_back(found.back());
+    }
+  }
+  for (const auto& [step, ids] : by_step) {
+    auto& known = processes_[step];
+    std::vector<ProcessToken> roots = tokens_in(known);
+    std::ranges::transform(ids, std::back_inserter(roots), token_of);
+    known = sample_trees(roots);
+    // One that has ended since may have forked first, so it counts until the next search.
+    if (known.empty()) {
+      known.push_back({ids.front()});
+    }
+  }
 }
 
 void CheckedTests::start(const RunAddress& address) {
@@ -71,31 +100,41 @@ void CheckedTests::start(const RunAddress& address) {
   next_beat_ = heartbeat_->beat();
 }
 
-bool CheckedTests::is_inside_a_timeout() const {
-  // If all tests are alike, the machine need not be searched for the ones that are running.
-  if (const auto timed = std::ranges::count(has_timeout_, true);
-      timed == 0 || timed == std::ssize(has_timeout_)) {
-    return timed > 0;
+void CheckedTests::look_beneath_ctest() {
+  const auto beneath = sample_trees({ctest_});
+  if (beneath.empty()) {
+    return;
   }
-  const auto is_beneath_ctest = [&](ProcessId process) {
-    return std::ranges::count(beneath_ctest_, process, &ProcessSample::id) > 0;
-  };
-  return std::ranges::any_of(find_processes(), [&](const auto& entry) {
-    return has_timeout_[entry.first] && std::ranges::any_of(entry.second, is_beneath_ctest);
-  });
+  processes_.erase(kUnknownStep);
+  follow();
+  std::map<ProcessId, std::size_t> steps;
+  for (const auto& [step, known] : processes_) {
+    for (const ProcessSample& process : known) {
+      steps[process.id] = step;
+    }
+  }
+  for (const ProcessSample& process : beneath) {
+    auto step = steps.find(process.id);
+    if (step == steps.end() && process.token != ctest_) {
+      step =
+          steps.emplace(process.id, step_marked_in(first_environment_of(process.id)).value_or(kUnknownStep))
+              .first;
+      processes_[step->second].push_back(process);
+    }
+    const bool is_timed =
+        step != steps.end() && (step->second == kUnknownStep ? std::ranges::count(has_timeout_, false) == 0
+                                                             : has_timeout_[step->second]);
+    if (is_timed && !is_stopped(ctest_).value_or(true)) {
+      heartbeat_->note_activity();
+    }
+  }
 }
 
 Micros CheckedTests::beat() {
   if (steady_now() < next_beat_) {
     return next_beat_;
   }
-  // Once ctest is gone there is no tree, and the last sample is the one that counts.
-  if (auto tree = sample_trees({ctest_}); !tree.empty()) {
-    beneath_ctest_ = std::move(tree);
-  }
-  if (!is_stopped(ctest_).value_or(true) && is_inside_a_timeout()) {
-    heartbeat_->note_activity();
-  }
+  look_beneath_ctest();
   return next_beat_ = heartbeat_->beat();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "lease/heartbeat.hpp"
 #include "model/planned_run.hpp"
@@ -22,13 +23,20 @@ class CheckedTests {
   /// Returns when it is next due.
   Micros beat();
 
-  /// Searches the machine. The result is by step.
-  std::map<std::size_t, std::vector<ProcessId>> find_processes() const;
-  /// At the last beat, for tests that drop their environment.
-  const std::vector<ProcessSample>& last_seen_beneath_ctest() const { return beneath_ctest_; }
+  /// For a process that was seen beneath ctest, but never with a test's environment.
+  static constexpr std::size_t kUnknownStep = SIZE_MAX;
+  /// By step. A process that has been seen once stays, whatever becomes of its parent or its environment.
+  using Processes = std::map<std::size_t, std::vector<ProcessSample>>;
+  const Processes& processes() const { return processes_; }
+
+  /// Samples those processes and their descendants again, and says whether any step's have all ended.
+  bool follow();
+  /// Adds those that a search of the machine finds.
+  void search();
 
  private:
-  bool is_inside_a_timeout() const;
+  std::optional<std::size_t> step_marked_in(const Strings& environment) const;
+  void look_beneath_ctest();
 
   const PlannedRun& run_;
   const std::string run_id_;
@@ -36,7 +44,7 @@ class CheckedTests {
   std::vector<bool> has_timeout_;  ///< By step
   std::optional<Heartbeat> heartbeat_;
   Micros next_beat_ = kNever;
-  std::vector<ProcessSample> beneath_ctest_;
+  Processes processes_;
 };
 
 /// As with any hold, the gates and the machine's slots go when the check ends.

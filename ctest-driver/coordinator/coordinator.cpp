@@ -41,23 +41,20 @@ class Coordinator {
         log_(ctest),
         run_(plan_for_ctest(ctest, recording)),
         missing_(run_->tree.start / "Testing/Temporary", run_->tree.configuration),
-        executor_(run_->tree.graph, run_->plan, engine_rules(*run_, run_id_), run_->tree.workspace, ctest_) {}
+        executor_(run_->tree.graph, run_->plan, engine_rules(*run_, run_id_), run_->tree.workspace, ctest_,
+                  listener_.address()) {}
 
   // Everything that can refuse the run comes before the evidence folder is taken.
   void start() try {
     const auto durations = run_->parallel() ? recall_durations(locks(), run_->tree.top.project) : Durations();
     make_way_for_rivals(*run_, locks(), run_id_);
-    const auto code = launched_form(*run_, listener_.address(), durations, missing_) +
+    const auto code = launched_form(*run_, run_id_, listener_.address(), durations, missing_) +
                       RunToken{ctest_, listener_.address(), token_of(parent_process())}.cmake_code();
     evidence_.emplace(*run_, describe_run(*run_, run_id_));
     runner_.emplace(CtestRunner::Context{*run_, executor_, *evidence_, log_, missing_,
                                          [this](const std::string& line) { announce(line); },
                                          slot_priorities(*run_, durations)});
-    const auto warning =
-        run_->tree.started_above
-            ? cmake_call("message", {"interlock: " + evidence_->run().plan.limitations.back()})
-            : "";
-    Message reply{{"0", code + warning, evidence_->folder().string()}};
+    Message reply{{"0", code + warnings(), evidence_->folder().string()}};
     std::ranges::move(executor_.address().to_strings(), std::back_inserter(reply.parts));
     if (executor_.ledger_mark()) {
       reply.handles.push_back({0, duplicate(executor_.ledger_mark())});
@@ -87,6 +84,32 @@ class Coordinator {
  private:
   const LockFolder& locks() const { return executor_.address().folder; }
 
+  std::string warnings() const {
+    std::string code;
+    for (const auto& warning : warnings_about(*run_)) {
+      code += cmake_call("message", {"interlock: " + printable(warning)});
+    }
+    return code;
+  }
+
+  // CTest starts all the tests that it can in one go. If two are taken together, neither
+  // has to claim as in a serial run.
+  void await_second_launcher() {
+    const Micros patient_until = steady_now() + 2 * kSecond;
+    const auto has_spoken = [](const Channel& caller) { return wait_readable(caller.handle(), 0); };
+    while (std::ranges::count_if(callers_, has_spoken) < 2 && steady_now() < patient_until &&
+           (!is_asleep(ctest_) || sample_trees({ctest_}).size() > 2)) {
+      Poller().wait(kMillisecond);
+      accept_callers();
+    }
+  }
+
+  void accept_callers() {
+    for (Channel caller = listener_.accept(); !caller.closed(); caller = listener_.accept()) {
+      callers_.push_back(std::move(caller));
+    }
+  }
+
   void announce(const std::string& line) const {
     const auto text = "interlock: " + printable(line, true) + "\n";
     if (run_->request) {
@@ -106,8 +129,9 @@ class Coordinator {
   // Callers are launchers, and the command that ctest runs after its tests.
   void take_calls(const Poller& poller, const std::function<void(Channel, Message)>& launch) {
     if (poller.ready(listener_.handle())) {
-      for (Channel caller = listener_.accept(); !caller.closed(); caller = listener_.accept()) {
-        callers_.push_back(std::move(caller));
+      accept_callers();
+      if (runner_ && runner_->may_be_serial() && !runner_->has_launches()) {
+        await_second_launcher();
       }
     }
     for (Channel& caller : callers_) {
@@ -131,7 +155,7 @@ class Coordinator {
 
   // A script's run lasts through the steps after its tests, and so do its holds. Those steps are progress.
   Micros beat_for_script() {
-    if (!run_->options.hidden || ending_ || runner_->has_launches()) {
+    if (!run_->options.hidden() || ending_ || runner_->has_launches()) {
       return kNever;
     }
     return script_heartbeat_.beat();
@@ -200,7 +224,7 @@ class Coordinator {
     } else if (!evidence_->failure().empty()) {
       end_with(event::Ending::Broken, evidence_->failure());
     } else if ((ctest_finished_ || !post_test_.closed()) &&
-               !(run_->options.hidden && runner_->has_launches())) {
+               !(run_->options.hidden() && runner_->has_launches())) {
       // A job that a hidden timer cut short is first seen to its end, so that it counts as timed out.
       end_with(event::Ending::Completed, "");
     }

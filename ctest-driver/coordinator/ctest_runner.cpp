@@ -6,6 +6,7 @@
 #include <csignal>
 #include <set>
 
+#include "base/digest.hpp"
 #include "coordinator/job_start.hpp"
 #include "coordinator/outcome.hpp"
 #include "launcher/protocol.hpp"
@@ -14,6 +15,8 @@
 
 namespace interlock {
 namespace {
+
+constexpr const char* kPastStopTime = "CTest's stop time has passed";
 
 bool repeats_after(Repeat repeat, JobState state) {
   return (repeat == Repeat::UntilFail && state == JobState::Passed) ||
@@ -47,12 +50,36 @@ void CtestRunner::accept(Channel launcher, Message request) {
     return;
   }
   Launch& launch = launches_.emplace_back(*step, std::move(launcher), std::move(request),
-                                          rules_of(run_, run_.plan.steps[*step]), rounds_[*step]);
+                                          rules_for_launch(*step), rounds_[*step], run_.options.stop_time);
+  notice_parallel_run();
   // CTest starts a test's next round as soon as it has killed the launcher, while the job is still being
   // ended.
   if (open_launch(*step) == &launch) {
     unlaunched_.note_launch(*step);
     submit(launch);
+  }
+}
+
+TestRules CtestRunner::rules_for_launch(std::size_t step) {
+  TestRules rules = rules_of(run_, run_.plan.steps[step]);
+  if (rules.holds_output_back) {
+    if (!held_back_output_) {
+      held_back_output_.emplace(run_.tree.start / "Testing/Temporary");
+    }
+    rules.attempt.held_back = (held_back_output_->path() / random_hex(16)).string();
+  }
+  return rules;
+}
+
+// A script's parallel level is out of sight, but a serial ctest never has two launchers alive.
+void CtestRunner::notice_parallel_run() {
+  if (!may_be_serial()) {
+    return;
+  }
+  const auto is_alive = [](const Launch& launch) { return !launch.has_replied() && launch.is_quiet(); };
+  if (std::ranges::count_if(launches_, is_alive) > 1) {
+    seen_parallel_ = true;
+    executor_.feed(input::SeenParallel{});
   }
 }
 
@@ -73,13 +100,14 @@ void CtestRunner::abandon(Launch& launch) {
   JobResult result{JobState::Cancelled,
                    signal == 0 ? "its launcher was killed" : "it was interrupted by " + signal_name(signal)};
   if (launch.killed_by_timer()) {
-    result = {JobState::TimedOut, "it ran past CTest's timeout"};
+    result = {JobState::TimedOut, "it ran past CTest's timeout or stop time"};
   }
   executor_.feed(input::Abandoned{launch.step, std::move(result), signal == SIGINT});
 }
 
 Micros CtestRunner::watch(Poller& poller) {
   Micros due = closed_ ? kNever : unlaunched_.follow_log();
+  due = std::min(due, run_.options.stop_time > steady_now() ? run_.options.stop_time : kNever);
   for (const auto& [step, time] : over_at_) {
     due = std::min(due, time);
   }
@@ -92,8 +120,13 @@ Micros CtestRunner::watch(Poller& poller) {
 
 void CtestRunner::service(const Poller& poller) {
   for (Launch& launch : launches_) {
-    if (!launch.has_replied() && poller.ready(launch.handle()) && launch.poll_launcher()) {
+    if (launch.has_replied()) {
+      continue;
+    }
+    if (poller.ready(launch.handle()) && launch.poll_launcher()) {
       abandon(launch);
+    } else if (steady_now() >= run_.options.stop_time && open_launch(launch.step) == &launch) {
+      executor_.feed(input::Abandoned{launch.step, {JobState::TimedOut, kPastStopTime}});
     }
   }
   for (GuardianNews& news : guardians_.read(poller)) {
@@ -160,14 +193,14 @@ void CtestRunner::on_report(std::size_t step, GuardianReport report) {
     read_generated_spec(step, report.verdict);
   }
   auto ended = outcome_of(step, report, launch.attempt_rules());
-  launch.note_attempt(evidence_.folder() / evidence_.job(step).attempts.back().start.log, std::move(report));
+  launch.note_attempt(std::move(report));
   executor_.feed(std::move(ended));
 }
 
 void CtestRunner::read_generated_spec(std::size_t step, Verdict& verdict) try {
   const auto* spec = run_.test_of(run_.plan.steps[step]).last("GENERATED_RESOURCE_SPEC_FILE");
   if (run_.tree.spec_is_generated && spec != nullptr) {
-    executor_.feed(input::Sized{read_spec_file(*spec)});
+    executor_.feed(input::Sized{read_spec_file(*spec, SpecReader::Ctest)});
   }
 } catch (const UsageError& error) {
   verdict = {JobState::Failed, "the resource spec that it generates is missing or invalid", error.what()};
@@ -200,7 +233,7 @@ void CtestRunner::perform(const action::Answer& answer) {
   // here.
   if (answer.ran && answer.result.state == JobState::TimedOut &&
       run_.options.repeat == Repeat::AfterTimeout && launch.handle() && !launch.can_report_timeout() &&
-      rounds + 1 < run_.options.rounds) {
+      rounds + 1 < run_.options.rounds && steady_now() < run_.options.stop_time) {
     ++rounds;
     launch.say(
         fmt::format("attempt {}: {}", evidence_.job(answer.job).attempts.size(), answer.result.reason));
@@ -226,7 +259,9 @@ void CtestRunner::explain(Launch& launch, const action::Answer& answer) {
                (evidence_.folder() / attempts.back().start.log).string());
   } else if (answer.ran) {
     const auto& [attempt, verdict] = launch.last_report();
-    if (!verdict.detail.empty() && verdict.state == result.state) {
+    if (result.state == JobState::Skipped && result.reason == kSkippedByExpression) {
+      launch.say(skip_notice(evidence_.run().plan.run_id) + ", as " + result.reason);
+    } else if (!verdict.detail.empty() && verdict.state == result.state) {
       launch.say(verdict.detail);
     } else if (!is_green(result.state) && (attempt.end != AttemptEnd::Exited || is_service)) {
       launch.say(result.reason);
@@ -249,7 +284,7 @@ void CtestRunner::reply(Launch& launch, JobState state) {
   context_.missing.look_again();  // CTest looks for the next program as soon as the launcher has ended
   launch.reply(state, !repeats || options.repeat == Repeat::AfterTimeout);
   ctest_has_failure_ = ctest_has_failure_ || (!repeats && is_red(state));
-  if (options.hidden) {
+  if (options.hidden()) {
     over_at_[launch.step] = steady_now() + kSecond;
   } else if (!repeats) {
     executor_.feed(input::Over{launch.step});

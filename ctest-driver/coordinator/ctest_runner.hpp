@@ -43,6 +43,7 @@ class CtestRunner final : public Runner {
 
   bool busy() const { return guardians_.busy(); }
   bool has_launches() const { return !launches_.empty(); }
+  bool may_be_serial() const { return run_.plan.may_be_serial && !seen_parallel_; }
   bool lost_a_guardian() const { return lost_a_guardian_; }
   /// A service failed after CTest had counted it as passed.
   bool failed_unseen() const { return failed_unseen_; }
@@ -60,6 +61,8 @@ class CtestRunner final : public Runner {
   void perform(const action::ServiceFailed& failure) override;
 
   Launch* open_launch(std::size_t step);
+  TestRules rules_for_launch(std::size_t step);
+  void notice_parallel_run();
   void submit(Launch& launch);
   void abandon(Launch& launch);
   void on_news(GuardianNews news);
@@ -79,6 +82,9 @@ class CtestRunner final : public Runner {
   std::map<std::size_t, Rounds> rounds_;
   std::map<std::size_t, Micros> over_at_;  ///< Where --repeat is hidden: over unless launched again by then
 
+  std::optional<ScratchFolder> held_back_output_;
+
+  bool seen_parallel_ = false;
   bool closed_ = false;
   bool lost_a_guardian_ = false;
   bool failed_unseen_ = false;

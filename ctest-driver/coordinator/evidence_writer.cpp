@@ -30,7 +30,7 @@ Recorder open_recorder(const PlannedRun& run, RunPlan plan) {
 
 // To ctest a disabled test is no test.
 bool fails_for_want_of_tests(const PlannedRun& run) {
-  return run.options.no_tests_is_error && std::ranges::none_of(run.plan.steps, &Step::will_run);
+  return std::ranges::none_of(run.plan.steps, &Step::will_run) && run.options.probe.needs_tests();
 }
 
 }  // namespace

@@ -5,11 +5,15 @@
 namespace interlock {
 
 Executor::Executor(const Graph& graph, const Plan& plan, const EngineRules& rules, const fs::path& workspace,
-                   ProcessToken process)
+                   ProcessToken process, const std::string& address)
     : process_(std::move(process)),
       engine_(graph, plan, rules, steady_now()),
       leases_(open_lock_folder(), rules.run_id,
-              {workspace.string(), process_, engine_.tickets().pools(), engine_.tickets().needs()}) {}
+              {.workspace = workspace.string(),
+               .process = process_,
+               .pools = engine_.tickets().pools(),
+               .needs = engine_.tickets().needs(),
+               .address = address}) {}
 
 void Executor::feed(Input input) {
   has_news_ = true;

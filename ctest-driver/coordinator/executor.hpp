@@ -35,7 +35,7 @@ class Executor {
  public:
   /// Joins the board. `process` is the one that the user started. Throws Error if the run cannot join.
   Executor(const Graph& graph, const Plan& plan, const EngineRules& rules, const fs::path& workspace,
-           ProcessToken process);
+           ProcessToken process, const std::string& address = {});
 
   /// Call it before the first input.
   void attach(Runner& runner) { runner_ = &runner; }

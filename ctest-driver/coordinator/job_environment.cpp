@@ -84,12 +84,12 @@ void pass_service_items(Strings& environment, const std::string& service, const 
 }
 
 void tidy_for_test(Strings& environment, const PlannedRun& run, const Step& step, const Grants& grants) {
-  for (const char* name :
-       {kRunVariable, kRunRequestVariable, "INTERLOCK_EVIDENCE_DIR", "INTERLOCK_IGNORED_TESTS"}) {
+  for (const char* name : {kRunVariable, kRunRequestVariable, "INTERLOCK_EVIDENCE_DIR", kIgnoredTestsVariable,
+                           kTestStepVariable}) {
     unset_variable(environment, name);
   }
   // CTest sets the count only while a spec is in force, and if the project has none, that one is ours.
-  if (!run.tree.project_has_spec() && !run.options.hidden &&
+  if (!run.tree.project_has_spec() && !run.options.hidden() &&
       find_variable(environment, fmt::format("{}COUNT", kGroupPrefix))) {
     std::erase_if(environment, [](const std::string& entry) { return entry.starts_with(kGroupPrefix); });
   }

@@ -41,6 +41,13 @@ int port_in(const Strings& environment, const std::string& variable) {
   return port;
 }
 
+bool sets_variable(const PlannedRun& run, const Step& step, std::string_view name) {
+  const RecordedTest& test = run.test_of(step);
+  return find_variable(test.all("ENVIRONMENT"), name) ||
+         find_variable(test.all("ENVIRONMENT_MODIFICATION"), name) ||
+         find_variable(step.job->policy().environment, name);
+}
+
 event::Started start_event(std::size_t step, const Strings& command, const Grants& grants,
                            const Resources& resources) {
   event::Started started{.job = step, .span_id = random_hex(16), .argument_count = command.size() - 1};
@@ -88,8 +95,10 @@ JobStart prepare_start(const PlannedRun& run, const Launch& launch, const action
   if (step.leftovers != Leftovers::Leave) {
     set_variable(request.environment, kRunIdsVariable, run_ids_for_jobs(recorded.run_id));
   }
-  set_variable(request.environment, "TRACEPARENT",
-               fmt::format("00-{}-{}-01", recorded.trace_id, started.span_id));
+  if (!sets_variable(run, step, "TRACEPARENT")) {
+    set_variable(request.environment, "TRACEPARENT",
+                 fmt::format("00-{}-{}-01", recorded.trace_id, started.span_id));
+  }
   return {std::move(order), std::move(request), std::move(started)};
 }
 

@@ -14,7 +14,7 @@ std::string console_line(const std::string& line) {
 }
 
 Message failing_reply() {
-  Message reply{Strings(launch::kFiles)};
+  Message reply{Strings(launch::kReplyParts)};
   reply.parts[launch::kExitCode] = "1";
   reply.parts[launch::kSignal] = "0";
   return reply;
@@ -23,12 +23,13 @@ Message failing_reply() {
 }  // namespace
 
 Launch::Launch(std::size_t step_index, Channel launcher, Message request, TestRules test_rules,
-               Rounds& rounds)
+               Rounds& rounds, Micros stop_time)
     : step(step_index),
       rules(std::move(test_rules)),
       launcher_(std::move(launcher)),
       request_(std::move(request)),
       rounds_(rounds),
+      stop_time_(stop_time),
       timer_runs_(rules.marker == Marker::OnWait) {}
 
 Spawn Launch::spawn_request() const {
@@ -63,7 +64,8 @@ void Launch::write_marker() {
 }
 
 void Launch::mark_wait() {
-  if (!running_ && rules.marker == Marker::OnWait && !rounds_.marker_spent) {
+  const bool stop_comes_first = !rules.timeout_hidden && arrived_ + rules.attempt.timeout > stop_time_;
+  if (!running_ && rules.marker == Marker::OnWait && !rounds_.marker_spent && !stop_comes_first) {
     write_marker();
     timer_runs_ = false;
   }
@@ -88,6 +90,10 @@ bool Launch::poll_launcher() {
   return launcher_.closed() || signal_received_ != 0;
 }
 
+bool Launch::is_quiet() const {
+  return !launcher_.closed() && signal_received_ == 0 && !wait_readable(launcher_.handle(), 0);
+}
+
 bool Launch::ask_launcher(Micros until) {
   if (poll_launcher()) {
     return true;
@@ -101,20 +107,22 @@ bool Launch::ask_launcher(Micros until) {
 bool Launch::killed_by_timer() const {
   const bool overdue = rules.attempt.timeout > 0 && steady_now() - started_ >= rules.attempt.timeout;
   // A timer that began with the launch may be ahead of the job's clock by any amount.
-  return running_ && (rules.marker == Marker::OnWait || overdue) && timer_runs_ && launcher_.closed() &&
-         signal_received_ == 0;
+  const bool ran_out = running_ && (rules.marker == Marker::OnWait || overdue) && timer_runs_;
+  return (ran_out || timer_keeps_stop_time()) && launcher_.closed() && signal_received_ == 0;
+}
+
+// We know the stop time to within a second.
+bool Launch::timer_keeps_stop_time() const {
+  return !rounds_.marker_spent && steady_now() + kSecond + kLauncherPatience >= stop_time_;
 }
 
 bool Launch::can_report_timeout() const {
   return timer_runs_ || (rules.marker == Marker::AtExpiry && !rounds_.marker_spent);
 }
 
-void Launch::note_attempt(const fs::path& log, GuardianReport report) {
+void Launch::note_attempt(GuardianReport report) {
   running_ = false;
   rounds_.clock_restarted = rounds_.clock_restarted || report.result.clock_restarted;
-  if (!rules.attempt.relay_output && !rules.attempt.readiness) {
-    held_back_logs_.push_back(log.string());
-  }
   last_report_ = std::move(report);
 }
 
@@ -132,8 +140,11 @@ void Launch::reply(JobState state, bool spend_marker) {
     parts[launch::kExitCode] = std::to_string(rules.skip_exit);
   } else if (state == JobState::TimedOut) {
     parts[launch::kSignal] = std::to_string(timeout_signal());
+    timer_runs_ = timer_runs_ || (timer_keeps_stop_time() && steady_now() >= stop_time_);
     if (timer_runs_ || (can_report_timeout() && spend_marker)) {
-      parts[launch::kAwaitTimeout] = "yes";
+      const bool outlived_signal =
+          timer_runs_ && status.signal != 0 && signal_name(status.signal) == "SIGKILL";
+      parts[launch::kAwaitTimer] = outlived_signal ? launch::kUntilKilled : launch::kUntilSignalled;
       parts[launch::kMarker] = timer_runs_ ? "" : kMarkerLine;
       rounds_.marker_spent = rounds_.marker_spent || !timer_runs_;
     }
@@ -144,7 +155,7 @@ void Launch::reply(JobState state, bool spend_marker) {
   }
   const bool output_ends_line = last_report_.result.output_ends_line || rules.attempt.readiness;
   parts[launch::kText] = (output_ends_line || text_.empty() ? "" : "\n") + text_;
-  parts.insert(parts.end(), held_back_logs_.begin(), held_back_logs_.end());
+  parts[launch::kHeldBack] = rules.attempt.held_back;
   request_ = {};
   launcher_.send(message);
   replied_ = true;

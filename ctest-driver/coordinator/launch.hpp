@@ -22,7 +22,9 @@ struct Rounds {
 /// One call of a launcher, from its request to its reply. It may span several attempts.
 class Launch {
  public:
-  Launch(std::size_t step_index, Channel launcher, Message request, TestRules test_rules, Rounds& rounds);
+  /// `stop_time` is the run's.
+  Launch(std::size_t step_index, Channel launcher, Message request, TestRules test_rules, Rounds& rounds,
+         Micros stop_time);
 
   /// A job's start, before its environment is tidied. Each call copies the descriptors.
   Spawn spawn_request() const;
@@ -34,8 +36,10 @@ class Launch {
 
   /// Reads what the launcher has said, and returns whether it has gone.
   bool poll_launcher();
-  /// The same, once it has answered or the steady time has come. A signal to the whole group reaches the
-  /// launcher no later than the job, so this tells an interrupted job from one that failed.
+  /// It is there, with nothing to say. This reads nothing.
+  bool is_quiet() const;
+  /// As poll_launcher(), once it has answered or the steady time has come. A signal to the whole group
+  /// reaches the launcher no later than the job, so this tells an interrupted job from one that failed.
   bool ask_launcher(Micros until);
   const Handle& handle() const { return launcher_.handle(); }
   /// The signal that the launcher died of, if it could tell.
@@ -46,7 +50,7 @@ class Launch {
   /// Whether a timeout now could still reach CTest as one.
   bool can_report_timeout() const;
 
-  void note_attempt(const fs::path& log, GuardianReport report);
+  void note_attempt(GuardianReport report);
   const GuardianReport& last_report() const { return last_report_; }
   bool is_running() const { return running_; }
   /// Adds a line to what the launcher prints.
@@ -64,10 +68,12 @@ class Launch {
 
  private:
   void write_marker();
+  bool timer_keeps_stop_time() const;
 
   Channel launcher_;
   Message request_;
   Rounds& rounds_;
+  const Micros stop_time_;
   Micros arrived_ = steady_now();
   Micros started_ = arrived_;
   bool running_ = false;
@@ -75,7 +81,6 @@ class Launch {
   GuardianReport last_report_;
   bool timer_runs_ = false;  ///< CTest's timer trails the job's clock
   int signal_received_ = 0;
-  Strings held_back_logs_;
   std::string text_;
 };
 

@@ -22,6 +22,7 @@ namespace interlock {
 namespace {
 
 constexpr const char* kCheckName = "memory check";
+constexpr std::size_t kMostNamed = 20;
 constexpr const char* kInterrupted = "ctest was interrupted";
 
 // The project's lease, taken alone, covers those on single tests.
@@ -69,7 +70,7 @@ class MemoryCheck final : public Runner {
                   {.run_id = run_id_,
                    .workspace = workspace_identity(run_->tree),
                    .limits = queue_limits_of(*run_)},
-                  run_->tree.workspace, ctest_) {
+                  run_->tree.workspace, ctest_, listener_.address()) {
     executor_.attach(*this);
   }
 
@@ -84,7 +85,9 @@ class MemoryCheck final : public Runner {
     while (!result_) {
       step();
     }
-    listener_.reset();  // A script's next run must not take this one for unfinished
+    // The lease had to last as long as ctest did, so only a later signal counts.
+    while (signals_.take()) {
+    }
     follow_leftovers();
     try {
       finish();
@@ -100,7 +103,7 @@ class MemoryCheck final : public Runner {
     return native_form(*run_, NativeExclusion::Backing::OneAtATime,
                        "services do not run under a memory check",
                        [&](const Step& step) { return tests_.variables_for(step); }) +
-           RunToken{ctest_, listener_->address()}.cmake_code();
+           RunToken{ctest_, listener_.address()}.cmake_code();
   }
 
   // The check follows the tests in the evidence, so that they keep their indexes.
@@ -123,19 +126,14 @@ class MemoryCheck final : public Runner {
 
   void step() {
     Poller poller;
-    poller.add(listener_->handle());
+    poller.add(listener_.handle());
     poller.add(post_test_.handle());
     poller.add(ctest_ended_);
     const Micros due = std::min({executor_.watch(poller), evidence_->keep_current(), tests_.beat()});
     poller.wait(ctest_ended_ ? due - steady_now() : 0);
     const bool ctest_is_gone = !ctest_ended_ || poller.ready(ctest_ended_);
-    // A script that reads the tests again first calls once without a word, to learn whether this run is still
-    // here.
-    if (post_test_.closed() && poller.ready(listener_->handle())) {
-      post_test_ = listener_->accept();
-    }
-    if (post_test_.poll() || (ctest_is_gone && log_.is_complete())) {
-      end_check({}, {});
+    if (is_asked_to_finish(poller) || (ctest_is_gone && log_.is_complete())) {
+      end_check({});
     } else if (ctest_is_gone) {
       interrupt();
     } else {
@@ -144,6 +142,16 @@ class MemoryCheck final : public Runner {
         executor_.feed(input::Closed{executor_.failure()});
       }
     }
+  }
+
+  bool is_asked_to_finish(const Poller& poller) {
+    if (poller.ready(listener_.handle())) {
+      post_test_ = listener_.accept();
+    }
+    const auto request = post_test_.poll();
+    // Its later tests meet the leftovers, as under plain CTest, and must not wait for them.
+    script_goes_on_ = script_goes_on_ || (request && request->parts.size() > 1);
+    return request.has_value();
   }
 
   void interrupt() {
@@ -155,55 +163,76 @@ class MemoryCheck final : public Runner {
     // A test that ctest was just starting shows its environment only once its program runs, and one that got
     // the same signal takes a moment to end.
     Poller().wait(kSecond);
-    std::set<std::size_t> unfinished;
+    tests_.follow();
+    tests_.search();
     const auto verdicts = log_.verdicts_on(run_->plan);
-    for (std::size_t step = 0; step < run_->plan.steps.size(); ++step) {
+    for (const auto& [step, processes] : tests_.processes()) {
       // Under --repeat, a test with a verdict may be running again.
       if (!verdicts.contains(step) || run_->options.repeat != Repeat::Never ||
           run_->plan.steps[step].job->has_namesake) {
-        unfinished.insert(step);
+        std::ranges::copy(tokens_in(processes), std::back_inserter(running_tests_));
       }
     }
-    end_check({{.state = JobState::Cancelled, .reason = kInterrupted}}, std::move(unfinished));
-  }
-
-  void end_check(input::Ended ended, std::set<std::size_t> unfinished) {
-    leftovers_.emplace(run_->plan, tests_, std::move(unfinished), queue_limits_of(*run_).stall);
     // A run that is closed keeps its whole lease, gates included.
-    if (leftovers_->has_running_test()) {
+    if (!running_tests_.empty()) {
       executor_.feed(input::Closed{kInterrupted});
     }
-    ended.leftovers = !leftovers_->empty();
+    end_check({{.state = JobState::Cancelled, .reason = kInterrupted}});
+  }
+
+  void end_check(input::Ended ended) {
+    leftovers_.emplace(run_->plan, tests_, script_goes_on_ ? 0 : queue_limits_of(*run_).stall);
+    ended.leftovers = has_leftovers() || !running_tests_.empty();
+    // If this process goes, these keep the lease as survivors. Nobody could then lose patience with the
+    // others.
+    if (ended.leftovers) {
+      auto survivors = leftovers_->on_interlock_claims();
+      survivors.insert(survivors.end(), running_tests_.begin(), running_tests_.end());
+      set_survivors(executor_.address(), ctest_, survivors);
+    }
     executor_.feed(std::move(ended));
   }
 
-  bool has_leftovers() const { return leftovers_ && !leftovers_->empty(); }
+  bool has_leftovers() const { return leftovers_ && !leftovers_->claims().empty(); }
+  bool stays_for_leftovers() const {
+    return has_leftovers() && running_tests_.empty() && executor_.failure().empty();
+  }
 
-  // Brings the board up to date with what is left running.
+  // Brings the board up to date. While tests are running the run stays on it, and other runs clear it away
+  // once they have ended.
   void follow_leftovers() {
-    if (!has_leftovers()) {
-      if (executor_.failure().empty()) {
-        executor_.leave();
+    if (stays_for_leftovers()) {
+      if (std::exchange(heartbeat_, leftovers_->heartbeat()) != heartbeat_) {
+        write_heartbeat(executor_.address(), token_of(own_process()), heartbeat_);
       }
-      return;
-    }
-    if (std::exchange(heartbeat_, leftovers_->heartbeat()) != heartbeat_) {
-      write_heartbeat(executor_.address(), ctest_, heartbeat_);
-    }
-    if (!leftovers_->has_running_test()) {
-      const auto claims = leftovers_->claims();
+      const auto& claims = leftovers_->claims();
       if (std::exchange(narrowed_to_, {claims.begin(), claims.end()}) != narrowed_to_) {
         executor_.feed(input::Narrowed{attempt_, narrowed_to_});
       }
+    } else if (running_tests_.empty() && executor_.failure().empty()) {
+      executor_.leave();
     }
   }
 
   void outlast_leftovers() {
-    while (has_leftovers() && executor_.failure().empty()) {
+    while (stays_for_leftovers()) {
       Poller poller;
+      for (const Handle* handle : {&listener_.handle(), &post_test_.handle(), &signals_.handle()}) {
+        poller.add(*handle);
+      }
       poller.wait(leftovers_->watch(poller) - steady_now());
+      if (signals_.take()) {
+        return;
+      }
+      const bool is_asked = is_asked_to_finish(poller);
+      if (script_goes_on_) {
+        leftovers_->lose_patience();
+      }
       leftovers_->refresh();
       follow_leftovers();
+      if (is_asked) {
+        post_test_.send({{"0", ""}});
+      }
     }
   }
 
@@ -239,10 +268,9 @@ class MemoryCheck final : public Runner {
       throw Error("the memory check did not start: " + result_->reason);
     }
     std::string summary = evidence_->summary();
-    if (has_leftovers()) {
-      summary +=
-          fmt::format("interlock: other runs stay off the tests that left these processes running: {}\n",
-                      fmt::join(leftovers_->ids(), ", "));
+    if (stays_for_leftovers()) {
+      summary += fmt::format("interlock: the memory check keeps some of its leases, since {}\n",
+                             leftovers_text(ids_in(sample_trees(heartbeat_.processes)), kMostNamed));
     }
     const bool intact = evidence_->failure().empty() && executor_.failure().empty();
     post_test_.send({{intact ? "0" : "1", intact && run_->options.quiet ? "" : summary}});
@@ -278,6 +306,7 @@ class MemoryCheck final : public Runner {
   }
 
   Channel& hook_;
+  const StopSignals signals_;
   const ProcessToken ctest_;
   const Handle ctest_ended_;
   CtestLog log_;
@@ -285,7 +314,7 @@ class MemoryCheck final : public Runner {
   const std::unique_ptr<PlannedRun> run_;
   CheckedTests tests_;
   const SingleJob check_;
-  std::optional<Listener> listener_{std::in_place};
+  const Listener listener_;
   const std::string code_;
   Executor executor_;
   std::optional<EvidenceWriter> evidence_;
@@ -294,6 +323,8 @@ class MemoryCheck final : public Runner {
   bool interrupted_ = false;
   std::optional<JobResult> result_;
   AttemptId attempt_ = 0;
+  std::vector<ProcessToken> running_tests_;  ///< Those that a killed ctest left
+  bool script_goes_on_ = false;
   std::optional<CheckedLeftovers> leftovers_;
   HeartbeatRecord heartbeat_;
   std::vector<Claim> narrowed_to_;
@@ -303,7 +334,6 @@ class MemoryCheck final : public Runner {
 
 int memory_check_main() {
   ignore_incidental_signals();
-  const StopSignals never_read;  // The lease has to last as long as ctest does
   Channel hook = helper_channel();
   try {
     if (const auto order = hook.receive()) {

@@ -4,10 +4,26 @@
 
 #include "base/clock.hpp"
 #include "base/environment.hpp"
+#include "lease/ledger.hpp"
+#include "lease/lock_folder.hpp"
 #include "model/cmake_text.hpp"
 #include "platform/poller.hpp"
 
 namespace interlock {
+namespace {
+
+std::optional<Message> ask_to_finish(const RunToken& token, const Message& request) {
+  const Handle last_process = watch_process(token.last_process);
+  Channel coordinator = Channel::connect(token.address);
+  coordinator.send(request);
+  auto reply = coordinator.receive();
+  if (last_process) {
+    wait_readable(last_process, kNever);
+  }
+  return reply;
+}
+
+}  // namespace
 
 std::string RunToken::cmake_code() const {
   return cmake_call("set",
@@ -21,17 +37,24 @@ std::optional<RunToken> RunToken::of_parent() {
                                                  : std::nullopt;
 }
 
-int finish_run(const RunToken& token, std::FILE* console) {
-  const Handle last_process = watch_process(token.last_process);
-  Channel coordinator = Channel::connect(token.address);
-  coordinator.send({{std::string(kFinishRequest)}});
-  const auto reply = coordinator.receive();
-  if (last_process) {
-    wait_readable(last_process, kNever);
-  }
-  fmt::print(console, "{}",
+int finish_run(const RunToken& token) {
+  const auto reply = ask_to_finish(token, {{std::string(kFinishRequest)}});
+  fmt::print("{}",
              reply ? reply->parts.at(1) : "interlock: the run's coordinator died, so the run has failed\n");
   return reply ? std::stoi(reply->parts[0]) : 1;
+}
+
+void finish_earlier_runs() {
+  const ProcessToken ctest = token_of(parent_process());
+  const Board board = Ledger(open_lock_folder().runs()).board();
+  for (const auto& [id, run] : board.runs) {
+    const auto reply = run.process == ctest
+                           ? ask_to_finish({ctest, run.address},
+                                           {{std::string(kFinishRequest), std::string(kBeforeNextRun)}})
+                           : std::nullopt;
+    // The hook's standard output is code.
+    fmt::print(stderr, "{}", reply ? reply->parts.at(1) : "");
+  }
 }
 
 }  // namespace interlock

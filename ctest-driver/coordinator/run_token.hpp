@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdio>
 #include <optional>
 #include <string>
 
@@ -11,6 +10,8 @@ namespace interlock {
 /// Carries a RunToken in ctest's environment, from the hook to the command that ctest runs after its tests.
 constexpr const char* kRunVariable = "INTERLOCK_RUN";
 constexpr std::string_view kFinishRequest = "finish";
+/// It follows that request if the same ctest is about to start another run.
+constexpr std::string_view kBeforeNextRun = "next";
 
 struct RunToken {
   ProcessToken ctest;
@@ -26,6 +27,10 @@ struct RunToken {
 };
 
 /// Has the run finish and waits until it is gone. Prints what it says, and returns the status for ctest.
-int finish_run(const RunToken& token, std::FILE* console);
+int finish_run(const RunToken& token);
+
+/// Does the same to the earlier runs of our parent, whose script reads the tests again. They are found on the
+/// board, since CTest 4.4 forgets the token between two steps.
+void finish_earlier_runs();
 
 }  // namespace interlock

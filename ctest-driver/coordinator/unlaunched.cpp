@@ -25,8 +25,9 @@ std::optional<std::string> UnlaunchedTests::why_never_launched(std::size_t at) c
   if (std::ranges::any_of(test.all("REQUIRED_FILES"), absent)) {
     return "one of its REQUIRED_FILES is missing";
   }
-  if (!find_test_program(test.command[0], directory, run_.tree.configuration)) {
-    return "its program was not found";
+  const auto program = find_test_program(test.command[0], directory, run_.tree.configuration);
+  if (!program || !may_be_run(*program)) {
+    return program ? "its program may not be run" : "its program was not found";
   }
   static const Expression kModification("=(reset|set|unset|(string|path_list|cmake_list)_(append|prepend)):");
   if (!std::ranges::all_of(test.all("ENVIRONMENT_MODIFICATION"),

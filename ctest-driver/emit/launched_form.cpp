@@ -16,15 +16,6 @@
 namespace interlock {
 namespace {
 
-std::string launcher_path() {
-  const auto path = fs::path(own_program()).parent_path().parent_path() / "libexec/interlock" /
-                    ("interlock-launch" + program_suffix());
-  if (!fs::exists(path)) {
-    throw Error(fmt::format("{} is missing. Build or install Interlock again", path.string()));
-  }
-  return path.generic_string();
-}
-
 double own_cost(const RecordedTest& test) {
   const auto* cost = test.last("COST");
   return cost == nullptr ? 0 : leading_number(*cost);
@@ -80,9 +71,10 @@ std::vector<const Job*> serial_predecessors(const PlannedRun& run) {
 
 class LaunchedForm {
  public:
-  LaunchedForm(const PlannedRun& run, const std::string& address, const Durations& durations,
-               MissingPrograms& missing)
+  LaunchedForm(const PlannedRun& run, const std::string& run_id, const std::string& address,
+               const Durations& durations, MissingPrograms& missing)
       : run_(run),
+        skip_notice_(skip_notice(run_id)),
         address_(address),
         missing_(missing),
         fixtures_(run.tree.graph),
@@ -107,6 +99,8 @@ class LaunchedForm {
       const bool labels_matter = selected || run_.options.filters_by_label || has_namesake;
       add_selecting_properties(properties, job, labels_matter);
       if (selected) {
+        command[1] = missing_.command_for(test.command[0], run_.tree.directory_of(job), has_namesake)
+                         .value_or(launcher_);
         command.insert(command.end(), {address_, std::to_string(next)});
         command.insert(command.end(), test.command.begin(), test.command.end());
         add_running_properties(properties, next++);
@@ -148,7 +142,9 @@ class LaunchedForm {
 
   void add_selecting_properties(Strings& properties, std::size_t job, bool labels_matter) const {
     for (const auto& [key, value] : own_properties(run_.tree.tests[job])) {
-      if (selects(key) && (key != "LABELS" || labels_matter)) {
+      // CTest warns of such a value as it reads the tests, and ignores it.
+      const bool is_malformed = key == "TIMEOUT_AFTER_MATCH" && expand_list(value).size() != 2;
+      if (is_malformed || (selects(key) && (key != "LABELS" || labels_matter))) {
         properties.insert(properties.end(), {key, value});
       }
     }
@@ -156,19 +152,19 @@ class LaunchedForm {
   }
 
   // The guardian judges and times the job, so CTest must not reinterpret the launcher's exit.
-  bool stays_with_ctest(const std::string& key, bool invalid) const {
+  bool stays_with_ctest(const std::string& key, bool with_signal) const {
     if (key.starts_with("TIMEOUT")) {
-      return invalid && key.starts_with("TIMEOUT_SIGNAL_");
+      return with_signal && key.starts_with("TIMEOUT_SIGNAL_");
     }
     if (key == "RESOURCE_GROUPS") {
-      return run_.tree.project_has_spec() || run_.options.hidden;
+      return run_.tree.project_has_spec() || run_.options.hidden();
     }
     return !selects(key) && !key.ends_with("_REGULAR_EXPRESSION") && !key.starts_with("INTERLOCK_") &&
            !key.starts_with("_INTERLOCK_") && key != "WILL_FAIL" && key != "SKIP_RETURN_CODE" &&
            key != "WORKING_DIRECTORY" && key != "_BACKTRACE_TRIPLES" && key != "DEF_SOURCE_LINE";
   }
 
-  void add_own_properties(Strings& properties, std::size_t job, bool invalid) const {
+  void add_own_properties(Strings& properties, std::size_t job, bool with_signal) const {
     for (const auto& [key, value] : own_properties(run_.tree.tests[job])) {
       if (key == "REQUIRED_FILES" && run_.tree.graph.jobs[job].has_namesake) {
         // CTest knows only the working directory of the last test of a name.
@@ -176,7 +172,7 @@ class LaunchedForm {
           const auto path = fs::path(run_.tree.directory_of(job)) / file;
           properties.insert(properties.end(), {key, make_list({path.generic_string()})});
         }
-      } else if (stays_with_ctest(key, invalid)) {
+      } else if (stays_with_ctest(key, with_signal)) {
         properties.insert(properties.end(), {key, value});
       }
     }
@@ -191,16 +187,17 @@ class LaunchedForm {
 
   void add_running_properties(Strings& properties, std::size_t at) {
     const Step& step = run_.plan.steps[at];
-    const RecordedTest& test = run_.test_of(step);
     const TestRules rules = rules_of(run_, step);
-    add_own_properties(properties, step.index_in_graph, rules.invalid);
-    const auto directory = run_.tree.directory_of(step.index_in_graph);
+    add_own_properties(properties, step.index_in_graph, rules.invalid || !rules.timeout_hidden);
     add_clock_properties(properties, rules, run_.options);
     add_policy_properties(properties, run_, step);
     exclusion_.add_to(properties, step);
-    if (const auto sign =
-            step.job->has_namesake ? std::nullopt : missing_.sign_for(test.command[0], directory)) {
-      properties.insert(properties.end(), {"REQUIRED_FILES", make_list({*sign})});
+    if (!rules.verdict.skip.empty()) {
+      properties.insert(properties.end(), {"SKIP_REGULAR_EXPRESSION", skip_notice_});
+    }
+    // CTest cuts this down to its own level, which has spare slots.
+    if (run_.request && step.job->native.processors > run_.request->slots) {
+      properties.insert(properties.end(), {"PROCESSORS", std::to_string(run_.request->slots)});
     }
     if (costs_[at] > 0) {
       properties.insert(properties.end(), {"COST", fmt::format("{}", costs_[at])});
@@ -211,6 +208,7 @@ class LaunchedForm {
   }
 
   const PlannedRun& run_;
+  const std::string skip_notice_;
   const std::string& address_;
   MissingPrograms& missing_;
   const std::string launcher_ = launcher_path();
@@ -224,9 +222,9 @@ class LaunchedForm {
 
 }  // namespace
 
-std::string launched_form(const PlannedRun& run, const std::string& address, const Durations& durations,
-                          MissingPrograms& missing) {
-  return LaunchedForm(run, address, durations, missing).code();
+std::string launched_form(const PlannedRun& run, const std::string& run_id, const std::string& address,
+                          const Durations& durations, MissingPrograms& missing) {
+  return LaunchedForm(run, run_id, address, durations, missing).code();
 }
 
 }  // namespace interlock

@@ -9,7 +9,7 @@
 namespace interlock {
 
 /// The code that gives CTest every offered test, with a launcher that calls `address` as its command.
-std::string launched_form(const PlannedRun& run, const std::string& address, const Durations& durations,
-                          MissingPrograms& missing);
+std::string launched_form(const PlannedRun& run, const std::string& run_id, const std::string& address,
+                          const Durations& durations, MissingPrograms& missing);
 
 }  // namespace interlock

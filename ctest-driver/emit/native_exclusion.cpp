@@ -33,7 +33,7 @@ NativeExclusion::NativeExclusion(const PlannedRun& run, Backing backing) : run_(
   // A spec of ours would displace the project's, or bring its unsized groups to life.
   const bool has_own_groups =
       std::ranges::any_of(run.tree.graph.jobs, [](const Job& job) { return !job.native.groups.empty(); });
-  use_groups_ = backing != Backing::OneAtATime && !run.tree.project_has_spec() && !run.options.hidden &&
+  use_groups_ = backing != Backing::OneAtATime && !run.tree.project_has_spec() && !run.options.hidden() &&
                 (backing == Backing::Leases || !has_own_groups);
   for (const Step& step : run.plan.steps) {
     for (const auto& claim : step.claims) {

@@ -80,6 +80,10 @@ std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
         properties.insert(properties.end(),
                           {"ENVIRONMENT_MODIFICATION", fmt::format("{}=unset:", kRunRequestVariable)});
       }
+      if (!step->too_large.empty() && backing == NativeExclusion::Backing::OneAtATime) {
+        // No such file exists, and CTest prints its name.
+        properties.insert(properties.end(), {"REQUIRED_FILES", make_list({"interlock: " + step->too_large})});
+      }
       exclusion.add_to(properties, *step++);
     }
     if (properties.size() > 2) {

@@ -34,6 +34,7 @@ void print_file(const Handle& output, const std::string& path) {
       print(output, {block.data(), count});
     }
     static_cast<void>(std::fclose(file));
+    static_cast<void>(std::remove(path.c_str()));
   }
 }
 
@@ -52,15 +53,38 @@ void request_launch(const Channel& coordinator, const std::vector<std::string>& 
   coordinator.send(request);
 }
 
-int end_as_told(const std::vector<std::string>& reply) {
+// CTest signals a test only when its timer runs out. The job's guardian keeps the same time, so that is no
+// reason to stop.
+class Signals {
+ public:
+  const Handle& handle() const { return signals_.handle(); }
+  bool timer_ran_out() const { return timer_ran_out_; }
+
+  /// Zero if there is none.
+  int take_stop() {
+    while (const auto received = signals_.take()) {
+      if (!received->from_parent) {
+        return received->signal;
+      }
+      timer_ran_out_ = true;
+    }
+    return 0;
+  }
+
+ private:
+  StopSignals signals_{true};
+  bool timer_ran_out_ = false;
+};
+
+int end_as_told(const std::vector<std::string>& reply, Signals& signals) {
   const Handle output = standard_output();
   print(output, reply.at(launch::kMarker));
-  for (std::size_t file = launch::kFiles; file < reply.size(); ++file) {
-    print_file(output, reply[file]);
-  }
+  print_file(output, reply.at(launch::kHeldBack));
   print(output, reply.at(launch::kText));
-  if (!reply[launch::kAwaitTimeout].empty()) {
-    Poller().wait(kPatienceWithTimer);  // CTest's timer kills us, and so reports a timeout
+  if (reply[launch::kAwaitTimer] == launch::kUntilKilled) {
+    Poller().wait(kPatienceWithTimer);
+  } else if (reply[launch::kAwaitTimer] == launch::kUntilSignalled && !signals.timer_ran_out()) {
+    wait_readable(signals.handle(), kPatienceWithTimer);
   }
   if (const int signal = std::stoi(reply[launch::kSignal]); signal != 0) {
     die_by_signal(signal);
@@ -68,12 +92,11 @@ int end_as_told(const std::vector<std::string>& reply) {
   return std::stoi(reply[launch::kExitCode]);
 }
 
-// Dies of the signal, if there was one.
-void report_signal(const Channel& coordinator, const StopSignals& signals) {
-  const auto received = signals.take();
-  coordinator.send({{std::string(launch::kSignalled), std::to_string(received ? received->signal : 0)}});
-  if (received) {
-    die_by_signal(received->signal);
+// Dies of the signal, unless that is zero.
+void report_signal(const Channel& coordinator, int signal) {
+  coordinator.send({{std::string(launch::kSignalled), std::to_string(signal)}});
+  if (signal != 0) {
+    die_by_signal(signal);
   }
 }
 
@@ -81,7 +104,7 @@ int launch_job(const std::vector<std::string>& arguments) {
   if (arguments.size() < 3) {
     return fail("ctest started a test that Interlock did not expect it to select, so the test has no leases");
   }
-  const StopSignals signals;
+  Signals signals;
   Channel coordinator = Channel::connect(arguments[0]);
   request_launch(coordinator, arguments);
   while (!coordinator.closed()) {
@@ -89,14 +112,14 @@ int launch_job(const std::vector<std::string>& arguments) {
     poller.add(coordinator.handle());
     poller.add(signals.handle());
     poller.wait(kForever);
-    if (poller.ready(signals.handle())) {
-      report_signal(coordinator, signals);
+    if (const int signal = poller.ready(signals.handle()) ? signals.take_stop() : 0; signal != 0) {
+      report_signal(coordinator, signal);
     }
     while (const auto message = coordinator.poll()) {
       if (message->parts.at(0) != launch::kAskSignal) {
-        return end_as_told(message->parts);
+        return end_as_told(message->parts, signals);
       }
-      report_signal(coordinator, signals);
+      report_signal(coordinator, signals.take_stop());
     }
   }
   return fail("the run's coordinator is gone, so this test has no result");

@@ -16,7 +16,13 @@ constexpr std::string_view kSignalled = "signalled";
 /// The coordinator asks whether it has had a signal. If not, it answers kSignalled with the number 0.
 constexpr std::string_view kAskSignal = "ask-signal";
 
-/// The coordinator's last message. The launcher prints the marker, the files that follow, and the text.
-enum ReplyPart : std::size_t { kExitCode, kSignal, kAwaitTimeout, kMarker, kText, kFiles };
+/// The coordinator's last message. The launcher prints the marker, the file of held-back output, which it
+/// removes, and the text.
+enum ReplyPart : std::size_t { kExitCode, kSignal, kAwaitTimer, kMarker, kText, kHeldBack, kReplyParts };
+
+/// CTest reports a timeout only if its own timer ends the launcher. It first sends the test's timeout signal,
+/// if it has one. These say how far the launcher waits.
+constexpr std::string_view kUntilSignalled = "signal";
+constexpr std::string_view kUntilKilled = "kill";
 
 }  // namespace interlock::launch

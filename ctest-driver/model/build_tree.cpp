@@ -5,13 +5,10 @@
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "model/cmake_text.hpp"
-#include "platform/files.hpp"
 #include "process/capture.hpp"
 
 namespace interlock {
 namespace {
-
-constexpr const char* kTestFile = "CTestTestfile.cmake";
 
 std::optional<fs::path> nearest_with(const fs::path& folder, const char* name) {
   for (auto at = folder;; at = at.parent_path()) {
@@ -51,29 +48,6 @@ std::string tool_for(const Strings& cache, const std::string& variable, const st
   return program;
 }
 
-fs::path modules_folder() {
-  return fs::path(own_program()).parent_path().parent_path() / "share/cmake/Interlock";
-}
-
-void share_settings(const BuildTree& tree, const fs::path& folder) {
-  // With a BuildDirectory ctest would go there, and never read the wrapper.
-  for (const char* name : {"CTestConfiguration.ini", "DartConfiguration.tcl"}) {
-    if (fs::exists(tree.start / name)) {
-      auto lines = split(read_file(tree.start / name), "\n");
-      std::erase_if(lines, [](const std::string& line) { return line.starts_with("BuildDirectory:"); });
-      write_file(folder / name, join(lines, "\n") + "\n");
-    }
-  }
-  const auto custom =
-      tree.start / (fs::exists(tree.start / "CTestCustom.cmake") ? "CTestCustom.cmake" : "CTestCustom.ctest");
-  write_file(folder / "CTestCustom.cmake",
-             cmake_call("include", {custom.generic_string(), "OPTIONAL"}) +
-                 cmake_call("set", {"_interlock_program", own_program()}) +
-                 cmake_call("include", {(modules_folder() / "detail/ctest_custom.cmake").generic_string()}));
-  fs::create_directories(tree.start / "Testing");
-  lend_folder(folder / "Testing", tree.start / "Testing");
-}
-
 }  // namespace
 
 BuildTree open_build_tree(const fs::path& folder) {
@@ -93,24 +67,30 @@ BuildTree open_build_tree(const fs::path& folder) {
   return tree;
 }
 
-void write_wrapper(const BuildTree& tree, const fs::path& folder, bool to_run) {
+fs::path source_folder_of(const fs::path& start) {
+  const auto top = nearest_with(start, "CMakeCache.txt").value_or(start);
+  return cache_value(cache_lines(top), "CMAKE_HOME_DIRECTORY", start.string());
+}
+
+fs::path modules_folder() {
+  return fs::path(own_program()).parent_path().parent_path() / "share/cmake/Interlock";
+}
+
+std::string hook_loading_code(const BuildTree& tree) {
   const EnabledTree& top = tree.top;
-  write_file(folder / kTestFile,
-             "cmake_policy(PUSH)\ncmake_policy(VERSION 3.25)\n" +
-                 cmake_call("set", {"_interlock_program", own_program()}) +
-                 cmake_call("include", {(modules_folder() / "detail/ctest_hook.cmake").generic_string()}) +
-                 cmake_call("_interlock_add_tree", {top.build.generic_string(), top.source.generic_string(),
-                                                    top.project, "", "", ""}) +
-                 cmake_call("set", {"_interlock_start", tree.start.generic_string()}) +
-                 "cmake_policy(POP)\nsubdirs(\"${_interlock_start}\")\n");
-  if (to_run) {
-    share_settings(tree, folder);
-  }
+  return "cmake_policy(PUSH)\ncmake_policy(VERSION 3.25)\nif(NOT COMMAND _interlock_add_tree)\n" +
+         cmake_call("set", {"_interlock_program", own_program()}) +
+         cmake_call("include", {(modules_folder() / "detail/ctest_hook.cmake").generic_string()}) +
+         cmake_call("_interlock_add_tree",
+                    {top.build.generic_string(), top.source.generic_string(), top.project, "", "", ""}) +
+         cmake_call("set", {"_interlock_start", tree.start.generic_string()}) +
+         "endif()\ncmake_policy(POP)\n";
 }
 
 Recording record_tests(const BuildTree& tree, const std::string& configuration) {
   const ScratchFolder scratch;
-  write_wrapper(tree, scratch.path(), false);
+  // In the tree itself, a listing would overwrite the log of the last run.
+  write_file(scratch.path() / kTestFile, hook_loading_code(tree) + "subdirs(\"${_interlock_start}\")\n");
   const auto file = scratch.path() / "recording";
   auto environment = own_environment();
   set_variable(environment, kRecordOnlyVariable, file.string());

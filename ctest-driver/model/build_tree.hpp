@@ -10,6 +10,8 @@ namespace interlock {
 /// Names the file to which the hook writes its recording, instead of running anything.
 constexpr const char* kRecordOnlyVariable = "INTERLOCK_RECORD_ONLY";
 
+constexpr const char* kTestFile = "CTestTestfile.cmake";
+
 struct BuildTree {
   fs::path start;   ///< The folder that was named
   EnabledTree top;  ///< From the nearest CMakeCache.txt at or above it
@@ -21,9 +23,13 @@ struct BuildTree {
 /// Throws UsageError if the folder has no test file.
 BuildTree open_build_tree(const fs::path& folder);
 
-/// Makes `folder` one from which ctest loads the hook and then the tree. With `to_run`, it also shares the
-/// tree's settings and Testing folder, so that results go where they always do.
-void write_wrapper(const BuildTree& tree, const fs::path& folder, bool to_run);
+/// The source folder of the tree around this folder.
+fs::path source_folder_of(const fs::path& start);
+
+fs::path modules_folder();
+
+/// The code with which a test file loads the hook for a tree that may not have Interlock.
+std::string hook_loading_code(const BuildTree& tree);
 
 /// Has ctest read the tree's test files, and starts no test.
 Recording record_tests(const BuildTree& tree, const std::string& configuration);

@@ -1,207 +1,234 @@
 #include "model/ctest_options.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <map>
 
 #include "base/environment.hpp"
+#include "base/error.hpp"
+#include "model/build_tree.hpp"
 #include "model/cmake_text.hpp"
 #include "model/presets.hpp"
-#include "platform/machine.hpp"
-#include "platform/process.hpp"
+#include "model/test_numbers.hpp"
+#include "platform/process_identity.hpp"
 
 namespace interlock {
 namespace {
 
-// Each option that takes a value, by all of its spellings. Those we ignore matter too: a value may look
-// like an option.
-const std::map<std::string, std::string, std::less<>>& valued_options() {
-  static const auto options = [] {
-    std::map<std::string, std::string, std::less<>> by_spelling;
-    for (const auto& spellings : split(
-             "-R,--tests-regex -E,--exclude-regex -L,--label-regex -LE,--label-exclude "
-             "-FA,--fixture-exclude-any "
-             "-FS,--fixture-exclude-setup -FC,--fixture-exclude-cleanup -I,--tests-information "
-             "--tests-from-file --exclude-from-file -S,--script,-SP,--script-new-process,-SR,--script-run "
-             "--preset --presets-file --repeat --repeat-until-fail --timeout --resource-spec-file "
-             "--overwrite "
-             "-C,--build-config -D,--dashboard -T,--test-action -M,--test-model -O,--output-log "
-             "-W,--max-width "
-             "-A,--add-notes --group,--track --test-dir --source-dir --build-dir --output-junit --test-load "
-             "--stop-time --submit-index --extra-submit --http-header --interactive-debug-mode "
-             "--schedule-random-seed --test-output-size-passed --test-output-size-failed "
-             "--test-output-truncation --no-tests",
-             " ")) {
-      const auto names = split(spellings, ",");
-      for (const auto& name : names) {
-        by_spelling[name] = names.front();
-      }
-    }
-    return by_spelling;
-  }();
-  return options;
-}
+constexpr Micros kScriptsDefaultTimeout = 600 * kSecond;
 
-struct Given {
-  std::string option;
-  std::string value;
-};
-
-std::vector<Given> split_options(const Strings& arguments, CmakeVersion version) {
-  std::vector<Given> given;
-  for (std::size_t at = 0; at < arguments.size() && arguments[at] != "--"; ++at) {
-    const auto& word = arguments[at];
-    // Before 4.0 few options take their value after '='; ctest ignores the others, or refuses them.
-    const bool joins = version >= CmakeVersion{4, 0} || word.starts_with("--preset=") ||
-                       word.starts_with("--show-only=") || word.starts_with("--no-tests=");
-    const auto equals = joins ? word.find('=') : std::string::npos;
-    const auto name = word.substr(0, equals);
-    const bool more = at + 1 < arguments.size();
-    const auto attached = equals == std::string::npos ? "" : word.substr(equals + 1);
-    if (const auto valued = valued_options().find(name); valued != valued_options().end()) {
-      given.push_back({valued->second, equals == std::string::npos && more ? arguments[++at] : attached});
-    } else if (name == "-U" || name == "--union") {
-      // From 4.0 it needs a value, which means nothing. Earlier versions ignore one.
-      given.push_back({"-U", "ON"});
-    } else if (word == "-j" || word == "--parallel") {
-      given.push_back({"-j", more && !arguments[at + 1].starts_with('-') ? arguments[++at] : ""});
-    } else if (word.starts_with("-j") || name == "--parallel") {
-      given.push_back({"-j", equals == std::string::npos ? word.substr(2) : attached});
-    } else {
-      given.push_back({name, attached});
+// ctest has left the folder in which it was started by the time that the hook runs. PWD is stale if no shell
+// started it, so the tree's own sources come first.
+std::optional<TestPreset> preset_of(const CtestCall& call) {
+  const auto name = call.arguments.last("--preset");
+  if (!name) {
+    return std::nullopt;
+  }
+  const auto file = call.arguments.last("--presets-file");
+  const std::vector<fs::path> folders =
+      call.typed_in.empty()
+          ? std::vector{source_folder_of(call.start), fs::path(environment_value("PWD").value_or("."))}
+          : std::vector{call.typed_in};
+  for (const fs::path& folder : folders) {
+    if (auto preset = TestPreset::find(*name, folder, file ? folder / *file : "", call.environment)) {
+      return preset;
     }
   }
-  return given;
+  return std::nullopt;
 }
 
-bool is_any(const std::string& option, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, option) > 0;
+bool lists(const CtestCall& call, const std::optional<TestPreset>& preset) {
+  return call.arguments.has("-N") || (preset && preset->field("/execution/showOnly").is_string());
+}
+
+// CTest takes these paths from the folder of the tests, where the probe does not run.
+Strings words_for_probe(const CtestArgument& argument, const fs::path& start) {
+  const auto& [name, value, role, words] = argument;
+  std::error_code no_path;
+  const bool is_path = name == "--resource-spec-file" || name.ends_with("-from-file") ||
+                       (name == "-I" && fs::is_regular_file(start / value, no_path));
+  if (is_path && !value.empty()) {
+    return {name, (start / value).generic_string()};
+  }
+  return role == OptionRole::Setting || role == OptionRole::Filter ? words : Strings();
 }
 
 class OptionReader {
  public:
-  OptionReader(const fs::path& start, CmakeVersion version) : start_(start), version_(version) {}
+  explicit OptionReader(const CtestCall& call) : call_(call), preset_(preset_of(call)) {}
 
-  void read(const Given& given) {
-    const auto& [option, value] = given;
-    if (option == "-j") {
-      set_slots(value);
-    } else if (is_any(option, {"-N", "--show-only", "--print-labels"})) {
-      options.listing = true;
-    } else if (is_any(option, {"-Q", "--quiet"})) {
-      options.quiet = true;
-    } else if (option == "-S") {
-      options.hidden = options.selection_hidden = true;
-    } else if (is_any(option, {"-F", "--out-of-date"})) {
-      options.selection_hidden = true;
-    } else if (option == "--timeout") {
-      options.timeout = positive_seconds(value);
-    } else if (option == "--overwrite" && value.starts_with("TimeOut=")) {
-      options.dashboard_timeout = positive_seconds(value.substr(value.find('=') + 1));
-    } else if (option == "--repeat" || option == "--repeat-until-fail") {
-      set_repeat(option == "--repeat" ? value : "until-fail:" + value);
-    } else if (option == "--stop-on-failure") {
-      options.stop_on_failure = true;
-    } else if (option == "--stop-time") {
-      options.has_stop_time = true;
-    } else if (option == "--no-tests" && value != "default") {
-      options.no_tests_is_error = value == "error";
-    } else if (option == "--resource-spec-file") {
-      options.spec_file = typed_file(value);
-    } else {
-      read_filter(option, value);
+  CtestOptions read() {
+    options_.listing = lists(call_, preset_);
+    options_.probe = {{call_.program}, preset_ ? preset_->folder() : call_.typed_in, call_.environment};
+    if (preset_) {
+      read_preset(*preset_);
+    }
+    for (const CtestArgument& argument : call_.arguments.all()) {
+      read_argument(argument);
+    }
+    read_test_step();
+    if (!options_.listing) {
+      ask_for_settings();
+    }
+    // A script need not have read the file that names them, and CTest drops them in any case.
+    if (!options_.hidden()) {
+      options_.ignored_tests = expand_list(environment_value(kIgnoredTestsVariable).value_or(""));
+    }
+    return std::move(options_);
+  }
+
+ private:
+  void hide(const std::string& reason, bool understood) {
+    if (!options_.hidden() || (options_.understood && !understood)) {
+      options_.hidden_by = reason;
+      options_.understood = understood;
+    }
+    options_.selection_hidden = true;
+  }
+
+  void set_repeat(const std::string& mode, int rounds) {
+    static const std::map<std::string, Repeat> modes{{"until-fail", Repeat::UntilFail},
+                                                     {"until-pass", Repeat::UntilPass},
+                                                     {"after-timeout", Repeat::AfterTimeout}};
+    options_.rounds = rounds;
+    options_.repeat = rounds > 1 && modes.contains(mode) ? modes.at(mode) : Repeat::Never;
+  }
+
+  void read_preset(const TestPreset& preset) {
+    options_.quiet = preset.field("/output/quiet") == true;
+    options_.stop_on_failure = preset.field("/execution/stopOnFailure") == true;
+    options_.selection_hidden = preset.field("/execution/enableFailover") == true;
+    if (const Json count = preset.field("/execution/repeat/count"); count.is_number_integer()) {
+      set_repeat(preset.text("/execution/repeat/mode"), count);
+    }
+    options_.has_filters = !preset.field("/filter").is_null();
+    options_.names_tests = !preset.text("/filter/include/label").empty() ||
+                           (!preset.text("/filter/include/name").empty() && !call_.arguments.has("-R"));
+    options_.filters_by_label =
+        !preset.field("/filter/include/label").is_null() || !preset.field("/filter/exclude/label").is_null();
+    options_.filters_by_number = !preset.field("/filter/include/index").is_null();
+    // The probe would look for the file in its own folder.
+    if (const fs::path numbers = preset.text("/filter/include/index");
+        !numbers.empty() && numbers.is_relative() && !call_.arguments.has("-I")) {
+      hide("the preset names its file of test numbers by a relative path", true);
     }
   }
 
-  // Before 3.29 a missing or zero level means one.
-  void set_slots(const std::string& value) {
-    const int level = std::max(0, static_cast<int>(leading_number(value)));
-    if (version_ < CmakeVersion{3, 29}) {
-      options.slots = std::max(1, level);
-    } else {
-      options.slots = trim(value).empty() ? std::max(2, static_cast<int>(usable_processors())) : level;
+  void read_argument(const CtestArgument& argument) {
+    const auto& [name, value, role, words] = argument;
+    if (name.starts_with("--preset") && !preset_ && call_.is_running) {
+      hide(fmt::format("the preset '{}' was not found", call_.arguments.last("--preset").value_or("")),
+           false);
+      return;
     }
+    std::ranges::move(words_for_probe(argument, call_.start), std::back_inserter(options_.probe.command));
+    if (role == OptionRole::Unknown) {
+      hide(fmt::format("the ctest option '{}' is unknown", name), false);
+    } else if (role == OptionRole::Filter) {
+      read_filter(name, value);
+    } else if (name == "-S") {
+      hide("a script runs the tests", true);
+    } else if (name == "-F") {
+      options_.selection_hidden = true;
+    } else if (name == "--repeat") {
+      const auto colon = value.find(':');
+      set_repeat(value.substr(0, colon), parse_number<int>(value.substr(colon + 1)).value_or(1));
+    } else if (name == "--repeat-until-fail") {
+      set_repeat("until-fail", static_cast<int>(leading_number(value)));
+    }
+    options_.quiet = options_.quiet || name == "-Q";
+    options_.stop_on_failure = options_.stop_on_failure || name == "--stop-on-failure";
+    options_.memory_check =
+        options_.memory_check ||
+        (name == "-T" && (lower_case(value) == "memcheck" || lower_case(value) == "all")) ||
+        (name == "-D" && value.find('=') == std::string::npos &&
+         (value.ends_with("MemCheck") || value.ends_with("MemoryCheck")));
   }
 
-  void read_dashboard_settings() {
-    const auto ini = start_ / "CTestConfiguration.ini";
-    const auto file = fs::exists(ini) ? ini : start_ / "DartConfiguration.tcl";
-    for (const auto& line : fs::exists(file) ? split(read_file(file), "\r\n") : Strings()) {
-      if (line.starts_with("TimeOut:")) {
-        options.dashboard_timeout =
-            positive_seconds(line.substr(0, line.find('.')).substr(line.find(':') + 1));
+  void read_filter(const std::string& name, const std::string& value) {
+    options_.has_filters = true;
+    options_.rerun_failed = options_.rerun_failed || name == "--rerun-failed";
+    options_.filters_by_label = options_.filters_by_label || name.starts_with("-L");
+    options_.filters_by_number = options_.filters_by_number || name == "-I";
+    options_.has_placeholder_filters =
+        options_.has_placeholder_filters || (name == "-E" && value == placeholder_pattern());
+    const bool picks =
+        (name == "-R" && value == call_.arguments.last("-R")) || name == "-L" || name == "--tests-from-file";
+    options_.names_tests = options_.names_tests || options_.rerun_failed || (picks && !value.empty());
+  }
+
+  // A script's ctest_test(), or a dashboard's from 4.0 on, takes settings from variables.
+  void read_test_step() {
+    step_ = split(call_.is_running ? environment_value(kTestStepVariable).value_or("") : "", "\n");
+    for (const char* name : {"CTEST_PRESET", "CTEST_TEST_PRESET", "CTEST_TIME_LIMIT"}) {
+      if (!find_variable(step_, name).value_or("").empty()) {
+        hide(fmt::format("the dashboard sets {}", name), true);
       }
     }
   }
 
-  CtestOptions options;
-
- private:
-  static std::optional<Micros> positive_seconds(const std::string& text) {
-    const Micros time = from_seconds(leading_number(text));
-    return time > 0 ? std::optional(time) : std::nullopt;
-  }
-
-  std::string typed_file(const std::string& path) const {
-    return (fs::exists(start_ / path) ? start_ / path : path_from_shell(path)).string();
-  }
-
-  void set_repeat(const std::string& value) {
-    const auto mode = value.substr(0, value.find(':'));
-    options.rounds = static_cast<int>(leading_number(value.substr(value.find(':') + 1)));
-    options.repeat = mode == "until-pass" ? Repeat::UntilPass : Repeat::UntilFail;
-    options.repeat = mode == "after-timeout" ? Repeat::AfterTimeout : options.repeat;
-    options.repeat = options.rounds > 1 ? options.repeat : Repeat::Never;
-  }
-
-  void read_filter(const std::string& option, const std::string& value) {
-    if (option == "--rerun-failed") {
-      options.filters.push_back(option);
-      options.rerun_failed = options.names_tests = true;
-    } else if (is_any(option, {"-R", "-E", "-L", "-LE", "-FA", "-FS", "-FC", "-U", "-I", "--tests-from-file",
-                               "--exclude-from-file"})) {
-      const bool is_file =
-          option.ends_with("-file") || (option == "-I" && fs::is_regular_file(typed_file(value)));
-      options.filters.insert(options.filters.end(), {option, is_file ? typed_file(value) : value});
-      options.names_tests =
-          options.names_tests || (is_any(option, {"-R", "-L", "--tests-from-file"}) && !value.empty());
-      options.filters_by_label = options.filters_by_label || option.starts_with("-L");
+  void ask_for_settings() try {
+    Strings from_step;
+    const auto step_timeout = find_variable(step_, "CTEST_TEST_TIMEOUT");
+    const Micros dashboards = from_seconds(leading_number(step_timeout.value_or("")));
+    if (step_timeout) {
+      from_step = {"--overwrite", fmt::format("TimeOut={}", (dashboards + kSecond - 1) / kSecond)};
     }
+    if (const auto spec = find_variable(step_, "CTEST_RESOURCE_SPEC_FILE"); spec && !spec->empty()) {
+      from_step.insert(from_step.end(), {"--resource-spec-file", (call_.start / *spec).generic_string()});
+    }
+    // A preset, unlike --test-dir, takes ctest to the tests only after it has begun.
+    const bool has_moved = call_.is_running && preset_ && !call_.arguments.has("--test-dir");
+    const CtestSettings settings =
+        options_.probe.ask_for_settings(has_moved ? preset_->folder() : call_.start, call_.start, from_step);
+    options_.slots = settings.slots;
+    options_.stop_time = settings.stop_time;
+    options_.spec_file = settings.spec_file;
+    // CTest rounds what it tells, and only these two can have a fraction.
+    const Micros typed = from_seconds(leading_number(call_.arguments.last("--timeout").value_or("")));
+    const auto exactly = [&](std::optional<Micros> told) {
+      if (told && typed > 0 && typed / kSecond == *told / kSecond) {
+        return typed;
+      }
+      return told && *told > 0 && *told - dashboards >= 0 && *told - dashboards < kSecond ? dashboards
+                                                                                          : told.value_or(0);
+    };
+    options_.timeout = exactly(settings.timeout);
+    options_.timeout_if_zero = exactly(settings.timeout_if_zero);
+    if (!step_.empty() && !step_timeout && !settings.timeout && settings.stop_time == kNever) {
+      options_.timeout = kScriptsDefaultTimeout;
+    }
+  } catch (const UsageError&) {
+    if (!call_.is_running) {
+      throw;
+    }
+    hide("ctest did not tell its settings", false);
   }
 
-  const fs::path& start_;
-  CmakeVersion version_;
+  const CtestCall& call_;
+  const std::optional<TestPreset> preset_;
+  Strings step_;  ///< NAME=value for each variable of the test step that is set
+  CtestOptions options_;
 };
-
-std::string last_value(const std::vector<Given>& given, std::string_view option) {
-  const auto found = std::ranges::find(given.rbegin(), given.rend(), option, &Given::option);
-  return found == given.rend() ? "" : found->value;
-}
 
 }  // namespace
 
-CtestOptions read_ctest_options(const Strings& arguments, const fs::path& start, CmakeVersion version) {
-  OptionReader reader(start, version);
-  reader.read_dashboard_settings();
-  if (const auto level = find_variable(own_environment(), "CTEST_PARALLEL_LEVEL")) {
-    reader.set_slots(*level);
-  }
-  reader.options.no_tests_is_error =
-      version >= CmakeVersion{3, 26} && environment_value("CTEST_NO_TESTS_ACTION") == "error";
-  auto given = split_options(arguments, version);
-  if (const auto preset = last_value(given, "--preset"); !preset.empty()) {
-    const auto implied = preset_arguments(preset, last_value(given, "--presets-file"), start);
-    const auto before = split_options(implied.value_or(Strings()), version);
-    given.insert(given.begin(), before.begin(), before.end());
-    reader.options.hidden = reader.options.selection_hidden = !implied;
-  }
-  for (const auto& option : given) {
-    reader.read(option);
-  }
-  // A script need not have read the file that names them, and CTest drops them in any case.
-  if (!reader.options.hidden) {
-    reader.options.ignored_tests = expand_list(environment_value("INTERLOCK_IGNORED_TESTS").value_or(""));
-  }
-  return reader.options;
+CtestCall CtestCall::of_process(ProcessId ctest, const fs::path& start, CmakeVersion version) {
+  Strings words = command_line_of(ctest);
+  // Before 4.0, --build-and-test runs a ctest as its test command without a new process.
+  const auto inner = std::ranges::find(words, "--test-command");
+  const bool is_nested =
+      std::find(words.begin(), inner, "--build-and-test") != inner && words.end() - inner > 1;
+  words.erase(words.begin(), is_nested ? inner + 2 : words.begin() + (words.empty() ? 0 : 1));
+  return {program_of(ctest), {words, version}, first_environment_of(ctest), start, version, {}, true};
+}
+
+bool is_listing(const CtestCall& call) {
+  return lists(call, preset_of(call));
+}
+
+CtestOptions read_ctest_options(const CtestCall& call) {
+  return OptionReader(call).read();
 }
 
 }  // namespace interlock

@@ -3,43 +3,72 @@
 #include <optional>
 #include <string>
 
-#include "base/clock.hpp"
-#include "base/file.hpp"
-#include "base/text.hpp"
-#include "model/recording.hpp"
+#include "model/ctest_arguments.hpp"
+#include "model/ctest_probe.hpp"
+#include "platform/process.hpp"
 
 namespace interlock {
 
+/// ctest_custom.cmake sets these in ctest's environment, for the hook.
+constexpr const char* kIgnoredTestsVariable = "INTERLOCK_IGNORED_TESTS";
+constexpr const char* kTestStepVariable = "INTERLOCK_TEST_STEP";
+
+/// How a ctest is, or will be, started.
+struct CtestCall {
+  std::string program;
+  CtestArguments arguments;
+  Strings environment;  ///< Before a preset adds to it
+  fs::path start;       ///< Where it reads the tests
+  CmakeVersion version;
+  fs::path typed_in;  ///< The folder in which it was started, if that is known
+  bool is_running = false;
+
+  /// The ctest that is running a hook.
+  static CtestCall of_process(ProcessId ctest, const fs::path& start, CmakeVersion version);
+};
+
 enum class Repeat { Never, UntilFail, UntilPass, AfterTimeout };
 
-/// What ctest was asked to do, as far as that can be seen from its child.
+/// What ctest was asked to do.
 struct CtestOptions {
-  bool listing = false;
-  /// A script, or a preset that could not be read, may have set any option.
-  bool hidden = false;
-  bool quiet = false;
+  CtestProbe probe;
 
-  int slots = 1;                            ///< Zero if unbounded
-  std::optional<Micros> timeout;            ///< --timeout
-  std::optional<Micros> dashboard_timeout;  ///< From the dashboard's settings
+  // What it does instead of running tests as usual.
+  bool listing = false;
+  bool memory_check = false;  ///< As far as its arguments tell
+  /// Why any of its options may be other than they seem, as under a script. Empty if they are known.
+  std::string hidden_by;
+  bool understood = true;  ///< False if that is no usual way of calling it
+
+  // What CTest told. Where the options are hidden, these are the best guess.
+  int slots = 1;               ///< Zero if unbounded
+  Micros timeout = 0;          ///< For a test without a TIMEOUT; zero for none
+  Micros timeout_if_zero = 0;  ///< For a test whose TIMEOUT is 0
+  Micros stop_time = kNever;   ///< Steady
+  std::string spec_file;
+
+  // What it cannot be asked.
+  bool quiet = false;
   Repeat repeat = Repeat::Never;
   int rounds = 1;
   bool stop_on_failure = false;
-  bool has_stop_time = false;
-  bool no_tests_is_error = false;
-  std::string spec_file;
-
-  Strings filters;           ///< The options that select tests, with their values
+  bool has_filters = false;
   bool names_tests = false;  ///< One of them picks tests, rather than only leaving some out
   bool filters_by_label = false;
+  bool filters_by_number = false;
   bool rerun_failed = false;
+  bool has_placeholder_filters = false;  ///< See test_numbers.hpp
   bool selection_hidden = false;
   Strings ignored_tests;
 
-  bool parallel() const { return slots != 1 && !hidden; }
+  bool hidden() const { return !hidden_by.empty(); }
+  bool parallel() const { return slots != 1 && !hidden(); }
 };
 
-/// Reads ctest's arguments, without its name, and the settings and environment that it also reads.
-CtestOptions read_ctest_options(const Strings& arguments, const fs::path& start, CmakeVersion version);
+/// Whether ctest will start no test. This asks nobody, so it is quick.
+bool is_listing(const CtestCall& call);
+
+/// Throws UsageError if the call is yet to be made and ctest refuses it.
+CtestOptions read_ctest_options(const CtestCall& call);
 
 }  // namespace interlock

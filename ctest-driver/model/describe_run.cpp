@@ -127,13 +127,19 @@ void join_trace(RunPlan& plan) {
   plan.parent_span_id = valid ? fields[2] : "";
 }
 
+std::string what_hiding_means(const CtestOptions& options) {
+  return fmt::format(
+      "ctest's options are out of sight, since {}. Every test takes its leases. The run counts as serial "
+      "until "
+      "CTest starts two tests at once, and a test that has to wait gets {} unless it has a TIMEOUT.",
+      options.hidden_by,
+      options.timeout > 0 ? "a timeout of " + duration_text(options.timeout) : "no timeout");
+}
+
 Strings limitations_of(const PlannedRun& run) {
   Strings limitations = run.plan.notes;
-  if (run.options.hidden) {
-    limitations.emplace_back(
-        "ctest's options were out of sight, as under a -S script: the run counts as serial, and a test "
-        "without a "
-        "TIMEOUT of its own that had to wait has the dashboard's timeout instead of the script's.");
+  if (run.options.hidden() && run.options.understood) {
+    limitations.push_back(what_hiding_means(run.options));
   }
   if (run.options.selection_hidden) {
     limitations.emplace_back(
@@ -144,15 +150,24 @@ Strings limitations_of(const PlannedRun& run) {
         "CTestCustom.cmake was replaced after configuring, so this evidence was finished only after ctest "
         "had returned.");
   }
-  if (run.tree.started_above) {
-    limitations.emplace_back(
-        "ctest started above the build tree that enables Interlock: tests that it read before that tree run "
-        "without leases. 'interlock run' covers them all.");
-  }
+  std::ranges::move(warnings_about(run), std::back_inserter(limitations));
   return limitations;
 }
 
 }  // namespace
+
+Strings warnings_about(const PlannedRun& run) {
+  Strings warnings;
+  if (!run.options.understood) {
+    warnings.push_back(what_hiding_means(run.options));
+  }
+  if (run.tree.started_above) {
+    warnings.emplace_back(
+        "ctest started above the build tree that enables Interlock: tests that it read before that tree run "
+        "without leases. 'interlock run' covers them all.");
+  }
+  return warnings;
+}
 
 std::vector<PlannedClaim> describe_claims(const Step& step) {
   std::vector<PlannedClaim> described;
@@ -184,7 +199,7 @@ RunPlan describe_run(const PlannedRun& run, const std::string& run_id) {
                          .host = host_name(),
                          .commit = commit_of(tree.workspace),
                          .caller = run.request ? "interlock run" : "ctest",
-                         .slots = run.options.hidden ? 0 : run.slots(),
+                         .slots = run.options.hidden() ? 0 : run.slots(),
                          .shard = run.request ? run.request->shard : std::nullopt},
                .limitations = limitations_of(run),
                .fail_on_flaky = run.request && run.request->fail_on_flaky,

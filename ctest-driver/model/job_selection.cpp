@@ -3,19 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <span>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "base/digest.hpp"
+#include "base/error.hpp"
 #include "model/added_labels.hpp"
 #include "model/cmake_text.hpp"
 #include "model/failure_log.hpp"
 #include "model/test_numbers.hpp"
 #include "plan/selection.hpp"
-#include "process/capture.hpp"
-#include "process/expression.hpp"
 
 namespace interlock {
 namespace {
@@ -24,51 +22,6 @@ namespace {
 std::string fixture_name(const Job& job) {
   const bool plain = job.id.find_first_of("[];\\") == std::string::npos;
   return "interlock:" + (plain ? job.id : digest_of(job.id));
-}
-
-// Without -R, CTest forgets the tests that -E names as it reads them, so they have no number.
-std::optional<Expression> unnumbered_by(const Strings& filters) {
-  std::map<std::string, std::string> last;
-  for (std::size_t at = 0; at < filters.size(); ++at) {
-    if (filters[at] != "--rerun-failed") {
-      last[filters[at]] = filters.at(at + 1);
-      ++at;
-    }
-  }
-  return last["-R"].empty() && !last["-E"].empty() ? std::optional(Expression(last["-E"])) : std::nullopt;
-}
-
-// The log of failures, with the numbers that the tests have among those offered. CTest reruns by number, and
-// those of the jobs that it is not always offered shift as others come and go, so they are found by name. In
-// a narrowed tree all are.
-std::vector<FailedTest> renumbered(const std::vector<FailedTest>& log, const TestTree& tree,
-                                   const CtestOptions& options, const Indexes& offered, bool narrowed) {
-  const auto unnumbered = unnumbered_by(options.filters);
-  std::unordered_map<std::string_view, Indexes> numbers;
-  std::unordered_set<std::string_view> shifting;
-  std::size_t count = 0;
-  for (const std::size_t index : offered) {
-    const Job& job = tree.graph.jobs[index];
-    if (!unnumbered || !unnumbered->found_in(job.name)) {
-      numbers[job.name].push_back(++count);
-    }
-    if (job.outside || job.kind == JobKind::Tool || job.kind == JobKind::Service) {
-      shifting.insert(job.name);
-    }
-  }
-  std::vector<FailedTest> failed;
-  for (const FailedTest& test : log) {
-    const Indexes& of_its_name = numbers[test.name];
-    if (!narrowed && (!shifting.contains(test.name) || std::ranges::count(of_its_name, test.number) > 0)) {
-      failed.push_back(test);
-      continue;
-    }
-    // No test has number zero, and an empty log would rerun them all.
-    for (const std::size_t number : of_its_name.empty() ? Indexes{0} : of_its_name) {
-      failed.push_back({number, test.name});
-    }
-  }
-  return failed;
 }
 
 // Each stand-in's command ends in its job's index, since names can repeat and numbers can shift.
@@ -103,17 +56,15 @@ std::string stand_ins(const TestTree& tree, const CtestOptions& options, const I
 }
 
 std::vector<bool> ask_ctest(const TestTree& tree, const CtestOptions& options, const Indexes& offered,
-                            const std::vector<FailedTest>& failed, const std::string& ctest) {
+                            const std::vector<FailedTest>& failed) {
   const ScratchFolder scratch;
   const auto tag = "job-" + random_hex(8) + "-";
   write_file(scratch.path() / "CTestTestfile.cmake", stand_ins(tree, options, offered, tag));
   if (options.rerun_failed) {
     write_failure_log(scratch.path(), failed);
   }
-  Strings command{ctest, "-N", "-V"};
-  command.insert(command.end(), options.filters.begin(), options.filters.end());
-  const auto listing = capture(command, own_environment(), scratch.path().string());
-  if (!listing.succeeded()) {
+  const auto listing = options.probe.run(scratch.path(), {"-N", "-V"});
+  if (!listing.succeeded) {
     throw UsageError("ctest cannot apply its filters:\n" + listing.errors);
   }
   std::vector<bool> listed(tree.tests.size());
@@ -121,6 +72,40 @@ std::vector<bool> ask_ctest(const TestTree& tree, const CtestOptions& options, c
     listed.at(std::strtoul(&listing.output[at + tag.size()], nullptr, 10)) = true;
   }
   return listed;
+}
+
+// The log of failures, with the numbers that the tests have among those offered. CTest reruns by number, and
+// those of the jobs that it is not always offered shift as others come and go, so they are found by name. In
+// a narrowed tree all are.
+std::vector<FailedTest> renumbered(const std::vector<FailedTest>& log, const TestTree& tree,
+                                   const CtestOptions& options, const Indexes& offered, bool narrowed) {
+  // With no failure to rerun, CTest lists every test that has a number. Those that -E names may have none.
+  const auto has_number = ask_ctest(tree, options, offered, {});
+  std::unordered_map<std::string_view, Indexes> numbers;
+  std::unordered_set<std::string_view> shifting;
+  std::size_t count = 0;
+  for (const std::size_t index : offered) {
+    const Job& job = tree.graph.jobs[index];
+    if (has_number[index]) {
+      numbers[job.name].push_back(++count);
+    }
+    if (job.outside || job.kind == JobKind::Tool || job.kind == JobKind::Service) {
+      shifting.insert(job.name);
+    }
+  }
+  std::vector<FailedTest> failed;
+  for (const FailedTest& test : log) {
+    const Indexes& of_its_name = numbers[test.name];
+    if (!narrowed && (!shifting.contains(test.name) || std::ranges::count(of_its_name, test.number) > 0)) {
+      failed.push_back(test);
+      continue;
+    }
+    // No test has number zero, and an empty log would rerun them all.
+    for (const std::size_t number : of_its_name.empty() ? Indexes{0} : of_its_name) {
+      failed.push_back({number, test.name});
+    }
+  }
+  return failed;
 }
 
 }  // namespace
@@ -155,7 +140,7 @@ void PrerequisiteFixtures::add_to(Strings& properties, std::size_t job) const {
 
 // NOLINTNEXTLINE(misc-no-recursion): once, for the whole tree
 JobSelection select_jobs(const TestTree& tree, const CtestOptions& options,
-                         const std::optional<Indexes>& wanted, const std::string& ctest) {
+                         const std::optional<Indexes>& wanted) {
   const auto& jobs = tree.graph.jobs;
   const auto ignored = [&](std::size_t job) {
     return std::ranges::count(options.ignored_tests, jobs[job].name) > 0;
@@ -165,19 +150,20 @@ JobSelection select_jobs(const TestTree& tree, const CtestOptions& options,
   JobSelection selection{wanted ? inside : with_all_needed(tree.graph, inside, std::not_fn(ignored))};
 
   std::vector<FailedTest> failed;
-  if (options.rerun_failed) {
-    failed = renumbered(read_failure_log(tree.start), tree, options, selection.offered, wanted.has_value());
+  if (const auto log = options.rerun_failed ? read_failure_log(tree.start) : failed; !log.empty()) {
+    failed = renumbered(log, tree, options, selection.offered, wanted.has_value());
   }
   if (!failed.empty() && !wanted) {
     write_failure_log(tree.start, failed);
     // A job in another folder may have failed before any that needs it was reached.
     inside = selection.offered;
   }
-  const bool has_placeholders = wanted && has_placeholder_filters(options);
+  const bool has_placeholders = wanted && options.has_placeholder_filters;
   // Only a preset's labels outlast the placeholders' filters.
-  const bool filtered = has_placeholders ? options.filters_by_label : !options.filters.empty();
+  const bool filtered =
+      !options.hidden() && (has_placeholders ? options.filters_by_label : options.has_filters);
   const auto listed =
-      filtered ? ask_ctest(tree, options, selection.offered, failed, ctest) : std::vector(jobs.size(), true);
+      filtered ? ask_ctest(tree, options, selection.offered, failed) : std::vector(jobs.size(), true);
   const auto is_listed = [&](std::size_t job) { return listed[job] && !ignored(job); };
   const bool names_tests = options.rerun_failed ? !failed.empty() : options.names_tests;
   std::erase_if(inside, [&](std::size_t job) {
@@ -189,7 +175,7 @@ JobSelection select_jobs(const TestTree& tree, const CtestOptions& options,
     return listed[job] && !std::ranges::binary_search(selection.selected, job);
   });
   if (has_placeholders) {
-    const Indexes whole = select_jobs(tree, {.ignored_tests = options.ignored_tests}, {}, ctest).offered;
+    const Indexes whole = select_jobs(tree, {.ignored_tests = options.ignored_tests}, {}).offered;
     std::ranges::set_difference(whole, selection.offered, std::back_inserter(selection.left_out));
   }
   return selection;

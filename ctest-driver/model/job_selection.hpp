@@ -19,11 +19,11 @@ struct JobSelection {
   bool leaves_out(std::size_t job) const { return std::ranges::binary_search(left_out, job); }
 };
 
-/// Works out what ctest will run, asking the program `ctest` itself if there are filters. `wanted` narrows
+/// Works out what ctest will run, asking it if there are filters. `wanted` narrows
 /// the tree to those jobs, which must include all that they need. With --rerun-failed and the whole tree, it
 /// also brings the numbers in CTest's log of failures up to date.
 JobSelection select_jobs(const TestTree& tree, const CtestOptions& options,
-                         const std::optional<Indexes>& wanted, const std::string& ctest);
+                         const std::optional<Indexes>& wanted);
 
 /// Name and value pairs that make CTest pull in and wait for a job's prerequisites.
 class PrerequisiteFixtures {

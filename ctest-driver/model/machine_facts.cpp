@@ -42,7 +42,7 @@ MachineFacts read_machine_facts(const fs::path& ctest_spec) {
     machine.spec = read_spec_file(path_from_shell(*file));
   }
   if (!ctest_spec.empty()) {
-    machine.spec.merge(read_spec_file(ctest_spec));
+    machine.spec.merge(read_spec_file(ctest_spec, SpecReader::Ctest));
   }
   return machine;
 }

@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "platform/process_identity.hpp"
+#include "base/environment.hpp"
 
 namespace interlock {
 namespace {
@@ -22,14 +22,14 @@ std::optional<Indexes> requested_jobs(const Graph& graph, const std::optional<Ru
 
 }  // namespace
 
-PlannedRun::PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::optional<RunRequest> run_request,
-                       const std::string& ctest)
+PlannedRun::PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::optional<RunRequest> run_request)
     : tree(std::move(test_tree)),
       options(std::move(ctest_options)),
       request(std::move(run_request)),
-      selection(select_jobs(tree, options, requested_jobs(tree.graph, request), ctest)),
+      selection(select_jobs(tree, options, requested_jobs(tree.graph, request))),
       plan(make_plan(tree.graph, selection.selected,
-                     {.parallel = parallel(),
+                     {.parallel = parallel() || level_is_hidden(),
+                      .may_be_serial = level_is_hidden(),
                       .machine_jobs = tree.machine_jobs,
                       .spec_comes_later = tree.spec_is_generated,
                       .runner_checks_groups = tree.project_has_spec(),
@@ -40,13 +40,16 @@ std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& reco
   const fs::path start = request ? fs::path(request->start) : fs::current_path();
   auto recording = parse_recording(read_file(recording_file), start);
   fs::remove(recording_file);
-  auto arguments = command_line_of(ctest);
-  arguments.erase(arguments.begin(), arguments.begin() + (arguments.empty() ? 0 : 1));
-  auto options = read_ctest_options(arguments, start, recording.version);
-  const bool parallel = request ? request->slots > 1 : options.parallel() && !options.listing;
+  CtestCall call = CtestCall::of_process(ctest, start, recording.version);
+  call.typed_in = request ? environment_value("PWD").value_or("") : "";
+  auto options = read_ctest_options(call);
+  const bool parallel =
+      request ? request->slots > 1 : (options.parallel() || options.hidden()) && !options.listing;
+  if (options.listing) {
+    recording.spec_file.clear();  // The build may not have written it yet
+  }
   auto tree = understand_recording(std::move(recording), start, options.spec_file, parallel);
-  return std::make_unique<PlannedRun>(std::move(tree), std::move(options), std::move(request),
-                                      program_of(ctest));
+  return std::make_unique<PlannedRun>(std::move(tree), std::move(options), std::move(request));
 }
 
 }  // namespace interlock

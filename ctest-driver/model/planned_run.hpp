@@ -13,8 +13,7 @@ namespace interlock {
 
 /// All that is decided before the first job starts. The plan points into the tree, so it cannot be copied.
 struct PlannedRun {
-  PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::optional<RunRequest> run_request,
-             const std::string& ctest);
+  PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::optional<RunRequest> run_request);
   PlannedRun(const PlannedRun&) = delete;
   PlannedRun& operator=(const PlannedRun&) = delete;
   ~PlannedRun() = default;
@@ -23,6 +22,8 @@ struct PlannedRun {
   /// Jobs at once; zero if unbounded.
   int slots() const { return request ? request->slots : options.slots; }
   bool parallel() const { return request ? request->slots > 1 : options.parallel(); }
+  /// It will show only as CTest starts tests.
+  bool level_is_hidden() const { return !request && options.hidden(); }
 
   TestTree tree;
   CtestOptions options;
@@ -33,6 +34,9 @@ struct PlannedRun {
 
 /// Plans what a ctest process, whose hook wrote the recording, is about to do.
 std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& recording_file);
+
+/// What the user has to be told at once, of all that the evidence lists as its limitations.
+Strings warnings_about(const PlannedRun& run);
 
 /// The plan as evidence describes it, under a new trace id unless TRACEPARENT gives one.
 RunPlan describe_run(const PlannedRun& run, const std::string& run_id);

@@ -1,7 +1,10 @@
 #include "model/program_lookup.hpp"
 
+#include <fmt/core.h>
+
 #include <vector>
 
+#include "base/error.hpp"
 #include "platform/process.hpp"
 
 namespace interlock {
@@ -41,6 +44,15 @@ std::optional<std::string> find_in_configurations(const fs::path& program, const
 }
 
 }  // namespace
+
+std::string launcher_path() {
+  const auto path = fs::path(own_program()).parent_path().parent_path() / "libexec/interlock" /
+                    ("interlock-launch" + program_suffix());
+  if (!fs::exists(path)) {
+    throw Error(fmt::format("{} is missing. Build or install Interlock again", path.string()));
+  }
+  return path.generic_string();
+}
 
 std::optional<std::string> find_test_program(const std::string& program, const fs::path& directory,
                                              const std::string& configuration) {

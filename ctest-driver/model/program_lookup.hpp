@@ -10,6 +10,9 @@ namespace interlock {
 /// CTest's word for the command of a test that lacks the chosen configuration.
 constexpr std::string_view kNotAvailable = "NOT_AVAILABLE";
 
+/// Throws Error if it is missing.
+std::string launcher_path();
+
 /// Finds a test's program where CTest would: from its working directory, in configuration folders, and
 /// for a bare name on PATH.
 std::optional<std::string> find_test_program(const std::string& program, const fs::path& directory,

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <span>
 #include <unordered_map>
+#include <utility>
 
 #include "base/error.hpp"
 #include "model/cmake_text.hpp"
@@ -17,7 +18,14 @@ using Arguments = std::span<const std::string_view>;
 // Carries out the statements as CTest would.
 class Replay {
  public:
-  explicit Replay(const fs::path& start) : start_(start), folder_(start.string()) {}
+  explicit Replay(const fs::path& start) : start_(start), folder_(start.string()) { note_folder(folder_); }
+
+  void change_directory(std::string_view real_path) {
+    if (!real_path.empty() && real_path != std::exchange(real_folder_, real_path)) {
+      const auto named = folder_names_.find(std::string(real_path));
+      folder_ = named == folder_names_.end() ? std::string(real_path) : named->second;
+    }
+  }
 
   void apply(std::string_view command, Arguments arguments) {
     if (command == "add_test") {
@@ -90,9 +98,16 @@ class Replay {
     }
   }
 
+  // CTest knows a folder by the path through which it came there.
+  void note_folder(const std::string& path) {
+    std::error_code absent;
+    folder_names_[fs::canonical(path, absent).generic_string()] = path;
+    real_folder_ = {};
+  }
+
   void note(Arguments arguments) {
     if (arguments.size() == 2 && arguments[0] == "folder") {
-      folder_ = arguments[1].empty() ? start_.string() : std::string(arguments[1]);
+      note_folder(arguments[1].empty() ? start_.string() : std::string(arguments[1]));
     } else if (arguments.size() == 6 && arguments[0] == "tree") {
       recording_.trees.push_back({arguments[1], arguments[2], std::string(arguments[3]), is_on(arguments[4]),
                                   !arguments[5].empty()});
@@ -108,6 +123,8 @@ class Replay {
 
   const fs::path& start_;
   std::string folder_;
+  std::string_view real_folder_;
+  std::unordered_map<std::string, std::string> folder_names_;  ///< By real path
   Recording recording_;
   std::unordered_map<std::string_view, std::vector<std::size_t>> named_;
   bool ended_ = false;
@@ -169,6 +186,7 @@ Recording parse_recording(std::string_view text, const fs::path& start) {
   while (!text.empty()) {
     const auto command = next_field();
     const auto count = parse_number<std::size_t>(next_field()).value_or(0);
+    replay.change_directory(next_field());
     arguments.clear();
     while (arguments.size() < std::max(count, kLeastFields)) {
       arguments.push_back(next_field());

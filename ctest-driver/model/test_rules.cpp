@@ -20,16 +20,15 @@ void read_timeout(const PlannedRun& run, const Step& step, TestRules& rules) {
   std::optional<Micros> own = step.job->policy().timeout;
   if (const auto* property = run.test_of(step).last("TIMEOUT"); !own && property != nullptr) {
     const double seconds = leading_number(*property);
-    // Before 3.27, TIMEOUT 0 does not lift --timeout.
-    if (seconds > 0 || (seconds == 0 && (run.tree.version >= CmakeVersion{3, 27} || !options.timeout))) {
-      own = from_seconds(seconds);
+    if (seconds >= 0) {
+      own = seconds > 0 ? from_seconds(seconds) : options.timeout_if_zero;
     }
   }
   if (!own && step.is_service()) {
     own = 0;
   }
-  rules.attempt.timeout = own.value_or(options.timeout.value_or(options.dashboard_timeout.value_or(0)));
-  rules.timeout_hidden = options.hidden && !own;
+  rules.attempt.timeout = own.value_or(options.timeout);
+  rules.timeout_hidden = options.hidden() && !own;
 }
 
 void read_timeout_details(const RecordedTest& test, CmakeVersion version, TestRules& rules) {
@@ -64,27 +63,29 @@ VerdictRules verdict_rules(const RecordedTest& test, const Policy& policy) {
 
 Marker marker_for(const PlannedRun& run, const Step& step, const TestRules& rules) {
   const AttemptRules& attempt = rules.attempt;
-  if (step.is_service()) {
-    return Marker::AtExpiry;
-  }
-  if (rules.timeout_hidden && attempt.restart_clock_on.empty() && !step.job->has_namesake) {
-    return Marker::OnWait;
-  }
+  const CtestOptions& options = run.options;
+  const bool stops = options.stop_time != kNever;
+  // Older versions cut a long timer down to the stop time, blame that for any expiry, and stop the run.
+  const bool blames_stop_time = run.tree.version < CmakeVersion{4, 4};
+  const Marker at_expiry = stops && blames_stop_time ? Marker::Never : Marker::AtExpiry;
   const bool timed = attempt.timeout > 0;
-  if (step.job->has_namesake || !attempt.restart_clock_on.empty() ||
-      (timed && (attempt.timeout_signal != 0 || rules.retries > 0))) {
-    return Marker::AtExpiry;
+  if (step.is_service() || step.job->has_namesake || !attempt.restart_clock_on.empty()) {
+    return at_expiry;
   }
-  // Older versions would cut a long timer down to the run's stop time, and blame that for any expiry.
-  if (timed && run.tree.version < CmakeVersion{4, 4} && (run.options.has_stop_time || run.options.hidden) &&
-      run.options.repeat == Repeat::Never) {
+  if (rules.timeout_hidden) {
     return Marker::OnWait;
   }
-  if (!timed || run.options.repeat == Repeat::Never) {
-    return Marker::AtGrant;
+  if (!timed) {
+    return stops ? Marker::Never : Marker::AtGrant;
   }
-  // Here every round's timeout must reach CTest as one, or it would not try again.
-  return run.options.repeat == Repeat::AfterTimeout ? Marker::OnWait : Marker::AtExpiry;
+  // Every round's timeout must reach CTest as one, or it would not try again.
+  if (options.repeat == Repeat::AfterTimeout && rules.retries == 0) {
+    return Marker::OnWait;
+  }
+  if (options.repeat != Repeat::Never || rules.retries > 0) {
+    return at_expiry;
+  }
+  return stops || options.hidden() ? Marker::OnWait : Marker::AtGrant;
 }
 
 std::string seconds_text(Micros time) {
@@ -105,12 +106,13 @@ TestRules rules_of(const PlannedRun& run, const Step& step) {
 
   const VerdictRules& verdict = rules.verdict;
   // Under fail-fast, a launcher that is turned away skips, so that it does not bury the real failure.
-  if (verdict.skip_code >= 0 || !verdict.skip.empty() || run.options.stop_on_failure) {
+  if (verdict.skip_code >= 0 || run.options.stop_on_failure) {
     rules.skip_exit = verdict.skip_code > 1 && !job.has_namesake ? verdict.skip_code : kSkipExit;
   }
   AttemptRules& attempt = rules.attempt;
   const bool can_time_out = attempt.timeout > 0 || !attempt.restart_clock_on.empty();
-  attempt.relay_output = !step.is_service() && (rules.marker != Marker::AtExpiry || !can_time_out);
+  rules.holds_output_back = !step.is_service() && rules.marker == Marker::AtExpiry && can_time_out;
+  attempt.relay_output = !step.is_service() && !rules.holds_output_back;
   attempt.wait_for_output = !job.is_declared() && policy.claims.empty() && step.leftovers != Leftovers::Leave;
   attempt.orchestrates = step.is_orchestrator();
   attempt.most_groups = run.tree.version < CmakeVersion{3, 26} ? 9 : Expression::kMostGroups;
@@ -122,6 +124,10 @@ TestRules rules_of(const PlannedRun& run, const Step& step) {
   return rules;
 }
 
+std::string skip_notice(const std::string& run_id) {
+  return "skipped in run " + run_id;
+}
+
 void add_clock_properties(Strings& properties, const TestRules& rules, const CtestOptions& options) {
   const Micros timeout = rules.attempt.timeout;
   const auto trailing = timeout > 0 ? seconds_text(timeout + kTimerSlack) : kLongTime;
@@ -131,8 +137,7 @@ void add_clock_properties(Strings& properties, const TestRules& rules, const Cte
     if (!rules.timeout_hidden) {
       properties.insert(properties.end(), {"TIMEOUT", trailing});
     }
-  } else if (timeout > 0 || rules.marker == Marker::AtExpiry || options.timeout ||
-             options.dashboard_timeout || options.hidden) {
+  } else if (timeout > 0 || rules.marker != Marker::AtGrant || options.timeout > 0 || options.hidden()) {
     // Without one, some versions take the timer's expiry for the run's stop time, and start no more tests.
     properties.insert(properties.end(), {"TIMEOUT", kLongTime});
   }

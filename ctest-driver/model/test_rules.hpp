@@ -16,7 +16,9 @@ enum class Marker {
   /// The timer is the job's timeout from the start, and becomes long if the job has to wait.
   OnWait,
   /// The timer is long until the true clock runs out. The output is held back, since the marker comes first.
-  AtExpiry
+  AtExpiry,
+  /// The timer is left to keep the run's stop time.
+  Never
 };
 
 constexpr std::string_view kMarkerLine = " \t \t\n";
@@ -29,10 +31,14 @@ struct TestRules {
   bool invalid = false;         ///< CTest will refuse its properties
   Marker marker = Marker::AtGrant;
   int retries = 0;
-  int skip_exit = 0;  ///< The launcher's exit status for a skip; zero if the test cannot skip
+  int skip_exit = 0;  ///< The launcher's exit status for a skip, other than by an expression; zero for none
+  bool holds_output_back = false;
 };
 
 TestRules rules_of(const PlannedRun& run, const Step& step);
+
+/// How the launcher's line about a skip by expression starts. CTest is given this as the test's expression.
+std::string skip_notice(const std::string& run_id);
 
 /// Adds the name and value pairs that go with the rules.
 void add_clock_properties(Strings& properties, const TestRules& rules, const CtestOptions& options);

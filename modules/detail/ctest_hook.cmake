@@ -1,10 +1,13 @@
 # Runs inside ctest as it reads its test files. It records each statement, and after the last file lets
 # the driver say what to add. _interlock_program names the driver.
 #
-# A record is its command, its number of arguments and at least eight arguments. The separator
-# between these fields is random, so arguments may hold any text.
+# A record is its command, its number of arguments, ctest's real working directory if that matters, and at
+# least eight arguments. The separator between these fields is random, so arguments may hold any text.
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.25)
+if(POLICY CMP0152)
+  cmake_policy(SET CMP0152 NEW)
+endif()
 
 # Runs the driver and evaluates the code that it prints.
 macro(_interlock_drive)
@@ -70,13 +73,21 @@ function(_interlock_record_command command)
   if(_interlock_native AND NOT command MATCHES "^_|discover_tests")
     set(forward "set(_interlock_command ${command})\nset(_interlock_count \${ARGC})\n_interlock_forward()")
   endif()
-  set(fields "${command}${_il}\${ARGC}${_il}")
+  # An include()d test file leaves the working directory as it is, so the current file does not tell it.
+  set(look "")
+  set(directory "")
+  if(command MATCHES "add_test|directory")
+    set(look "file(REAL_PATH . directory BASE_DIRECTORY .)")
+    set(directory "\${directory}")
+  endif()
+  set(fields "${command}${_il}\${ARGC}${_il}${directory}${_il}")
   foreach(index RANGE 7)
     string(APPEND fields "\${ARGV${index}}${_il}")
   endforeach()
   cmake_language(
     EVAL CODE "
     function(${command})
+      ${look}
       set_property(GLOBAL APPEND_STRING PROPERTY _INTERLOCK_RECORDING \"${fields}\")
       if(ARGC GREATER 8)
         set(_interlock_count \${ARGC})

@@ -10,13 +10,10 @@
 #include "platform/files.hpp"
 
 namespace interlock {
-namespace {
 
-[[noreturn]] void fail_on_file(std::string_view action, const fs::path& path) {
+void fail_on_file(std::string_view action, const fs::path& path) {
   throw Error(fmt::format("cannot {} {}: {}", action, path.string(), std::generic_category().message(errno)));
 }
-
-}  // namespace
 
 std::string read_file(const fs::path& path, std::uintmax_t limit) {
   std::error_code error;

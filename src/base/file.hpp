@@ -12,6 +12,9 @@ namespace fs = std::filesystem;
 
 constexpr std::uintmax_t kMaxFileBytes = std::uintmax_t{256} << 20;
 
+/// Throws Error with the reason that errno gives. `action` is a verb.
+[[noreturn]] void fail_on_file(std::string_view action, const fs::path& path);
+
 /// A regular file's bytes. Throws Error if it is unreadable or larger than `limit`.
 std::string read_file(const fs::path& path, std::uintmax_t limit = kMaxFileBytes);
 

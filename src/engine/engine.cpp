@@ -27,7 +27,7 @@ Engine::Engine(const Graph& graph, const Plan& plan, EngineRules rules, Micros n
       rules_(std::move(rules)),
       tickets_(graph, plan, rules_.run_id, rules_.workspace),
       jobs_(plan, rules_.selection_hidden, actions_),
-      holds_(plan, jobs_, actions_),
+      holds_(plan, tickets_, jobs_, actions_),
       now_(now),
       last_job_end_(now) {
   jobs_.settle_unrunnable();
@@ -88,8 +88,13 @@ void Engine::enqueue(phase::Launch launch) {
   const std::size_t job = launch.terms.job;
   queue_.emplace(std::pair(-launch.terms.priority, launch.number), job);
   jobs_.enter(job, phase::Queued{std::move(launch)});
-  if (!jobs_.block_unless_ready(job) && !closed_because_.empty()) {
+  if (jobs_.block_unless_ready(job)) {
+    return;
+  }
+  if (!closed_because_.empty()) {
     close_queue(closed_because_, JobState::NotRun);
+  } else if (const std::string& reason = plan_.steps[job].too_large; !reason.empty()) {
+    jobs_.settle(job, {JobState::Errored, reason});
   }
 }
 
@@ -412,6 +417,15 @@ void Engine::on(const input::Deadlocked& deadlocked) {
   holds_.revoke(deadlocked.ticket, std::ranges::any_of(running_, [&](std::size_t job) {
                   return plan_.steps[job].is_orchestrator();
                 }));
+}
+
+void Engine::on(const input::SeenParallel& /*seen*/) {
+  Indexes unticketed = all_indexes(plan_.steps.size());
+  std::erase_if(unticketed, [&](std::size_t job) {
+    const bool is_early = jobs_.in<phase::Pending>(job) != nullptr || jobs_.in<phase::Queued>(job) != nullptr;
+    return !is_early || jobs_.is_over(job) || holds_.has_entry(job);
+  });
+  actions_.emplace_back(action::Declare{tickets_.relax(unticketed)});
 }
 
 void Engine::on(const input::Sized& sized) {

@@ -55,6 +55,7 @@ class Engine {
   void on(const input::Cleared& cleared);
   void on(const input::Narrowed& narrowed);
   void on(const input::Deadlocked& deadlocked);
+  void on(const input::SeenParallel& seen);
   void on(const input::Sized& sized);
   void on(const input::Closed& closed);
 

@@ -66,7 +66,8 @@ void HoldTable::clear(AttemptId attempt) {
 void HoldTable::narrow(AttemptId attempt, const std::vector<Claim>& claims) {
   for (auto& [job, entry] : entries_of(entries_, job_of_attempt_.at(attempt))) {
     if (entry.processes == attempt && entry.lease) {
-      actions_.emplace_back(action::Hold{entry.lease.ticket(), plan_.steps[job].hold_for_leftovers, claims});
+      actions_.emplace_back(
+          action::Hold{entry.lease.ticket(), tickets_.hold_for_leftovers(plan_.steps[job]), claims});
     }
   }
 }
@@ -111,7 +112,8 @@ void HoldTable::review(std::size_t job) {
     } else if (closed_ || plan_.steps[job].leftovers != Leftovers::EndWithRun) {
       stop(entry);
     } else if (entry.lease && leftover_holds_.emplace(entry.lease.ticket(), job).second) {
-      actions_.emplace_back(action::Hold{entry.lease.ticket(), plan_.steps[job].hold_for_leftovers});
+      actions_.emplace_back(
+          action::Hold{entry.lease.ticket(), tickets_.hold_for_leftovers(plan_.steps[job])});
     }
   }
 }
@@ -137,7 +139,7 @@ void HoldTable::drop(Entries::iterator entry) {
 void HoldTable::revoke(TicketId ticket, bool regardless) {
   const auto hold = leftover_holds_.find(ticket);
   if (hold == leftover_holds_.end() ||
-      !(regardless || plan_.steps[hold->second].hold_for_leftovers == HoldKind::Revocable)) {
+      !(regardless || tickets_.hold_for_leftovers(plan_.steps[hold->second]) == HoldKind::Revocable)) {
     return;
   }
   for (auto& [job, entry] : entries_of(entries_, hold->second)) {

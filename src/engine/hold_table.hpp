@@ -4,14 +4,15 @@
 #include <set>
 
 #include "engine/job_table.hpp"
+#include "engine/tickets.hpp"
 
 namespace interlock {
 
 /// What outlasts jobs: holds, services and leftovers. A lease here ends only after its processes have.
 class HoldTable {
  public:
-  HoldTable(const Plan& plan, const JobTable& jobs, Actions& actions)
-      : plan_(plan), jobs_(jobs), actions_(actions) {}
+  HoldTable(const Plan& plan, const Tickets& tickets, const JobTable& jobs, Actions& actions)
+      : plan_(plan), tickets_(tickets), jobs_(jobs), actions_(actions) {}
 
   /// Takes over the lease of an attempt that has ended or is ready. `for_dependents` is false for an attempt
   /// that no dependent can rely on, such as one that will be tried again.
@@ -29,6 +30,8 @@ class HoldTable {
   /// Ends everything: what others rely on last, unless `at_once`.
   void close(bool at_once);
 
+  /// Something of an earlier attempt is left.
+  bool has_entry(std::size_t job) const { return entries_.contains(job); }
   bool is_holding(std::size_t job) const;
   bool holds_for_dependents() const;
   bool holds_for_leftovers() const { return !leftover_holds_.empty(); }
@@ -51,6 +54,7 @@ class HoldTable {
   void drop(Entries::iterator entry);
 
   const Plan& plan_;
+  const Tickets& tickets_;
   const JobTable& jobs_;
   Actions& actions_;
   Entries entries_;  ///< By job. Each round of a repeated job may add one

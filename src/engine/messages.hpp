@@ -99,6 +99,9 @@ struct Deadlocked {
   TicketId ticket = 0;
 };
 
+/// The runner has had two jobs launched at once, so a plan that may be serial is not. It comes at most once.
+struct SeenParallel {};
+
 /// A job has produced the sizes of these resources.
 struct Sized {
   Pools pools;
@@ -114,7 +117,7 @@ struct Closed {
 using Input =
     std::variant<input::Launched, input::Abandoned, input::Over, input::Woke, input::Granted, input::Refused,
                  input::Suspended, input::NotStarted, input::ServiceReady, input::Ended, input::Cleared,
-                 input::Narrowed, input::Deadlocked, input::Sized, input::Closed>;
+                 input::Narrowed, input::Deadlocked, input::SeenParallel, input::Sized, input::Closed>;
 
 namespace action {
 

@@ -1,7 +1,9 @@
 #include "engine/tickets.hpp"
 
 #include <algorithm>
+#include <span>
 
+#include "plan/effective_claims.hpp"
 #include "plan/holds.hpp"
 
 namespace interlock {
@@ -26,9 +28,10 @@ Tickets::Tickets(const Graph& graph, const Plan& plan, std::string run_id, std::
       plan_(plan),
       run_id_(std::move(run_id)),
       workspace_(std::move(workspace)),
-      resources_(graph.resources) {
-  const auto may_bind_others = [](const Step& step) {
-    return (step.holds || step.hold_for_leftovers != HoldKind::Revocable) &&
+      resources_(graph.resources),
+      serial_(plan.steps.size(), plan.may_be_serial) {
+  const auto may_bind_others = [&](const Step& step) {
+    return (step.holds || hold_for_leftovers(step) != HoldKind::Revocable) &&
            (std::ranges::any_of(step.claims, &Claim::kept) ||
             std::ranges::any_of(step.borrowed, [](const BorrowedClaim& one) { return one.claim.kept; }));
   };
@@ -36,12 +39,37 @@ Tickets::Tickets(const Graph& graph, const Plan& plan, std::string run_id, std::
     return;
   }
   for (const Step& step : plan.steps) {
-    for (const Claim& need : needs_of(step)) {
-      auto& known = needs_[need.resource];
-      const auto same = std::ranges::find(known, need, &CountedNeed::first);
-      (same == known.end() ? known.emplace_back(need, 0) : *same).second += 1;
+    count_needs(step);
+  }
+}
+
+void Tickets::count_needs(const Step& step) {
+  for (const Claim& need : needs_of(step)) {
+    auto& known = needs_[need.resource];
+    const auto same = std::ranges::find(known, need, &CountedNeed::first);
+    (same == known.end() ? known.emplace_back(need, 0) : *same).second += 1;
+  }
+}
+
+void Tickets::make_serial(std::vector<Claim>& claims, const Step& step) const {
+  for (Claim& claim : is_serial(step) ? std::span(claims) : std::span<Claim>()) {
+    claim = as_in_serial_run(claim, *step.job);
+  }
+}
+
+HoldKind Tickets::hold_for_leftovers(const Step& step) const {
+  return is_serial(step) ? HoldKind::ForLeftovers : step.hold_for_leftovers;
+}
+
+Needs Tickets::relax(const Indexes& steps) {
+  for (const std::size_t step : steps) {
+    retire(plan_.steps[step]);
+    serial_[step] = false;
+    if (!needs_.empty()) {
+      count_needs(plan_.steps[step]);
     }
   }
+  return needs();
 }
 
 std::string Tickets::name_on_board(const std::string& resource) const {
@@ -64,6 +92,7 @@ std::vector<Claim> Tickets::needs_of(const Step& step) const {
     needs.push_back(borrowed.claim);
     needs.back().resource = name_on_board(borrowed.claim.resource);
   }
+  make_serial(needs, step);
   return needs;
 }
 
@@ -96,7 +125,7 @@ Ticket Tickets::ticket_for(const Step& step, const std::function<bool(std::size_
                 .job = step.job->name,
                 .firm = step.is_service(),
                 .alone_by_default = step.runs_alone == RunsAlone::Declared,
-                .hold = step.holds ? HoldKind::ForDependents : step.hold_for_leftovers};
+                .hold = step.holds ? HoldKind::ForDependents : hold_for_leftovers(step)};
   for (const auto& claim : step.claims) {
     ticket.claims.push_back(static_cast<const Claim&>(claim));
     ticket.claims.back().resource = name_on_board(claim);
@@ -107,6 +136,7 @@ Ticket Tickets::ticket_for(const Step& step, const std::function<bool(std::size_
       ticket.claims.back().resource = name_on_board(claim.resource);
     }
   }
+  make_serial(ticket.claims, step);
   return ticket;
 }
 

@@ -31,17 +31,27 @@ class Tickets {
 
   /// What changes in the needs now that the step will not ask again.
   Needs retire(const Step& step);
+  /// For a plan that may be serial: these steps, which have no ticket yet, now claim as in a parallel run.
+  /// Returns the needs.
+  Needs relax(const Indexes& steps);
+  HoldKind hold_for_leftovers(const Step& step) const;
   void resize(const Pools& pools);
 
  private:
   std::string name_on_board(const EffectiveClaim& claim) const;
   std::vector<Claim> needs_of(const Step& step) const;
+  void count_needs(const Step& step);
+  bool is_serial(const Step& step) const {
+    return serial_[static_cast<std::size_t>(&step - plan_.steps.data())];
+  }
+  void make_serial(std::vector<Claim>& claims, const Step& step) const;
 
   const Graph& graph_;
   const Plan& plan_;
   std::string run_id_;
   std::string workspace_;
   Resources resources_;
+  std::vector<bool> serial_;  ///< By step: it claims as in a serial run, although the plan is a parallel one
   /// For each resource, each distinct need and how many unfinished jobs have it.
   std::map<std::string, std::vector<std::pair<Claim, std::size_t>>> needs_;
 };

@@ -49,7 +49,7 @@ void embed_json(std::ostream& out, std::istream& in) {
 std::ifstream open_report(const fs::path& path) {
   std::ifstream in(path, std::ios::binary);
   if (!in) {
-    throw Error("cannot read " + path.string());
+    fail_on_file("read", path);
   }
   return in;
 }

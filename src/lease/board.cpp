@@ -40,6 +40,7 @@ void advance_ticket(Ticket& ticket, const Change& change) {
     ticket.deadline = 0;
     if (!change.ticket.claims.empty()) {
       ticket.claims = change.ticket.claims;
+      ticket.guardian = change.ticket.guardian;
       ticket.shares.assign(ticket.claims.size(), {});
     }
     drop_unkept_claims(ticket);

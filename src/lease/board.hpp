@@ -62,8 +62,9 @@ struct RunEntry {
   Pools pools;
   Needs needs;  ///< Published by runs that hold leases across jobs
   std::uint64_t jobs_finished = 0;
-  Strings outer_runs;  ///< Those whose jobs started this run
-  bool dead = false;   ///< Its supervisors are gone, and its leases stay for the processes that survive them
+  Strings outer_runs;   ///< Those whose jobs started this run
+  bool dead = false;    ///< Its supervisors are gone, and its leases stay for the processes that survive them
+  std::string address;  ///< Where that process can ask the run to finish; may be empty
 };
 
 struct Change {
@@ -71,7 +72,7 @@ struct Change {
   enum class Kind { Join, Update, Leave, Request, Park, Resume, Grant, Hold, Release, MarkDead };
   Kind kind = Kind::Update;
   /// Its `run` is always set. Request uses all of it, Grant what a grant sets, Hold the id, the
-  /// kind of hold and any claims that replace the lease's, and others the id.
+  /// kind of hold and any claims and guardian that replace the lease's, and others the id.
   Ticket ticket;
   /// Join uses all of it. With any kind, its pools and needs replace the run's for those resources.
   RunEntry run;

@@ -213,10 +213,7 @@ std::optional<Blockage> LeaseClient::blockage_of(TicketId id) {
       add_activity(blockage, *other);
     }
   }
-  if (const Ticket& first = *in_the_way.front(); first.holds_for_leftovers() && blockage.survivors.empty()) {
-    blockage.leftovers =
-        ids_in(sample_trees(read_heartbeat(address_of(first.run), first.guardian).processes));
-  }
+  blockage.leftovers = find_leftovers(address_of(blockage.run), *in_the_way.front());
   return blockage;
 }
 
@@ -265,7 +262,9 @@ void LeaseClient::park(TicketId id) {
 }
 
 void LeaseClient::hold(TicketId id, HoldKind kind, std::vector<Claim> only) {
-  commit({Change::Kind::Hold, {.run = address_.run, .id = id, .claims = std::move(only), .hold = kind}});
+  const auto guardian = only.empty() ? "" : token_of(own_process());
+  commit({Change::Kind::Hold,
+          {.run = address_.run, .id = id, .claims = std::move(only), .hold = kind, .guardian = guardian}});
 }
 
 void LeaseClient::release(TicketId id) {

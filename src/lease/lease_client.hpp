@@ -42,7 +42,7 @@ class LeaseClient {
   /// Lets others pass until the next take() or blockage_of().
   void park(TicketId id);
   /// Gives up the claims that are not kept, or all but `only` these, which must be on whole resources and
-  /// exclude nobody whom the lease let in.
+  /// exclude nobody whom the lease let in. This process then becomes the ticket's guardian.
   void hold(TicketId id, HoldKind kind, std::vector<Claim> only = {});
   /// Ends a lease or a wait.
   void release(TicketId id);

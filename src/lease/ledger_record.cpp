@@ -31,7 +31,7 @@ void transfer_fields(Codec& codec, Value& value) {
     codec.fields(value.run, value.id, value.job, value.claims, value.firm, value.alone_by_default, value.hold,
                  value.state, value.since, value.shares, value.deadline, value.guardian);
   } else if constexpr (std::is_same_v<Plain, RunEntry>) {
-    codec.fields(value.workspace, value.process, value.pools, value.needs, value.jobs_finished,
+    codec.fields(value.workspace, value.process, value.address, value.pools, value.needs, value.jobs_finished,
                  value.outer_runs, value.dead);
   } else if constexpr (std::is_same_v<Plain, Change>) {
     codec.fields(value.kind, value.ticket, value.run);
@@ -139,7 +139,7 @@ class WordReader {
     }
   }
 
-  static bool is_slot_count(std::int64_t slots) { return slots >= 0 && slots <= INT32_MAX; }
+  static bool is_slot_count(std::int64_t slots) { return slots >= 0 && slots <= UINT32_MAX; }
 
   void get(std::string& text) {
     auto escaped = word();

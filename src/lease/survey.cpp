@@ -48,18 +48,24 @@ Survey survey_leases(const LockFolder& folder) {
   const Ledger ledger(folder.runs());
   Board board = ledger.board();
   const SurvivorsByRun survivors = clear_dead_runs(folder, ledger, board);
+  const auto leftovers_of = [&](const Ticket& ticket) {
+    return find_leftovers({folder, ledger.epoch(), ticket.run}, ticket);
+  };
   Survey survey;
   for (const Decision& decision : decide(board)) {
     auto& waiter = survey.waiters.emplace_back(survey_ticket(board, *decision.ticket));
     if (!decision.in_the_way.empty()) {
       waiter.blockage = describe_blockage(board, decision, decision.in_the_way);
       waiter.blockage->survivors = survivors.at(waiter.blockage->run);
+      waiter.blockage->leftovers = leftovers_of(*decision.in_the_way.front());
     }
   }
   for (const Ticket& ticket : board.tickets) {
     if (ticket.state != TicketState::Waiting) {
       auto& list = ticket.is_lease() ? survey.holders : survey.waiters;
-      list.emplace_back(survey_ticket(board, ticket)).survivors = survivors.at(ticket.run);
+      SurveyedTicket& seen = list.emplace_back(survey_ticket(board, ticket));
+      seen.survivors = survivors.at(ticket.run);
+      seen.leftovers = leftovers_of(ticket);
     }
   }
   std::ranges::stable_sort(survey.holders, {}, [](const auto& holder) { return holder.ticket.since; });

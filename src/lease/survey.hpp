@@ -26,6 +26,7 @@ struct SurveyedTicket {
   /// Set for a waiter that has something in its way.
   std::optional<Blockage> blockage;
   std::vector<ProcessId> survivors;  ///< Of its run, if that died
+  std::vector<ProcessId> leftovers;  ///< If it is a hold for them
 };
 
 /// The tickets of a lock folder at one moment, without those that the next run would clear.

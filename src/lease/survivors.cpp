@@ -11,6 +11,7 @@ namespace {
 // The heartbeat in which waiters pass on whom they found. A process that was found only through its parent
 // would otherwise be lost to a later waiter once that parent has ended.
 constexpr const char* kFoundByWaiters = "survivors";
+constexpr const char* kExcused = "excused";
 // For survivors that move to a new process faster than they can be watched.
 constexpr Micros kUnwatchedInterval = 100 * kMillisecond;
 
@@ -44,6 +45,9 @@ std::vector<ProcessSample> search_machine(const RunAddress& run, const ProcessTo
     }
   }
   drop_own_processes(survivors, starter);
+  for (const ProcessId id : ids_in(sample_trees(read_heartbeat(run, kExcused).processes))) {
+    std::erase_if(survivors, [&](const ProcessSample& process) { return process.id == id; });
+  }
   std::ranges::sort(survivors, {}, &ProcessSample::id);
   return survivors;
 }
@@ -52,6 +56,21 @@ std::vector<ProcessSample> search_machine(const RunAddress& run, const ProcessTo
 
 std::vector<ProcessId> find_survivors(const RunAddress& run) {
   return ids_in(search_machine(run, {}, {}));
+}
+
+void set_survivors(const RunAddress& run, const std::string& owner,
+                   const std::vector<ProcessToken>& processes) {
+  write_heartbeat(run, owner, {.processes = processes});
+  write_heartbeat(run, kExcused, {});
+  const auto kept = ids_in(sample_trees(processes));
+  auto others = search_machine(run, {}, {});
+  std::erase_if(others, [&](const ProcessSample& other) { return std::ranges::count(kept, other.id) > 0; });
+  write_heartbeat(run, kExcused, {.processes = tokens_in(others)});
+}
+
+std::vector<ProcessId> find_leftovers(const RunAddress& run, const Ticket& ticket) {
+  return ticket.holds_for_leftovers() ? ids_in(sample_trees(read_heartbeat(run, ticket.guardian).processes))
+                                      : std::vector<ProcessId>();
 }
 
 bool SurvivorWatch::refresh() {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "lease/board.hpp"
 #include "lease/heartbeat.hpp"
 #include "platform/poller.hpp"
 
@@ -16,6 +17,14 @@ namespace interlock {
 /// This process is left out with its ancestors and descendants, so that a run never waits for itself. Other
 /// process-id namespaces may be out of sight.
 std::vector<ProcessId> find_survivors(const RunAddress& run);
+
+/// Makes these and their descendants the only ones of the run's present processes that would keep its leases.
+/// It replaces the heartbeat of `owner`.
+void set_survivors(const RunAddress& run, const std::string& owner,
+                   const std::vector<ProcessToken>& processes);
+
+/// The processes for which a live run's ticket is a hold for leftovers; none for any other ticket.
+std::vector<ProcessId> find_leftovers(const RunAddress& run, const Ticket& ticket);
 
 /// Follows the survivors of one dead run.
 class SurvivorWatch {

@@ -133,13 +133,17 @@ std::string blockage_text(const Blockage& blockage) {
   if (!blockage.survivors.empty()) {
     text += "; " + survivors_text(blockage.survivors, kMostProcessesInReason);
   } else if (!blockage.leftovers.empty()) {
-    text += "; it left " + processes_text(blockage.leftovers, kMostProcessesInReason);
+    text += "; " + leftovers_text(blockage.leftovers, kMostProcessesInReason);
   }
   return text;
 }
 
 std::string survivors_text(const std::vector<std::int64_t>& survivors, std::size_t most) {
   return "its run died and left " + processes_text(survivors, most);
+}
+
+std::string leftovers_text(const std::vector<std::int64_t>& leftovers, std::size_t most) {
+  return "it left " + processes_text(leftovers, most);
 }
 
 std::uint64_t fingerprint(const Ticket& ticket) {

@@ -48,6 +48,7 @@ std::string blockage_text(const Blockage& blockage);
 
 /// "its run died and left processes 41, 42 running". Beyond `most` ids it gives only their number.
 std::string survivors_text(const std::vector<std::int64_t>& survivors, std::size_t most);
+std::string leftovers_text(const std::vector<std::int64_t>& leftovers, std::size_t most);
 
 /// Differs between tickets, and changes with a ticket's state.
 std::uint64_t fingerprint(const Ticket& ticket);

@@ -15,6 +15,10 @@ namespace {
 // Shared by the jobs that hold for dependents without taking the project's own lease.
 constexpr std::string_view kHoldsLease = ":holds";
 
+std::string project_lease(const Job& job, std::string_view rest) {
+  return valid_utf8(fmt::format("|project:{}{}", job.project, rest));
+}
+
 // What the claims of one step depend on, beyond its own job.
 struct ClaimContext {
   ClaimContext(const Graph& whole, const RunFacts& run_facts, const Plan& plan)
@@ -88,16 +92,16 @@ class ClaimMaker {
 
   void add_checked(const Claim& claim, ClaimOrigin origin) {
     if (const auto problem = why_too_large(claim, resources_); !problem.empty() && step_.will_run()) {
-      if (!facts_.listing_only) {
-        refuse(job_.place, job_.subject(), problem);
+      const auto resource = resources_.find(claim.resource);
+      if (resource != resources_.end() && !resource->second.sized_by.empty()) {
+        step_.too_large = problem;
+        notes_.insert(fmt::format("The {} cannot run here: {}.", job_.subject(), problem));
+      } else if (!facts_.listing_only) {
+        refuse(job_.place, job_.subject(), problem);  // No machine could run it
       }
       return;
     }
     add(claim, origin);
-  }
-
-  std::string project_resource(std::string_view rest) const {
-    return valid_utf8(fmt::format("|project:{}{}", job_.project, rest));
   }
 
   void add_locks() {
@@ -105,7 +109,7 @@ class ClaimMaker {
       if (const auto resource = as_resource_name(lock)) {
         add_checked({*resource}, ClaimOrigin::ResourceLock);
       } else {
-        add({project_resource(":lock:" + lock)}, ClaimOrigin::ResourceLock);
+        add({project_lease(job_, ":lock:" + lock)}, ClaimOrigin::ResourceLock);
       }
     }
   }
@@ -158,7 +162,7 @@ class ClaimMaker {
   }
 
   Claim project_claim(std::string_view rest, bool shared = false) const {
-    return {.resource = project_resource(rest), .shared = shared, .between_runs = true};
+    return {.resource = project_lease(job_, rest), .shared = shared, .between_runs = true};
   }
 
   // A test that runs alone needs these only to protect what outlasts it, since gates are not kept.
@@ -278,6 +282,11 @@ void add_effective_claims(const Graph& graph, const RunFacts& facts, Plan& plan)
     }
   }
   plan.notes.insert(plan.notes.end(), notes.begin(), notes.end());
+}
+
+Claim as_in_serial_run(Claim claim, const Job& job) {
+  claim.shared = claim.shared && claim.resource != project_lease(job, "");
+  return claim;
 }
 
 std::string origin_name(ClaimOrigin origin) {

@@ -180,7 +180,7 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
     throw UsageError(
         fmt::format("the run has {} jobs, more than the limit of {}", selected.size(), kMaxJobs));
   }
-  Plan plan;
+  Plan plan{.may_be_serial = facts.may_be_serial};
   Linker linker(graph, plan);
   linker.add_steps(selected);
   for (std::size_t at = 0; at < selected.size(); ++at) {

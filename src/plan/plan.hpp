@@ -66,6 +66,8 @@ struct Step {
 
   std::vector<EffectiveClaim> claims;
   std::vector<BorrowedClaim> borrowed;
+  /// Why this machine is too small for it, which fails it. Those claims are not among its own.
+  std::string too_large;
   RunsAlone runs_alone = RunsAlone::No;
   /// Its claims and its processes last at least until all that is downstream has ended.
   bool holds = false;
@@ -84,12 +86,13 @@ struct Step {
 
 struct RunFacts {
   bool parallel = false;
+  bool may_be_serial = false;  ///< See Plan
   bool machine_jobs = false;
   /// A job will produce the resource spec, so every resource group counts.
   bool spec_comes_later = false;
   /// The test runner has a spec and itself refuses groups that do not fit it.
   bool runner_checks_groups = false;
-  /// Nothing will run, so claims that this machine is too small for are no error.
+  /// Nothing will run, so claims that are too large do not matter.
   bool listing_only = false;
 };
 
@@ -97,6 +100,8 @@ struct RunFacts {
 struct Plan {
   std::vector<Step> steps;
   Strings notes;
+  /// It is the plan of a parallel run, but jobs claim as in a serial one until the runner shows otherwise.
+  bool may_be_serial = false;
   /// For each pool that services claim: the slots to count beside any one other claim of the run.
   std::map<std::string, std::vector<std::int64_t>> service_load;
 };

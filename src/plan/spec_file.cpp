@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 #include <span>
 
 #include "base/file.hpp"
@@ -58,29 +58,32 @@ Item read_spec_item(const Json& entry, const std::string& resource) {
   }
   for (const auto& [key, value] : entry.items()) {
     if (lower_case(key) == "slots") {
-      item.slots = value == 0 ? 0 : parse_slots(scalar_text(value), resource);
+      const auto number = parse_number<std::uint32_t>(scalar_text(value));
+      item.slots = number ? *number : parse_slots(scalar_text(value), resource);
     }
   }
   return item;
 }
 
-Pool read_spec_pool(const Json& entries, const std::string& resource, std::string& place) {
+Pool read_spec_pool(const Json& entries, const std::string& resource, SpecReader reader, std::string& place) {
   if (!entries.is_array() || entries.size() > kMaxItems) {
     throw UsageError(fmt::format("expected an array of at most {} items", kMaxItems));
   }
   Pool pool;
-  std::set<std::string> seen;
+  std::map<std::string, std::size_t> places;
   const auto prefix = place;
-  for (const Json& entry : entries) {
-    place = fmt::format("{}[{}]", prefix, seen.size());
-    const Item item = read_spec_item(entry, resource);
-    if (!seen.insert(item.id).second) {
+  for (std::size_t at = 0; at < entries.size(); ++at) {
+    place = fmt::format("{}[{}]", prefix, at);
+    const Item item = read_spec_item(entries[at], resource);
+    if (const auto [known, is_new] = places.emplace(item.id, pool.items.size()); is_new) {
+      pool.items.push_back(item);
+    } else if (reader == SpecReader::Ctest) {
+      pool.items[known->second] = item;
+    } else {
       throw UsageError(fmt::format("the id '{}' is listed twice", item.id));
     }
-    if (item.slots > 0) {
-      pool.items.push_back(item);
-    }
   }
+  std::erase_if(pool.items, [](const Item& item) { return item.slots == 0; });
   pool.size = pool.items.size();
   if (pool.size == 1 && (resource == kProcessors || resource == kMemory)) {
     pool = {{{"0", pool.items[0].slots}}, 1, "counted"};
@@ -88,7 +91,13 @@ Pool read_spec_pool(const Json& entries, const std::string& resource, std::strin
   return pool;
 }
 
-Pools read_spec(const Json& spec, std::string& place) {
+bool is_type_to_ctest(const std::string& key) {
+  return !key.empty() &&
+         key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos &&
+         (key[0] < '0' || key[0] > '9');
+}
+
+Pools read_spec(const Json& spec, SpecReader reader, std::string& place) {
   const Json::json_pointer major("/version/major");
   place = "version";
   if (!spec.is_object() || !spec.contains(major) || scalar_text(spec[major]) != "1") {
@@ -104,12 +113,14 @@ Pools read_spec(const Json& spec, std::string& place) {
   for (const auto& [type, entries] : types.items()) {
     place = "local[0]." + type;
     // Other keys, such as "$comment", are notes.
-    if (as_resource_name("host:" + trim(type)) || entries.is_array()) {
+    const bool can_be_claimed = as_resource_name("host:" + trim(type)).has_value();
+    if (reader == SpecReader::Ctest ? can_be_claimed && is_type_to_ctest(type)
+                                    : can_be_claimed || entries.is_array()) {
       const auto resource = parse_resource_name("host:" + trim(type));
       if (pools.contains(resource)) {
         throw UsageError("the type is listed twice, in different cases");
       }
-      pools[resource] = read_spec_pool(entries, resource, place);
+      pools[resource] = read_spec_pool(entries, resource, reader, place);
     }
   }
   return pools;
@@ -117,10 +128,10 @@ Pools read_spec(const Json& spec, std::string& place) {
 
 }  // namespace
 
-Pools read_spec_file(const std::filesystem::path& path) {
+Pools read_spec_file(const std::filesystem::path& path, SpecReader reader) {
   std::string place;
   try {
-    return read_spec(parse_json(blank_relaxed_syntax(read_file(path)), path.string()), place);
+    return read_spec(parse_json(blank_relaxed_syntax(read_file(path)), path.string()), reader, place);
   } catch (const Error& error) {
     throw UsageError(place.empty()
                          ? fmt::format("resource spec file: {}", error.what())

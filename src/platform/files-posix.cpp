@@ -37,10 +37,6 @@ std::filesystem::path read_folder_link(const std::filesystem::path& link) {
   return std::filesystem::read_symlink(link, not_a_link);
 }
 
-void lend_folder(const std::filesystem::path& place, const std::filesystem::path& folder) {
-  point_folder_link(place, folder);
-}
-
 bool create_new_file(const std::filesystem::path& path) {
   const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0 && errno != EEXIST) {

@@ -139,10 +139,6 @@ std::filesystem::path read_folder_link(const std::filesystem::path& link) {
              : L"";
 }
 
-void lend_folder(const std::filesystem::path& place, const std::filesystem::path& /*folder*/) {
-  std::filesystem::create_directory(place);
-}
-
 bool create_new_file(const std::filesystem::path& path) {
   const Handle file = open_file(path, GENERIC_WRITE, kShareAll, CREATE_NEW);
   if (!file && ::GetLastError() != ERROR_FILE_EXISTS) {

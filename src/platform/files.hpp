@@ -18,9 +18,6 @@ void point_folder_link(const std::filesystem::path& link, const std::filesystem:
 /// file, which paths do not lead through.
 std::filesystem::path read_folder_link(const std::filesystem::path& link);
 
-/// Makes `place` a folder for another program to write in. Where there are symbolic links, it is `folder`.
-void lend_folder(const std::filesystem::path& place, const std::filesystem::path& folder);
-
 /// Creates an empty file. False if anything has that name, so of several callers one wins.
 bool create_new_file(const std::filesystem::path& path);
 

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <csignal>
 #include <cstring>
 
@@ -37,37 +38,58 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   return pointers;
 }
 
+std::vector<int> sorted_numbers(const std::vector<Numbered>& handles) {
+  std::vector<int> numbers;
+  std::ranges::transform(handles, std::back_inserter(numbers), &Numbered::number);
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
 // Everything that the child needs, made beforehand: until exec it shares our memory and must not allocate.
 struct Prepared {
   const Spawn& request;
   std::vector<char*> arguments = c_strings(request.command);
   std::vector<char*> environment = c_strings(request.environment);
+  std::vector<int> numbers = sorted_numbers(request.handles);
   std::vector<int> moved = std::vector<int>(request.handles.size());
   Traits traits{};
   pid_t parent = ::getpid();
   int error = 0;
 };
 
-bool place_descriptors(Prepared& prepared) {
-  const auto& handles = prepared.request.handles;
-  int above_all = kHelperChannel + 1;
-  for (const auto& passed : handles) {
-    above_all = std::max(above_all, passed.number + 1);
-  }
-  for (std::size_t at = 0; at < handles.size(); ++at) {
-    prepared.moved[at] = ::fcntl(fd(handles[at].handle), F_DUPFD_CLOEXEC, above_all);
-  }
-  if (::close_range(0, static_cast<unsigned>(above_all) - 1, 0) != 0) {  // Linux 5.9 has it
-    for (int descriptor = 0; descriptor < above_all; ++descriptor) {
+void close_between(int first, int end, bool is_last = false) {
+  if (first < end && ::close_range(static_cast<unsigned>(first), static_cast<unsigned>(end) - 1, 0) != 0) {
+    // Linux 5.9 has that call.
+    if (is_last) {
+      return ::closefrom(first);
+    }
+    for (int descriptor = first; descriptor < end; ++descriptor) {
       ::close(descriptor);
     }
   }
+}
+
+// No descriptor can be given a number from `limit` on. A caller who had one before lowering the limit has
+// left it to each of our processes in turn, so those are left open.
+bool place_descriptors(Prepared& prepared, int limit) {
+  const auto& handles = prepared.request.handles;
   for (std::size_t at = 0; at < handles.size(); ++at) {
-    if (prepared.moved[at] < 0 || ::dup2(prepared.moved[at], handles[at].number) < 0) {
+    int& copy = prepared.moved[at] = fd(handles[at].handle);
+    while (copy >= 0 && std::ranges::binary_search(prepared.numbers, copy)) {
+      copy = ::fcntl(copy, F_DUPFD_CLOEXEC, 0);
+    }
+  }
+  for (std::size_t at = 0; at < handles.size(); ++at) {
+    if (handles[at].number < limit && ::dup2(prepared.moved[at], handles[at].number) < 0) {
       return false;
     }
   }
-  ::closefrom(above_all);
+  int first_unwanted = 0;
+  for (const int number : prepared.numbers) {
+    close_between(first_unwanted, std::min(number, limit));
+    first_unwanted = number + 1;
+  }
+  close_between(first_unwanted, limit, true);
   for (int stream = 0; stream <= STDERR_FILENO; ++stream) {
     if (::fcntl(stream, F_GETFD) < 0 && ::open("/dev/null", O_RDWR) != stream) {
       return false;
@@ -95,10 +117,13 @@ void adopt_traits(const Traits& traits) {
   if (request.tied_to_parent && (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != prepared.parent)) {
     ::_exit(127);
   }
-  if (place_descriptors(prepared) && (request.directory.empty() || ::chdir(request.directory.c_str()) == 0)) {
-    if (prepared.traits.descriptors.rlim_max != 0) {
-      ::setrlimit(RLIMIT_NOFILE, &prepared.traits.descriptors);
-    }
+  rlimit own{};
+  ::getrlimit(RLIMIT_NOFILE, &own);
+  raise_descriptor_limit();
+  if (place_descriptors(prepared, static_cast<int>(std::min<rlim_t>(own.rlim_max, INT_MAX))) &&
+      (request.directory.empty() || ::chdir(request.directory.c_str()) == 0)) {
+    ::setrlimit(RLIMIT_NOFILE,
+                prepared.traits.descriptors.rlim_max != 0 ? &prepared.traits.descriptors : &own);
     // Like CTest, this runs a script without a #! line through the shell.
     ::execvpe(prepared.arguments[0], prepared.arguments.data(), prepared.environment.data());
   }
@@ -229,12 +254,15 @@ std::optional<std::string> find_on_path(const std::string& name) {
     rest.remove_prefix(std::min(rest.size(), folder.size() + 1));
     const auto candidate = std::string(folder.empty() ? "." : folder) + "/" + name;
     struct stat file {};
-    if (::access(candidate.c_str(), X_OK) == 0 && ::stat(candidate.c_str(), &file) == 0 &&
-        !S_ISDIR(file.st_mode)) {
+    if (may_be_run(candidate) && ::stat(candidate.c_str(), &file) == 0 && !S_ISDIR(file.st_mode)) {
       return candidate;
     }
   }
   return std::nullopt;
+}
+
+bool may_be_run(const std::string& path) {
+  return ::access(path.c_str(), X_OK) == 0;
 }
 
 std::string program_suffix() {

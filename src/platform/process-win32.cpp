@@ -186,6 +186,10 @@ std::optional<std::string> find_on_path(const std::string& name) {
   return std::nullopt;
 }
 
+bool may_be_run(const std::string& /*path*/) {
+  return true;
+}
+
 std::string program_suffix() {
   return ".exe";
 }

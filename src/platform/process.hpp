@@ -68,6 +68,9 @@ std::vector<std::string> own_arguments(int count, char** values);
 /// The program in a folder of PATH, if any has it.
 std::optional<std::string> find_on_path(const std::string& name);
 
+/// Whether this user may run the file.
+bool may_be_run(const std::string& path);
+
 /// ".exe", or nothing.
 std::string program_suffix();
 

@@ -36,6 +36,15 @@ bool stopped_now(ProcessId process) {
   return stat && (stat->state == 'T' || stat->state == 't');
 }
 
+std::vector<std::string> strings_in(const std::string& proc_file) {
+  std::istringstream content(read_proc(proc_file));
+  std::vector<std::string> strings;
+  for (std::string one; std::getline(content, one, '\0');) {
+    strings.push_back(one);
+  }
+  return strings;
+}
+
 }  // namespace
 
 void require_own_proc() {
@@ -149,12 +158,17 @@ bool runs_beneath(const ProcessToken& token) {
 }
 
 std::vector<std::string> command_line_of(ProcessId process) {
-  std::istringstream line(read_proc(proc_path(process, "cmdline")));
-  std::vector<std::string> arguments;
-  for (std::string argument; std::getline(line, argument, '\0');) {
-    arguments.push_back(argument);
-  }
-  return arguments;
+  return strings_in(proc_path(process, "cmdline"));
+}
+
+std::vector<std::string> first_environment_of(ProcessId process) {
+  return strings_in(proc_path(process, "environ"));
+}
+
+bool is_asleep(const ProcessToken& token) {
+  const auto process = process_named(token);
+  const auto stat = process ? stat_of(*process) : std::nullopt;
+  return !stat || (stat->state != 'R' && stat->state != 'D');
 }
 
 std::string program_of(ProcessId process) {

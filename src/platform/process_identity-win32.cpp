@@ -112,6 +112,14 @@ std::optional<bool> is_stopped(const ProcessToken& token) {
   return process_named(token) ? std::optional(false) : std::nullopt;
 }
 
+bool is_asleep(const ProcessToken& /*token*/) {
+  return true;
+}
+
+std::vector<std::string> first_environment_of(ProcessId /*process*/) {
+  return own_environment();
+}
+
 bool has_stopped_child(const ProcessToken& /*token*/) {
   return false;
 }

@@ -35,6 +35,12 @@ bool runs_beneath(const ProcessToken& token);
 /// A process's arguments, its name first.
 std::vector<std::string> command_line_of(ProcessId process);
 
+/// The environment with which a process was started. Windows gives this process's own.
+std::vector<std::string> first_environment_of(ProcessId process);
+
+/// Whether the process has nothing to do at this instant. Windows always says so.
+bool is_asleep(const ProcessToken& token);
+
 /// The path of the program that a process runs.
 std::string program_of(ProcessId process);
 

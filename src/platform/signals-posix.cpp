@@ -39,7 +39,7 @@ constexpr auto kSignalNames = std::to_array<NamedSignal>({{SIGINT, "SIGINT"},
 
 }  // namespace
 
-StopSignals::StopSignals() {
+StopSignals::StopSignals(bool with_timeout_signals) {
   sigset_t watched;
   ::sigemptyset(&watched);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
@@ -50,6 +50,10 @@ StopSignals::StopSignals() {
       ::sigaddset(&watched, signal);
     }
   }
+  if (with_timeout_signals) {
+    ::sigaddset(&watched, SIGUSR1);
+    ::sigaddset(&watched, SIGUSR2);
+  }
   ::sigprocmask(SIG_BLOCK, &watched, nullptr);
   handle_ = opened(::signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK), "cannot watch signals");
 }
@@ -59,7 +63,8 @@ std::optional<StopSignals::Received> StopSignals::take() const {
   if (::read(fd(handle_), &info, sizeof info) != sizeof info) {
     return std::nullopt;
   }
-  return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP};
+  return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP,
+                  info.ssi_code == SI_USER && static_cast<pid_t>(info.ssi_pid) == ::getppid()};
 }
 
 void die_by_signal(int signal) {

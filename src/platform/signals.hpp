@@ -12,7 +12,8 @@ namespace interlock {
 /// Make it before any thread.
 class StopSignals {
  public:
-  StopSignals();
+  /// `with_timeout_signals` adds the others that timeout_signal_named() knows.
+  explicit StopSignals(bool with_timeout_signals = false);
 
   const Handle& handle() const { return handle_; }
 
@@ -20,6 +21,7 @@ class StopSignals {
     int signal = 0;
     /// It was typed, and so reached the terminal's whole foreground group.
     bool from_keyboard = false;
+    bool from_parent = false;
   };
   std::optional<Received> take() const;
 

@@ -37,6 +37,9 @@ AttemptRunner::AttemptRunner(ProcessTree& tree, const AttemptRules& rules, const
 bool AttemptRunner::start(Spawn request) try {
   if (!rules_.log.empty()) {
     log_.emplace(rules_.log);
+    if (!rules_.held_back.empty()) {
+      held_back_.open(fs::path(rules_.held_back), std::ios::binary | std::ios::app);
+    }
     auto pipe = make_pipe();
     if (const auto given = std::ranges::find(request.handles, 1, &Numbered::number);
         given != request.handles.end() && rules_.relay_output) {
@@ -81,6 +84,9 @@ void AttemptRunner::read_output() {
   result_.output_bytes += static_cast<std::int64_t>(bytes.size());
   result_.output_ends_line = bytes.ends_with('\n');
   unrelayed_ = relay_ ? bytes.substr(write_some(relay_, bytes)) : std::string_view();
+  if (held_back_.is_open()) {
+    held_back_ << bytes;
+  }
   if (!ended_ && control_.read_output) {
     control_.read_output(bytes);
   }
@@ -250,6 +256,10 @@ AttemptResult AttemptRunner::run(Spawn request) {
   relay_ = Handle();
   unrelayed_ = {};
   ended_ = true;
+  if (!rules_.held_back.empty()) {
+    held_back_.close();
+    result_.log_error = held_back_ ? result_.log_error : "cannot write " + rules_.held_back;
+  }
   if (result_.leftovers) {
     record_processes();
   }

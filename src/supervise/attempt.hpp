@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fstream>
 #include <functional>
 #include <optional>
 #include <string>
@@ -24,6 +25,7 @@ struct AttemptRules {
   /// Where standard output and error go. If empty, the job uses the descriptors it is given.
   std::string log;
   bool relay_output = true;  ///< Also pass the output on to the given standard output
+  std::string held_back;  ///< If set, a file to which all of it is added, since the log may lose its middle
   /// The attempt lasts until every process has closed the output, not just until the first one ends.
   bool wait_for_output = false;
   int most_groups = Expression::kMostGroups;
@@ -104,6 +106,7 @@ class AttemptRunner {
   Handle relay_;
   std::string_view unrelayed_;
   std::optional<LogFile> log_;
+  std::ofstream held_back_;
   bool ended_ = false;
   OutputSearch restart_clock_on_;
   std::optional<ReadinessWatch> readiness_;

@@ -5,9 +5,9 @@
 namespace interlock {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReadinessCheck, port, output, command, timeout)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttemptRules, log, relay_output, wait_for_output, most_groups, timeout,
-                                   restart_clock_on, timeout_after_match, timeout_signal, timeout_grace,
-                                   timed_by_runner, orchestrates, readiness)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttemptRules, log, relay_output, held_back, wait_for_output, most_groups,
+                                   timeout, restart_clock_on, timeout_after_match, timeout_signal,
+                                   timeout_grace, timed_by_runner, orchestrates, readiness)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VerdictRules, will_fail, pass, fail, skip, skip_code, outputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardianOrder, attempt, verdict, leftovers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExitStatus, code, signal, cpu_microseconds, peak_memory_bytes)

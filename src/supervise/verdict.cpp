@@ -50,7 +50,7 @@ Verdict Judge::verdict(const ExitStatus& status) {
   const std::size_t first_fail = rules_.skip.size();
   const std::size_t first_pass = first_fail + rules_.fail.size();
   if (first_found(rules_.skip, 0) != nullptr) {
-    return {JobState::Skipped, "its output matched SKIP_REGULAR_EXPRESSION"};
+    return {JobState::Skipped, std::string(kSkippedByExpression)};
   }
   if (rules_.skip_code >= 0 && status.code == rules_.skip_code) {
     return {JobState::Skipped, fmt::format("it exited with its SKIP_RETURN_CODE, {}", status.code)};

@@ -18,6 +18,8 @@ struct VerdictRules {
   Strings outputs;
 };
 
+constexpr std::string_view kSkippedByExpression = "its output matched SKIP_REGULAR_EXPRESSION";
+
 struct Verdict {
   JobState state = JobState::Passed;
   std::string reason;  ///< For the evidence, so without content

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from support.faults import try_the_gpu
-from support.leases import wait_for_status
-from support.machine import PATIENCE, wait_until
+from support.leases import status, wait_for_status
+from support.machine import CTEST, PATIENCE, wait_until
 from support.schemas import check_evidence
 from support.twins import SH_TEST, verdicts
 from support.witness import Witness
@@ -34,10 +34,6 @@ def start_check(machine, then="await:go", more=""):
 def wait_for_dead_holder(machine):
     seen = wait_for_status(machine, lambda seen: [job["state"] for job in seen["holders"]] == ["run-died"])
     return seen["holders"][0]["survivors"]
-
-
-def wait_for_evidence(checkout):
-    wait_until(lambda: checkout.evidence.finished, "the evidence to be finished")
 
 
 def assert_gpu_is_held_until_go(machine):
@@ -116,22 +112,25 @@ def test_the_tests_of_a_killed_ctest_keep_the_leases(machine, number):
     test = int(Path(f"/proc/{ctest.pid}/task/{ctest.pid}/children").read_text())
     ctest.signal(number)
     ctest.wait()
-    wait_for_evidence(checkout)
-    assert Path(f"/proc/{test}").exists()
+    assert test in wait_for_dead_holder(machine)
     assert_gpu_is_held_until_go(machine)
     assert checkout.evidence.read("run.json")["status"] == "cancelled"
 
 
 def test_ctest_keeps_the_leases_if_their_holder_is_killed(machine):
     checkout, ctest = start_check(machine)
-    (holder,) = (int(entry.name) for entry in Path("/proc").glob("[0-9]*") if is_holder(entry, checkout))
-    handle = os.pidfd_open(holder)
-    signal.pidfd_send_signal(handle, signal.SIGKILL)
-    assert select.select([handle], [], [], PATIENCE)[0]
-    os.close(handle)
+    end_holder(checkout, signal.SIGKILL)
     assert ctest.pid in wait_for_dead_holder(machine)
     assert_gpu_is_held_until_go(machine)
     ctest.expect("red")
+
+
+def end_holder(checkout, number):
+    (holder,) = (int(entry.name) for entry in Path("/proc").glob("[0-9]*") if is_holder(entry, checkout))
+    handle = os.pidfd_open(holder)
+    signal.pidfd_send_signal(handle, number)
+    assert select.select([handle], [], [], PATIENCE)[0]
+    os.close(handle)
 
 
 def is_holder(process, checkout):
@@ -167,8 +166,10 @@ def test_other_runs_stay_off_an_ordinary_test_while_its_leftover_lives(machine, 
     """
     first, second = (machine.checkout(body, name) for name in "ab")
     check = first.ctest(*CHECK, "-j2") if way == "ctest" else first.interlock("run", "-j2", "--", *CHECK)
-    leftover = re.search(r"left these processes running: (\d+)", check.expect(0).output)[1]
+    leftover = re.search(r"it left process (\d+) running", check.expect(0).output)[1]
     assert first.evidence.read("run.json")["status"] == "passed"
+    assert f"it left process {leftover} running" in machine.interlock("status").output
+    assert [job["state"] for job in status(machine)["holders"]] == ["running"]
     second.ctest("-j2", "-R", "other", env=NO_WAIT).expect(0)
     assert f"it left process {leftover} running" in \
         second.ctest("-j2", "-R", "locked", "--output-on-failure", env=NO_WAIT).expect("red").output
@@ -209,6 +210,51 @@ def test_a_fixtures_server_does_not_keep_an_interrupted_checks_whole_lease(machi
         wait_until(lambda: try_the_gpu(machine).wait().status == 0, "the lease to come free")
     else:
         ctest.signal(signal.SIGKILL)
-        wait_for_evidence(checkout)
+        wait_for_dead_holder(machine)
         assert_gpu_is_held_until_go(machine)
-    wait_for_status(machine, holders=0 if policy else 1)
+    wait_for_status(machine, holders=0 if policy or kill == "ctest alone" else 1)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_without_their_holder_leftovers_keep_only_interlock_claims(machine, number):
+    checkout = machine.checkout(CHECKED + LEAVES % ("draws", "go") + LEAVES % ("agent", "test-over") + """
+        set_tests_properties(draws PROPERTIES INTERLOCK_RESOURCES host:gpu)
+    """)
+    checkout.ctest(*CHECK).expect(0)
+    end_holder(checkout, number)
+    assert len(wait_for_dead_holder(machine)) == 1
+    assert_gpu_is_held_until_go(machine)
+    checkout.ctest("-R", "agent", env=NO_WAIT).expect(0)
+
+
+@pytest.mark.parametrize("between", ["", 'ctest_read_custom_files("${CTEST_BINARY_DIRECTORY}")'])
+def test_a_scripts_later_tests_do_not_wait_for_its_checks_leftovers(machine, between):
+    checkout = machine.checkout(CHECKED + LEAVES % ("agent", "test-over") + "sh_test(later true)")
+    (checkout.build / "script.cmake").write_text(f"""
+        set(CTEST_SOURCE_DIRECTORY "{checkout.source}")
+        set(CTEST_BINARY_DIRECTORY "{checkout.build}")
+        set(CTEST_MEMORYCHECK_TYPE AddressSanitizer)
+        ctest_start(Experimental)
+        {between}
+        ctest_memcheck(INCLUDE agent)
+        ctest_test(INCLUDE later)
+    """)
+    run = machine.start([CTEST, "-V", "-S", checkout.build / "script.cmake"], env=NO_WAIT).expect(0)
+    assert verdicts(run) == {"agent": "Passed", "later": "Passed"}
+
+
+def test_a_leftover_without_its_environment_is_followed_from_its_test(machine):
+    checkout = machine.checkout(CHECKED + """
+        add_test(NAME draws COMMAND sh -c [[env -i JOB_BOARD=$JOB_BOARD "$@" post:in await:go >/dev/null 2>&1 &
+                                            exec "$@" await:seen]] sh ${JOB})
+        set_tests_properties(draws PROPERTIES INTERLOCK_RESOURCES host:gpu)
+    """)
+    ctest = checkout.start_ctest(*CHECK)
+    machine.wait_for("in")
+    # The same beat that follows the test's processes writes the heartbeat, and the next finds the leftover.
+    beats = set()
+    wait_until(lambda: beats.update(file.read_text() for file in machine.folder.glob("locks/*/*.heartbeats/*"))
+               or len(beats) > 3, "three more beats")
+    machine.post("seen")
+    ctest.expect(0)
+    assert_gpu_is_held_until_go(machine)

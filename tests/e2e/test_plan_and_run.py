@@ -196,7 +196,7 @@ def test_a_configuration_is_passed_on(machine):
 
 def test_a_run_is_red_when_ctest_fails_or_never_reads_the_tests(machine):
     checkout = machine.checkout(PROJECT)
-    assert "no job ran" in checkout.interlock("run", "--", "--version").expect(1).output
+    assert "without handing its tests" in checkout.interlock("run", "--", "--version").expect(1).output
     plain = machine.checkout("add_test(NAME fine COMMAND true)", name="plain", enable=None)
     (plain.build / "CTestCustom.cmake").write_text("set(CTEST_CUSTOM_POST_TEST false)\n")
     assert "no job failed, but ctest did" in plain.interlock("run").expect(1).output

@@ -114,7 +114,7 @@ def test_an_inherited_mask_limits_the_items(machine):
         run = checkout.ctest("-V", "-R", "pair", env={"CUDA_VISIBLE_DEVICES": mask})
         assert printed(run, "CUDA_VISIBLE_DEVICES") == ["2,3"]
     for variable, mask in [("CUDA_VISIBLE_DEVICES", "2"), ("CUDA_VISIBLE_DEVICES", ""), ("CARD", "2,3")]:
-        output = checkout.interlock("run", env={variable: mask}).expect(2).output
+        output = checkout.interlock("run", env={variable: mask}).expect(1).output
         assert "larger than its resource" in output and f"the inherited {variable}" in output
 
 
@@ -161,7 +161,6 @@ def test_the_smaller_of_two_live_sizes_holds(machine, small, large):
     ("host:p ITEMS AUTO", "host:p", "only host:gpu and host:gpus"),
     ("host:gpu ITEMS AUTO 0", "host:gpu", "cannot be combined with other items"),
     ("host:cpu ENVIRONMENT OMP_NUM_THREADS", "host:cpu=1", "no ITEMS to pass"),
-    ("host:p ITEMS ${UNSET} ENVIRONMENT P", "host:p", "no items according to its empty ITEMS"),
     ("host:p ITEMS a b", "host:p*3", "host:p*3 is larger than its resource, which has 2 items"),
     ("host:p ITEMS a b SLOTS 4", "host:p=5", "2 items of 4 slots"),
 ])
@@ -287,9 +286,29 @@ def test_auto_without_a_device_says_so_and_runs_the_rest(machine, script):
     """)
     env = stand_in_nvidia_smi(machine, script)
     assert "found no NVIDIA device" in checkout.interlock("plan", "--id", "plain", env=env).expect(0).output
-    assert "found no NVIDIA device" in checkout.interlock("plan", env=env).expect(2).output
+    assert "'kernel' cannot run here" in checkout.interlock("plan", env=env).expect(0).output
     checkout.ctest(env=env).expect("red")
+    assert checkout.evidence.states == {"kernel": "errored", "plain": "passed"}
     checkout.ctest("-R", "plain", env=env).expect(0)
+    assert not machine.posted("ran")
+
+
+@pytest.mark.parametrize("options", [(), ("-T", "memcheck")])
+def test_a_job_that_is_too_large_for_the_machine_fails_alone(machine, options):
+    checkout = machine.checkout("""
+        set(MEMORYCHECK_TYPE AddressSanitizer)
+        include(CTest)
+        interlock_add_resource(host:none ITEMS ${UNSET})
+        interlock_add_suite(no-items COMMAND ${JOB} post:ran RESOURCES host:none)
+        add_test(NAME two-gpus COMMAND ${JOB} post:ran)
+        set_tests_properties(two-gpus PROPERTIES RESOURCE_GROUPS 2,gpus:1 WILL_FAIL ON)
+        add_test(NAME fits COMMAND true)
+    """)
+    (machine.folder / "spec").write_text('{"version": {"major": 1}, "local": [{"gpus": [{"id": "0"}]}]}')
+    run = checkout.ctest("--output-on-failure", *options, env={"INTERLOCK_RESOURCE_SPEC": "../../spec"})
+    assert run.expect("red").output.count("is larger than its resource") >= 2
+    states = checkout.evidence.states
+    assert [states[name] for name in ("no-items", "two-gpus", "fits")] == ["errored", "errored", "passed"]
     assert not machine.posted("ran")
 
 

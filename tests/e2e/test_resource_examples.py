@@ -108,4 +108,4 @@ def test_gpu_sharing_with_one_discovered_device(machine):
     checkout.configure().expect(0)
     env = {**stand_in_nvidia_smi(machine, "echo 0, GPU-1234"), "WORK_SECONDS": "0"}
     assert checkout.ctest("-j8", "-V", env=env).expect(0).output.count("running on GPU-1234") == 7
-    assert "host:gpu*2" in checkout.interlock("run", "--id", "all-reduce", env=env).expect(2).output
+    assert "host:gpu*2" in checkout.interlock("run", "--id", "all-reduce", env=env).expect(1).output

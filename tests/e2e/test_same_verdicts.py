@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from support.machine import CMAKE_VERSION
+from support.machine import CMAKE_VERSION, CTEST, INTERLOCK
 from support.twins import Twins, assert_evidence_agrees, rounds, verdicts
 
 PASS, FAIL, SKIP = (f"{kind}_REGULAR_EXPRESSION" for kind in ("PASS", "FAIL", "SKIP"))
@@ -167,8 +167,7 @@ def test_a_program_that_cannot_start_is_red_whatever_its_properties(machine):
         add_test(NAME text COMMAND text)
         set_tests_properties(text PROPERTIES WILL_FAIL ON SKIP_RETURN_CODE 1)
     """)
-    plain, leased = twins.run()
-    assert (verdicts(plain), verdicts(leased)) == ({"text": "Not Run"}, {"text": "Failed"})
+    assert twins.same_verdicts() == {"text": "Not Run"}
     assert twins.leased.evidence.states == {"text": "errored"}
 
 
@@ -294,3 +293,37 @@ def test_a_timeout_in_every_round_stays_a_timeout(machine, mode):
     assert verdicts(leased) == verdicts(plain) == {"hangs": "Timeout"}
     assert len(twins.leased.evidence.spans) == len(rounds(plain)[1, "hangs"])
     assert_evidence_agrees(twins.leased.evidence, leased)
+
+
+def test_the_working_directory_of_tests_from_included_files(machine):
+    twins = Twins(machine, """
+        set(here [[add_test(@name@ sh -c "basename $PWD > ${CMAKE_CURRENT_LIST_DIR}/@name@.seen")]])
+        foreach(name IN ITEMS included nested after)
+          string(CONFIGURE "${here}\\n" ${name} @ONLY)
+        endforeach()
+        file(WRITE ${CMAKE_BINARY_DIR}/sub/other/CTestTestfile.cmake "${included}subdirs(deep)\\n${after}")
+        file(WRITE ${CMAKE_BINARY_DIR}/sub/deep/CTestTestfile.cmake "${nested}")
+        add_subdirectory(sub)
+    """, {"sub/CMakeLists.txt": "set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES"
+                                " ${CMAKE_CURRENT_BINARY_DIR}/other/CTestTestfile.cmake)"})
+    twins.same_verdicts()
+    for checkout in twins.both:
+        assert {file.stem: file.read_text() for file in checkout.build.rglob("*.seen")} == {
+            "included": "sub\n", "nested": "deep\n", "after": "sub\n"}
+
+
+def test_a_tests_own_traceparent_stays(machine):
+    twins = Twins(machine, """
+        sh_test(sets [[test "$TRACEPARENT" = own]] ENVIRONMENT TRACEPARENT=own)
+        sh_test(unsets [[test -z "$TRACEPARENT"]] ENVIRONMENT_MODIFICATION TRACEPARENT=unset:)
+    """)
+    assert twins.same_verdicts() == {"sets": "Passed", "unsets": "Passed"}
+
+
+@pytest.mark.parametrize("number, limit", [(300, "-n 256"), (300, "-Sn 256"), (255, "-n 256")])
+def test_a_descriptor_at_or_above_the_limit_reaches_the_test(machine, number, limit):
+    twins = Twins(machine, f'sh_test(t "test -e /proc/self/fd/{number} && test `ulimit -n` = 256")')
+    with_descriptor = ["bash", "-c", f'exec {number}</dev/null; ulimit {limit}; exec "$@"', "bash"]
+    for command in ([CTEST, "--test-dir", twins.plain.build], [CTEST, "--test-dir", twins.leased.build],
+                    [INTERLOCK, "run", "--test-dir", twins.plain.build]):
+        assert verdicts(machine.start([*with_descriptor, *command]).expect(0)) == {"t": "Passed"}

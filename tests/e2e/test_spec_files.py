@@ -94,3 +94,22 @@ def test_a_projects_own_spec_with_comments_runs_if_ctest_runs_it(machine):
         # CTest reads only strict JSON from 3.27 on.
         _, leased = twins.run(*options, refusal="Could not read/parse resource spec file")
         assert "Could not read/parse resource spec file" in leased.output
+
+
+@pytest.mark.parametrize("types", [
+    {"Notes": ["a"], "gpus": [{"id": "0"}], "GPUS": 1},
+    {"gpus": [{"id": "0", "slots": 4294967295}]},
+    {"gpus": [{"id": "0", "slots": 0}, {"id": "0", "slots": 1}]},
+    {"gpus": [{"id": "0"}], "x" * 200: [{"id": "0"}]},
+], ids=["notes", "bytes", "twice", "long-name"])
+def test_what_ctest_accepts_in_its_own_spec_is_no_error(machine, types):
+    spec = json.dumps({"version": {"major": 1, "minor": 0}, "local": [types]})
+    twins = Twins(machine, "sh_test(t true RESOURCE_GROUPS gpus:1)", {"spec.json": spec})
+    assert twins.same_verdicts("--resource-spec-file", "../spec.json") == {"t": "Passed"}
+
+
+def test_a_listing_needs_no_spec_file_unless_ctest_does(machine):
+    twins = Twins(machine, "set(CTEST_RESOURCE_SPEC_FILE ${CMAKE_BINARY_DIR}/built-later)\nsh_test(t true)")
+    plain, leased = [checkout.ctest("-N") for checkout in twins.both]
+    assert leased.status == plain.status and "nterlock" not in leased.output
+    assert ("Total Tests: 1" if plain.status == 0 else "Could not read/parse") in leased.output

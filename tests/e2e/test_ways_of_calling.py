@@ -7,8 +7,8 @@ import xml.etree.ElementTree as XML
 
 import pytest
 
-from support.machine import CMAKE, CMAKE_VERSION, CTEST, Evidence, wait_until
-from support.twins import SH_TEST, Twins, assert_evidence_agrees, rounds, verdicts
+from support.machine import CMAKE, CMAKE_VERSION, Evidence, wait_until
+from support.twins import SH_TEST, Twins, assert_evidence_agrees, rounds, start_script, verdicts
 from support.witness import Witness
 
 MIXED = """
@@ -50,17 +50,6 @@ def test_a_dashboard_step(machine):
     assert results(twins.plain)[0][3] == {"speed": "3", "fixed": "1"}
 
 
-def run_script(checkout, steps):
-    script = checkout.build / "script.cmake"
-    script.write_text(f"""
-        set(CTEST_SOURCE_DIRECTORY "{checkout.source}")
-        set(CTEST_BINARY_DIRECTORY "{checkout.build}")
-        ctest_start(Experimental)
-        {steps}
-    """)
-    return checkout.machine.start([CTEST, "-V", "-S", script])
-
-
 @pytest.mark.parametrize("steps", [
     'ctest_test(PARALLEL_LEVEL 4 EXCLUDE "slow|missing|off")',
     "ctest_test(INCLUDE passes REPEAT UNTIL_FAIL:3)",
@@ -71,7 +60,7 @@ def run_script(checkout, steps):
 ], ids=["filter", "repeat", "timeout", "time-limit", "twice"])
 def test_a_script(machine, steps):
     twins = Twins(machine, MIXED + 'sh_test(slow "exec sleep 600")\nsh_test(zeta true)')
-    plain, leased = [run.wait() for run in [run_script(checkout, steps) for checkout in twins.both]]
+    plain, leased = [run.wait() for run in [start_script(checkout, steps) for checkout in twins.both]]
     assert rounds(leased) == rounds(plain) != {} and leased.status == plain.status, leased.output
     wait_until(lambda: twins.leased.evidence.finished, "the evidence")
     states = {}
@@ -83,7 +72,7 @@ def test_a_script(machine, steps):
 
 def test_a_script_that_is_killed_is_cancelled(machine):
     checkout = machine.checkout("include(CTest)\nadd_test(NAME stays COMMAND ${JOB} post:in await:never)")
-    run = run_script(checkout, "ctest_test()")
+    run = start_script(checkout, "ctest_test()")
     machine.wait_for("in")
     run.signal(signal.SIGKILL)
     wait_until(lambda: checkout.evidence.finished, "the evidence")
@@ -103,7 +92,7 @@ sh_test(off true DISABLED ON)
 sh_test(after-skip true INTERLOCK_DEPENDS_ON skips)
 sh_test(after-off true INTERLOCK_DEPENDS_ON off)
 """)
-    run = run_script(checkout, f"ctest_test(INCLUDE ^{selected}$)").wait()
+    run = start_script(checkout, f"ctest_test(INCLUDE ^{selected}$)").wait()
     wait_until(lambda: checkout.evidence.finished, "the evidence")
     assert checkout.evidence.states == states, run.output
 
@@ -113,7 +102,7 @@ def test_a_script_waits_for_leases_too(machine):
     first, second = (machine.checkout(body, name) for name in "ab")
     holder = first.start_ctest()
     machine.wait_for("in")
-    waiter = run_script(second, "ctest_test(PARALLEL_LEVEL 2)")
+    waiter = start_script(second, "ctest_test(PARALLEL_LEVEL 2)")
     second.wait_for_blockage("port")
     machine.post("go")
     assert verdicts(holder.expect(0)) == verdicts(waiter.expect(0)) == {"port": "Passed"}

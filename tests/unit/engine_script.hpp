@@ -88,6 +88,7 @@ class EngineScript {
         {"kill", input::Abandoned{job, {JobState::TimedOut, "the timer"}}},
         {"clear", input::Cleared{attempts_[name]}},
         {"narrow", input::Narrowed{attempts_[name], {{more}}}},
+        {"parallel", input::SeenParallel{}},
         {"deadlock", input::Deadlocked{tickets_[name].id}},
         {"over", input::Over{job, more}},
         {"close", input::Closed{}},

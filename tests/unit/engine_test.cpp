@@ -178,6 +178,21 @@ TEST_CASE("engine: an ordinary test's leftovers keep its leases until they or th
              {"clear a", "release a"}});
 }
 
+TEST_CASE("engine: a run that may be serial claims as one until it is seen to be parallel") {
+  EngineScript script({{ordinary("a"), ordinary("b")}}, {}, {.parallel = true, .may_be_serial = true});
+  const auto shares_project = [&](const std::string& job) {
+    const auto& claims = script.ticket_of(job).claims;
+    return std::ranges::find(claims, "|project:", &Claim::resource)->shared;
+  };
+  script.play({{"run a", "start a"},
+               {"parallel", ""},
+               {"run b", "start b"},
+               {"leave a", "hold a for leftovers; answer a passed"},
+               {"leave b", "hold b revocably; answer b passed"}});
+  CHECK_FALSE(shares_project("a"));
+  CHECK(shares_project("b"));
+}
+
 TEST_CASE("engine: a hold for leftovers can be narrowed to other claims") {
   EngineScript({{ordinary("a")}})
       .play({{"run a", "start a"},

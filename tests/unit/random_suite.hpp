@@ -90,12 +90,12 @@ inline std::shared_ptr<const Graph> random_suite(Dice& dice) {
 }
 
 /// All jobs, or those of a random filter with what they need. None if its services cannot be ordered apart.
-inline std::optional<Plan> random_plan(Dice& dice, const Graph& graph, bool parallel) try {
+inline std::optional<Plan> random_plan(Dice& dice, const Graph& graph, const RunFacts& facts) try {
   Indexes selected = all_indexes(graph.jobs.size());
   if (dice.one_in(2)) {
     std::erase_if(selected, [&](std::size_t) { return dice.one_in(2); });
   }
-  return make_plan(graph, with_all_needed(graph, selected), {.parallel = parallel});
+  return make_plan(graph, with_all_needed(graph, selected), facts);
 } catch (const UsageError&) {
   return std::nullopt;
 }

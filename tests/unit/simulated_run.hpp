@@ -39,7 +39,7 @@ class SimulatedRun {
         plan(std::move(planned)),
         parallel(slots > 1),
         world_(world),
-        counts_slots_(world.dice.one_in(4)),
+        counts_slots_(!plan.may_be_serial && world.dice.one_in(4)),
         ctest_slots_(slots + (counts_slots_ ? 3 : 0)),
         engine_(*graph, plan, {id, "checkout", counts_slots_ ? static_cast<std::int64_t>(slots) : 0}, 0),
         tests_(plan.steps.size(), Test{world.dice.one_in(4) ? 2 : 1}) {
@@ -118,6 +118,10 @@ class SimulatedRun {
     if (blocked || world_.dice.one_in(15)) {
       tests_[job] = {.done = true, .failed = true, .unreported = true};
       return;
+    }
+    if (plan.may_be_serial && std::ranges::any_of(tests_, &Test::launched) &&
+        !std::exchange(seen_parallel_, true)) {
+      feed(input::SeenParallel{});
     }
     tests_[job].launched = true;
     for (const std::size_t earlier : engine_.jobs().passed_over_by(job)) {
@@ -242,6 +246,7 @@ class SimulatedRun {
   Engine engine_;
   std::vector<Test> tests_;
   std::deque<Input> inputs_;
+  bool seen_parallel_ = false;
   TicketId last_granted_ = 0;
   std::set<TicketId> deadlocks_told_;
 };

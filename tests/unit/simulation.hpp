@@ -70,10 +70,11 @@ class Simulation {
   // Most runs are further checkouts of the same suite.
   void join() {
     const std::size_t slots = 1 + dice_.below(3);
+    const bool is_script = dice_.one_in(4);
     std::optional<Plan> plan;
     while (!plan) {
       suite_ = !suite_ || dice_.one_in(3) ? random_suite(dice_) : suite_;
-      plan = random_plan(dice_, *suite_, slots > 1);
+      plan = random_plan(dice_, *suite_, {.parallel = slots > 1 || is_script, .may_be_serial = is_script});
     }
     runs_.emplace_back(world_, "run" + std::to_string(runs_to_come_--), suite_, std::move(*plan), slots);
   }

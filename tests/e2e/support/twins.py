@@ -4,7 +4,7 @@ import json
 import re
 import textwrap
 
-from support.machine import CMAKE, MODULES, Checkout
+from support.machine import CMAKE, CTEST, MODULES, Checkout
 
 INJECT = f"-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES={MODULES}/InterlockInject.cmake"
 
@@ -60,6 +60,18 @@ def assert_evidence_agrees(evidence, process):
     ]
     assert not differing
     assert (run["status"] == "passed") == (process.status == 0), process.output
+
+
+def start_script(checkout, steps):
+    """Starts a dashboard script that takes these steps."""
+    script = checkout.build / "script.cmake"
+    script.write_text(f"""
+        set(CTEST_SOURCE_DIRECTORY "{checkout.source}")
+        set(CTEST_BINARY_DIRECTORY "{checkout.build}")
+        ctest_start(Experimental)
+        {steps}
+    """)
+    return checkout.machine.start([CTEST, "-V", "-S", script])
 
 
 class Twins:

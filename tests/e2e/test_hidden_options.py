@@ -1,0 +1,118 @@
+"""Scripts, stop times, and ways of calling ctest that Interlock does not know."""
+
+import json
+import time
+
+import pytest
+
+from support.leases import hold
+from support.machine import CMAKE_VERSION, CTEST, wait_until
+from support.twins import SH_TEST, Twins, assert_evidence_agrees, rounds, start_script, verdicts
+
+NO_WAIT = {"INTERLOCK_QUEUE_TIMEOUT": "0"}
+THREE = "include(CTest)\n" + "".join(
+    f"add_test(NAME {name} COMMAND ${{JOB}} post:in-{name} await:go-{name})\n" for name in "xyz")
+
+
+@pytest.mark.parametrize("level, overlaps", [("PARALLEL_LEVEL 2", True), ("PARALLEL_LEVEL 1", False), ("", False)])
+@pytest.mark.parametrize("setup", ["", """
+    add_test(NAME up COMMAND true)
+    set_tests_properties(up PROPERTIES FIXTURES_SETUP db INTERLOCK_PARALLEL_SAFE ON)
+    set_tests_properties(x y PROPERTIES FIXTURES_REQUIRED db)
+"""], ids=["at-once", "after-a-setup"])
+def test_a_script_overlaps_other_runs_if_it_is_parallel(machine, level, overlaps, setup):
+    first, second = (machine.checkout(THREE + setup, name) for name in "ab")
+    script = start_script(first, f'ctest_test(INCLUDE "x|y" {level})')
+    machine.wait_for("in-y" if overlaps else "in-x")
+    machine.post("go-z")
+    second.ctest("-j2", "-R", "z", env=NO_WAIT).expect(0 if overlaps else "red")
+    second.ctest("-j2", "-R", "x", env=NO_WAIT).expect("red")
+    machine.post("go-x")
+    machine.post("go-y")
+    script.expect(0)
+
+
+def test_a_test_that_waited_has_the_scripts_timeout(machine):
+    checkout = machine.checkout(SH_TEST + 'include(CTest)\nsh_test(slow "exec sleep 600")')
+    holder = hold(machine, "--exclusive")
+    script = start_script(checkout, """
+        ctest_read_custom_files("${CTEST_BINARY_DIRECTORY}")
+        set(CTEST_TEST_TIMEOUT 4.5)
+        ctest_test()""")
+    checkout.wait_for_blockage("slow")
+    machine.post("holder-go")
+    holder.expect(0)
+    script.wait()
+    assert checkout.evidence.jobs["slow"]["reason"] == "it ran past its timeout of 4.5 s"
+
+
+@pytest.mark.skipif(CMAKE_VERSION < (4, 4), reason="came with 4.4")
+def test_a_dashboard_takes_its_preset_and_timeout_from_definitions(machine):
+    twins = Twins(machine, 'include(CTest)\nsh_test(hangs "exec sleep 600")\nsh_test(fine true)', {
+        "CMakePresets.json": json.dumps({
+            "version": 6, "configurePresets": [{"name": "c"}],
+            "testPresets": [{"name": "t", "configurePreset": "c", "filter": {"include": {"name": "fine"}}}]})})
+    assert twins.same_verdicts("-T", "test", "-D", "CTEST_TEST_PRESET=t") == {"fine": "Passed"}
+    assert twins.same_verdicts("-T", "test", "-D", "CTEST_TEST_TIMEOUT=0.5", "-R", "hangs") == {"hangs": "Timeout"}
+
+
+@pytest.mark.skipif(CMAKE_VERSION >= (3, 29), reason="later versions refuse it themselves")
+def test_an_unknown_option_is_said_and_runs_under_leases(machine):
+    checkout = machine.checkout(SH_TEST + "sh_test(one true)\nsh_test(two true)")
+    run = checkout.ctest("--from-the-future", "-R", "one").expect(0)
+    assert "the ctest option '--from-the-future' is unknown" in run.output
+    assert_evidence_agrees(checkout.evidence, run)
+    hold(machine, "--exclusive")
+    checkout.ctest("--from-the-future", env=NO_WAIT).expect("red")
+
+
+def test_a_preset_that_cannot_be_found_is_said_and_runs_under_leases(machine):
+    checkout = machine.checkout(SH_TEST + "sh_test(one true)\nsh_test(two true)")
+    (machine.folder / "CMakePresets.json").write_text(json.dumps({
+        "version": 6, "configurePresets": [{"name": "c", "binaryDir": str(checkout.build)}],
+        "testPresets": [{"name": "t", "configurePreset": "c", "filter": {"include": {"name": "two"}}}]}))
+    found = machine.start([CTEST, "--preset", "t"]).expect(0)
+    lost = machine.start(["env", "-u", "PWD", CTEST, "--preset", "t"]).expect(0)
+    assert "out of sight" not in found.output and "the preset 't' was not found" in lost.output
+    assert verdicts(found) == verdicts(lost) == {"two": "Passed"}
+    assert_evidence_agrees(checkout.evidence, lost)
+
+
+def test_ctest_as_the_command_of_build_and_test(machine):
+    checkout = machine.checkout(SH_TEST + "sh_test(one true)\nsh_test(two false)")
+    machine.start([CTEST, "--build-and-test", checkout.source, checkout.build, "--build-generator", "Unix Makefiles",
+                   "--build-options", "-DUNUSED=1", "--test-command", CTEST, "-R", "one"]).expect(0)
+    wait_until(lambda: checkout.evidence.finished, "the evidence")
+    assert checkout.evidence.states == {"one": "passed"}
+
+
+@pytest.mark.parametrize("waits", ["not", "for a while", "until the stop"])
+def test_the_stop_time_cuts_every_kind_of_test_short(machine, waits):
+    checkout = machine.checkout(SH_TEST + """
+        include(CTest)
+        sh_test(usual "exec sleep 600")
+        sh_test(unlimited "exec sleep 600" TIMEOUT 0)
+        sh_test(long "exec sleep 600" TIMEOUT 500)
+        sh_test(retried "exec sleep 600" TIMEOUT 500 INTERLOCK_RETRIES 3)
+        sh_test(later true DEPENDS usual)
+    """)
+    holder = hold(machine, "--exclusive") if waits != "not" else None
+    stop = time.strftime("%H:%M:%S", time.gmtime(time.time() + 8))
+    run = checkout.start_ctest("-j4", "--stop-time", stop, env={"TZ": "UTC"})
+    if waits == "for a while":
+        checkout.wait_for_blockage("long")
+        machine.post("holder-go")
+        holder.expect(0)
+    cut_short = ["usual", "unlimited", "long", "retried"]
+    assert verdicts(run.expect("red")) == dict.fromkeys(cut_short, "Timeout") and len(rounds(run)) == 4
+    assert checkout.evidence.states == {**dict.fromkeys(cut_short, "timed-out"), "later": "not-run"}
+
+
+def test_a_scripts_second_step_does_not_wait_for_its_first(machine):
+    checkout = machine.checkout(SH_TEST + """
+        add_test(NAME leaks COMMAND sh -c "\\"$@\\" >/dev/null 2>&1 &" sh ${JOB} await:test-over)
+    """)
+    # As in a new build folder, ctest has not read the file that has it finish each run.
+    (checkout.build / "CTestCustom.cmake").unlink()
+    script = start_script(checkout, "set(ENV{INTERLOCK_QUEUE_TIMEOUT} 0)\nctest_test()\nctest_test()").expect(0)
+    assert rounds(script) == {(1, "leaks"): ["Passed", "Passed"]}

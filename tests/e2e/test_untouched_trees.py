@@ -1,0 +1,106 @@
+"""`interlock run` starts ctest in the tree itself, with or without Interlock in it."""
+
+import re
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from support.machine import CMAKE, wait_until
+from support.twins import SH_TEST, verdicts
+
+BLOCKS = "add_test(NAME blocks COMMAND ${JOB} post:in-{WHO} await:go-{WHO})\n"
+
+
+def snapshot(checkout):
+    return {path: (path.is_symlink(), path.lstat().st_mtime_ns, path.read_bytes())
+            for path in checkout.build.iterdir() if path.is_file()}
+
+
+def test_ctest_works_from_the_real_folder(machine):
+    checkout = machine.checkout(SH_TEST + """
+        file(WRITE ${CMAKE_BINARY_DIR}/CTestCustom.ctest [[set(CTEST_CUSTOM_PRE_TEST "touch prepared")]])
+        sh_test(prepared "test -f prepared")
+        sh_test(fails false)
+    """, enable=None)
+    run = checkout.interlock("run", "--", "--output-junit", "results.xml").expect(1)
+    assert verdicts(run) == {"prepared": "Passed", "fails": "Failed"}
+    assert f"Test project {checkout.build}\n" in run.output and (checkout.build / "results.xml").exists()
+    assert "fails" in Path(re.search(r"Output from these tests are in: (.*)", run.output)[1]).read_text()
+
+
+def test_a_dashboard_that_configures_builds_tests_and_covers(machine):
+    checkout = machine.checkout("""
+        enable_language(C)
+        include(CTest)
+        add_executable(m m.c)
+        target_compile_options(m PRIVATE --coverage)
+        target_link_options(m PRIVATE --coverage)
+        add_test(NAME m COMMAND m)
+    """, enable=None, files={"m.c": "int main(void) { return 0; }\n"})
+    run = checkout.interlock("run", "--", *"-T configure -T build -T test -T coverage".split()).expect(0)
+    assert "Percentage Coverage: 100.00%" in run.output
+    assert checkout.evidence.states == {"m": "passed"}
+    assert "INTERLOCK" not in (checkout.build / "CTestTestfile.cmake").read_text()
+
+
+@pytest.mark.parametrize("custom", ["", "file(CREATE_LINK ../custom.cmake ${CMAKE_BINARY_DIR}/CTestCustom.cmake SYMBOLIC)"])
+def test_the_last_run_leaves_the_files_as_they_were(machine, custom):
+    body = BLOCKS + "set_tests_properties(blocks PROPERTIES INTERLOCK_PARALLEL_SAFE ON)\n" + custom
+    checkout = machine.checkout(body, enable=None, files={"custom.cmake": "# no line break"})
+    before = snapshot(checkout)
+    runs = {who: checkout.start_interlock("run", env={"WHO": who}) for who in "ab"}
+    for who in runs:
+        machine.wait_for(f"in-{who}")
+    machine.post("go-plain")
+    assert "Interlock" not in checkout.ctest(env={"WHO": "plain"}).expect(0).output
+    machine.post("go-a")
+    runs["a"].expect(0)
+    runs["b"].signal_group(signal.SIGINT)
+    runs["b"].expect(130)
+    assert snapshot(checkout) == before
+    assert (checkout.source / "custom.cmake").read_text() == "# no line break"
+
+
+@pytest.mark.parametrize("then", ["run", "configure and run"])
+def test_what_a_killed_run_leaves_does_nothing_and_goes_with_the_next(machine, then):
+    checkout = machine.checkout(BLOCKS, enable=None)
+    before = {path: content for path, (_, _, content) in snapshot(checkout).items()}
+    killed = checkout.start_interlock("run", env={"WHO": "a"})
+    machine.wait_for("in-a")
+    killed.signal_group(signal.SIGKILL)
+    wait_until(lambda: checkout.evidence.finished, "the evidence")
+    machine.post("go-b")
+    assert "Interlock" not in checkout.ctest(env={"WHO": "b"}).expect(0).output
+    if then != "run":
+        machine.start([CMAKE, checkout.build]).expect(0)
+    checkout.interlock("run", env={"WHO": "b"}).expect(0)
+    assert {path: content for path, (_, _, content) in snapshot(checkout).items()} == before
+
+
+def test_a_copied_tree_runs_in_its_new_place(machine):
+    checkout = machine.checkout("include(CTest)\nadd_test(here touch ran)", enable=None)
+    old = checkout.build
+    checkout.build = shutil.copytree(old, machine.folder / "copy")
+    checkout.interlock("run").expect(0)
+    assert (checkout.build / "ran").exists() and not (old / "ran").exists()
+
+
+@pytest.mark.parametrize("load", [["--test-load", "1000"], ["--overwrite", "TestLoad=1000"]])
+def test_a_wide_test_fits_under_a_test_load(machine, load):
+    checkout = machine.checkout(SH_TEST + "sh_test(wide true PROCESSORS 1020)")
+    checkout.interlock("run", "--jobs", "900", "--", *load).expect(0)
+
+
+def test_ctest_starts_no_more_tests_with_affinity_than_there_are_slots(machine):
+    checkout = machine.checkout(SH_TEST + "".join(f"sh_test(t{n} true PROCESSOR_AFFINITY ON)\n" for n in range(5)))
+    output = checkout.interlock("run", "--jobs", "2").expect(0).output
+    assert output.partition("Test #")[0].count("Start") == 2
+
+
+def test_a_label_is_not_a_memory_check(machine):
+    checkout = machine.checkout(SH_TEST + "sh_test(t true)")
+    checkout.interlock("run", "--slurm", "2", "--dry-run", "--", "-LE", "memcheck").expect(0)
+    refused = checkout.interlock("run", "--slurm", "2", "--dry-run", "--", "-T", "MemCheck").expect(2)
+    assert "memory check" in refused.output
