@@ -15,12 +15,22 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 class AttachedFile {
  public:
-  static AttachedFile test_file(const fs::path& start) { return {start / kTestFile, "tests", true}; }
+  static AttachedFile test_file(const fs::path& start) {
+    return {start / kTestFile, "  include(\"$ENV{" + variable() + "}.tests\" OPTIONAL)\n"};
+  }
 
   // CTest reads the .ctest file only where there is no .cmake file.
   static AttachedFile custom_file(const fs::path& start) {
     const bool is_older = !fs::exists(start / "CTestCustom.cmake") && fs::exists(start / "CTestCustom.ctest");
-    return {start / (is_older ? "CTestCustom.ctest" : "CTestCustom.cmake"), "custom", false};
+    // Ours has to come after the project's settings, even if those end with return().
+    return {start / (is_older ? "CTestCustom.ctest" : "CTestCustom.cmake"),
+            "  set(_interlock_attached TRUE)\n"
+            "  include(\"${CMAKE_CURRENT_LIST_FILE}\" OPTIONAL)\n"
+            "  unset(_interlock_attached)\n"
+            "  include(\"$ENV{" +
+                variable() +
+                "}.custom\" OPTIONAL)\n"
+                "  return()\n"};
   }
 
   void add_lines() const {
@@ -32,16 +42,16 @@ class AttachedFile {
     std::error_code no_original;
     fs::create_hard_link(path_, original_, no_original);
     const std::size_t top = content.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
-    write_file(path_, content.insert(at_top_ ? top : content.size(), lines_));
+    write_file(path_, content.insert(top, lines_));
   }
 
   void remove_lines() const {
     std::string content = read();
     if (const auto at = content.find(lines_); at != std::string::npos) {
       content.erase(at, lines_.size());
-      if (fs::exists(original_) && read_file(original_) == content) {
+      if (fs::is_symlink(original_) || (fs::exists(original_) && read_file(original_) == content)) {
         replace_path(original_, path_);
-      } else if (content.empty() && !at_top_) {
+      } else if (content.empty() && path_.filename() != kTestFile) {
         fs::remove(path_);
       } else {
         write_file(path_, content);
@@ -51,22 +61,20 @@ class AttachedFile {
   }
 
  private:
-  AttachedFile(fs::path path, std::string_view kind, bool at_top)
+  static std::string variable() { return kRunRequestVariable; }
+
+  AttachedFile(fs::path path, std::string_view code)
       : path_(std::move(path)),
         original_(path_.parent_path() / ("." + path_.filename().string() + ".interlock")),
-        lines_(fmt::format("\n# For `interlock run`, which takes these lines out again.\n"
-                           "if(DEFINED ENV{{{0}}})\n"
-                           "  include(\"$ENV{{{0}}}.{1}\" OPTIONAL)\n"
-                           "endif()\n",
-                           kRunRequestVariable, kind)),
-        at_top_(at_top) {}
+        lines_(fmt::format("# For `interlock run`, which takes these lines out again.\n"
+                           "if(DEFINED ENV{{{}}} AND NOT _interlock_attached)\n{}endif()\n",
+                           variable(), code)) {}
 
   std::string read() const { return fs::exists(path_) ? read_file(path_) : ""; }
 
   fs::path path_;
   fs::path original_;  ///< Another name for the file as it was
   std::string lines_;
-  bool at_top_;
 };
 
 }  // namespace

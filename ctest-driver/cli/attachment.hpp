@@ -7,7 +7,7 @@
 
 /// ctest takes its logs, coverage and relative paths from the folder in which it reads the tests, so it has
 /// to start in the real tree, and only a file there can load the hook. For a tree without Interlock,
-/// `interlock run` adds a few lines to two of its files. They do nothing in any ctest that it did not start.
+/// `interlock run` adds a few lines to two of its files. They do nothing in a ctest that is not beneath it.
 namespace interlock {
 
 /// Keeps those lines in the tree. The last one to go puts the files back as they were.

@@ -55,7 +55,7 @@ void ensure_code_model(const BuildTree& tree, const std::string& configuration) 
 
 void build_for(const TreeChoice& choice, const BuildTree& tree) {
   ensure_code_model(tree, choice.configuration);
-  auto recording = record_tests(tree, choice.configuration);
+  auto recording = choice.record(tree);
   std::set<std::string> undiscovered;
   for (const auto& test : recording.tests) {
     add_placeholder_target(undiscovered, test.name);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/environment.hpp"
@@ -81,14 +82,24 @@ int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bo
   const ScratchFolder scratch;
   CtestChild child;
   request.address = child.address();
+  request.caller = token_of(own_process());
   write_run_request(request, scratch.path() / "request");
   if (!tree.enabled) {
     write_attached_code(tree, scratch.path() / "request");
     attach(tree);
   }
+  const bool has_preset = std::ranges::any_of(
+      arguments, [](const auto& word) { return word == "--preset" || word.starts_with("--preset="); });
+  // Beside a preset, --test-dir would change which dashboard settings apply.
+  if (!has_preset) {
+    arguments.insert(arguments.begin(), {"--test-dir", tree.start.string()});
+  }
   // A preset, or the settings of a tree that has been copied, would take ctest to another folder.
-  arguments.insert(arguments.begin(), {tree.ctest, "--test-dir", tree.start.string(), "--overwrite",
-                                       "BuildDirectory=" + tree.start.generic_string()});
+  if (has_preset || fs::exists(tree.start / "DartConfiguration.tcl") ||
+      fs::exists(tree.start / "CTestConfiguration.ini")) {
+    arguments.insert(arguments.begin(), {"--overwrite", "BuildDirectory=" + tree.start.generic_string()});
+  }
+  arguments.insert(arguments.begin(), tree.ctest);
   Spawn ctest{arguments, own_environment(), "", process_traits(), inherited_handles(), true};
   set_variable(ctest.environment, kRunRequestVariable, (scratch.path() / "request").string());
   set_variable(ctest.environment, "PWD", fs::current_path().string());

@@ -20,6 +20,7 @@
 #include "model/cmake_text.hpp"
 #include "model/discovery.hpp"
 #include "model/settings.hpp"
+#include "platform/process_search.hpp"
 #include "supervise/guardian.hpp"
 
 namespace interlock {
@@ -49,6 +50,15 @@ std::string choose_mode(const CtestCall& call) {
   return memcheck ? kModeMemcheck : kModeLaunch;
 }
 
+// A ctest that the run's own starts, as from a dashboard's build step, inherits a request that is not for it.
+bool is_for_another_ctest(const RunRequest& request, const CtestCall& call) {
+  const auto above = ancestors_of(parent_process());
+  const auto caller = std::ranges::find(above, request.caller, token_of);
+  return caller != above.end() && std::any_of(above.begin(), caller, [&](ProcessId process) {
+           return program_of(process) == call.program;
+         });
+}
+
 int begin_hook(const Strings& arguments) {
   const auto call =
       CtestCall::of_process(parent_process(), fs::current_path(), CmakeVersion::parse(arguments.at(0)));
@@ -60,7 +70,12 @@ int begin_hook(const Strings& arguments) {
       environment_value(kRecordOnlyVariable)
           .value_or(
               (fs::current_path() / "Testing/Temporary" / ("Interlock-" + random_hex(16))).generic_string());
-  const bool native = mode != kModeRecord && mode != kModeLaunch && !is_narrowed(read_run_request());
+  auto request = read_run_request();
+  if (request && is_for_another_ctest(*request, call)) {
+    request.reset();
+    fmt::print("{}", cmake_call("unset", {fmt::format("ENV{{{}}}", kRunRequestVariable)}));
+  }
+  const bool native = mode != kModeRecord && mode != kModeLaunch && !is_narrowed(request);
   fmt::print("{}{}{}{}{}{}", cmake_call("set", {"_il", "<" + random_hex(10) + ">"}),
              cmake_call("set", {"_interlock_recording_file", file}),
              cmake_call("set", {"_interlock_first_folder", fs::current_path().generic_string()}),

@@ -80,11 +80,11 @@ void check_slurm_use(const RunOptions& options, const CtestArguments& given, con
 }
 
 // With one slot, tests that declare nothing keep CTest's serial order, on which they may rely.
-int slots_for_ctest(const PlannedRun& run, const CtestArguments& given, RunRequest& request) {
+int slots_for_ctest(const PlannedRun& run, RunRequest& request) {
   // CTest hands out processors, and looks at the load, as it starts a launcher. A job must then not wait for
   // a slot.
   const auto has_affinity = [&](const Step& step) { return run.test_of(step).flag("PROCESSOR_AFFINITY"); };
-  if (given.has("--test-load") || std::ranges::any_of(run.plan.steps, has_affinity)) {
+  if (run.options.has_test_load || std::ranges::any_of(run.plan.steps, has_affinity)) {
     return request.slots;
   }
   const auto ungoverned = std::ranges::count_if(run.plan.steps, [](const Step& step) {
@@ -116,15 +116,17 @@ Strings selected_ids(const PlannedRun& run) {
 int run_jobs(const RunOptions& options) {
   const TreeChoice& choice = options.choice;
   const BuildTree tree = open_build_tree(choice.test_dir);
-  Recording recording = record_tests(tree, choice.configuration);
+  Recording recording = choice.record(tree);
   const CmakeVersion version = recording.version;
   const CtestArguments given(choice.ctest_arguments, version);
   check_run_options(options, given);
   const auto timeout = seconds_option("--timeout", options.timeout);
   const auto queue_timeout = seconds_option("--queue-timeout", options.queue_timeout);
   if (options.build && !options.dry_run) {
-    build_for(choice, tree);
-    recording = record_tests(tree, choice.configuration);
+    TreeChoice configured = choice;
+    configured.configuration = recording.configuration;  // A preset may have set it
+    build_for(configured, tree);
+    recording = choice.record(tree);
   }
   auto run = choice.plan(tree, std::move(recording));
   check_slurm_use(options, given, *run);
@@ -143,7 +145,7 @@ int run_jobs(const RunOptions& options) {
   request.fail_on_flaky = options.fail_on_flaky;
   request.evidence_dir = options.evidence_dir.empty() ? "" : fs::absolute(options.evidence_dir).string();
   const bool native = !choice.slurm_tasks && (run->options.listing || ctest_starts_the_tests(*run));
-  Strings arguments{"-j", std::to_string(native ? request.slots : slots_for_ctest(*run, given, request))};
+  Strings arguments{"-j", std::to_string(native ? request.slots : slots_for_ctest(*run, request))};
   if (!choice.configuration.empty()) {
     arguments.insert(arguments.end(), {"-C", choice.configuration});
   }

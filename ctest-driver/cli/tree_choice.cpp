@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 #include <unordered_set>
 
 #include "base/json.hpp"
@@ -35,6 +36,11 @@ void check_sharding(const TreeChoice& choice, const CtestOptions& options) {
   if (!choice.shard.empty() || options.listing) {
     throw UsageError("--slurm runs every shard, so it goes with neither --shard nor a listing");
   }
+}
+
+CtestCall call_for(const TreeChoice& choice, const BuildTree& tree, CmakeVersion version) {
+  return {tree.ctest,        {choice.ctest_arguments, version}, own_environment(), tree.start, version,
+          fs::current_path()};
 }
 
 Shard parse_shard(const std::string& text) {
@@ -131,23 +137,23 @@ std::vector<Option> TreeChoice::selecting_options(const std::vector<Option>& mor
   return options;
 }
 
+Recording TreeChoice::record(const BuildTree& tree) const {
+  // The recording will tell the version. Every version spells a preset as the newest does.
+  return record_tests(tree, configuration, probe_with_preset(call_for(*this, tree, {INT_MAX, 0})));
+}
+
 Split TreeChoice::split(const Graph& graph, const Indexes& selected, int count) const {
   return split_into_shards(graph, selected, static_cast<std::size_t>(count),
                            durations.empty() ? Durations() : read_durations(durations));
 }
 
 std::unique_ptr<PlannedRun> TreeChoice::plan(const BuildTree& tree, Recording recording) const {
-  RunRequest request{.start = tree.start.string(), .slots = slots.value_or(1)};
+  RunRequest request{.slots = slots.value_or(1)};
   if (request.slots < 1 || request.slots > kMaxSlots) {
     throw UsageError(
         fmt::format("--jobs takes a number from 1 to the limit of {}, not {}", kMaxSlots, request.slots));
   }
-  auto options = read_ctest_options({tree.ctest,
-                                     {ctest_arguments, recording.version},
-                                     own_environment(),
-                                     tree.start,
-                                     recording.version,
-                                     fs::current_path()});
+  auto options = read_ctest_options(call_for(*this, tree, recording.version));
   check_sharding(*this, options);
   // This machine's size says nothing of the nodes'.
   options.listing = options.listing || slurm_tasks;

@@ -31,11 +31,12 @@ struct TreeChoice {
   /// Those, and the ones that select jobs.
   std::vector<Option> selecting_options(const std::vector<Option>& more);
 
+  /// Reads the tests as the run will, in the configuration and environment of any preset.
+  Recording record(const BuildTree& tree) const;
+
   /// Plans the chosen jobs without starting anything. Throws UsageError for a bad choice or a bad plan.
   std::unique_ptr<PlannedRun> plan(const BuildTree& tree, Recording recording) const;
-  std::unique_ptr<PlannedRun> plan(const BuildTree& tree) const {
-    return plan(tree, record_tests(tree, configuration));
-  }
+  std::unique_ptr<PlannedRun> plan(const BuildTree& tree) const { return plan(tree, record(tree)); }
 
   Split split(const Graph& graph, const Indexes& selected, int count) const;
 };

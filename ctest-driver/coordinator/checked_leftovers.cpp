@@ -65,8 +65,10 @@ std::vector<EffectiveClaim> CheckedLeftovers::claims_of(std::size_t step, bool i
   for (const EffectiveClaim& claim : test.claims) {
     if (std::ranges::count(test.job->policy().claims, claim.resource, &Claim::resource) > 0 ||
         (is_patient && (claim.kept || (ends_at_once && may_outlast_check(claim))))) {
-      claims.push_back(
-          {plan_.may_be_serial ? as_in_serial_run(claim, *test.job) : Claim(claim), claim.origin});
+      claims.push_back(claim);
+      if (plan_.may_be_serial) {
+        make_serial(claims.back(), *test.job);
+      }
     }
   }
   return claims;

@@ -22,6 +22,7 @@ class CheckedLeftovers {
   /// It names the processes that keep them. Waiters do not give up while those work, nor before the patience
   /// has run out.
   const HeartbeatRecord& heartbeat() const { return heartbeat_; }
+  std::vector<ProcessId> ids() const { return ids_in(keepers_); }
   /// Those of them that keep Interlock claims.
   std::vector<ProcessToken> on_interlock_claims() const;
 

@@ -14,6 +14,7 @@
 #include "evidence/folder.hpp"
 #include "lease/heartbeat.hpp"
 #include "model/cmake_text.hpp"
+#include "model/program_lookup.hpp"
 #include "model/settings.hpp"
 #include "platform/signals.hpp"
 #include "supervise/sweep.hpp"
@@ -92,13 +93,26 @@ class Coordinator {
     return code;
   }
 
+  // One that ctest has only just forked is still ctest's program.
+  std::ptrdiff_t count_launchers() const {
+    return std::ranges::count_if(sample_trees({ctest_}), [&](const ProcessSample& process) {
+      try {
+        const fs::path program = program_of(process.id);
+        return process.token != ctest_ && (program == run_->options.probe.command.front() ||
+                                           program.filename() == fs::path(launcher_path()).filename());
+      } catch (const std::exception&) {
+        return false;  // It has ended, or is another user's
+      }
+    });
+  }
+
   // CTest starts all the tests that it can in one go. If two are taken together, neither
   // has to claim as in a serial run.
   void await_second_launcher() {
-    const Micros patient_until = steady_now() + 2 * kSecond;
+    const Micros patient_until = steady_now() + kLauncherPatience;
     const auto has_spoken = [](const Channel& caller) { return wait_readable(caller.handle(), 0); };
     while (std::ranges::count_if(callers_, has_spoken) < 2 && steady_now() < patient_until &&
-           (!is_asleep(ctest_) || sample_trees({ctest_}).size() > 2)) {
+           (!is_asleep(ctest_) || count_launchers() > 1)) {
       Poller().wait(kMillisecond);
       accept_callers();
     }

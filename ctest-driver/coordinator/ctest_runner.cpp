@@ -125,7 +125,8 @@ void CtestRunner::service(const Poller& poller) {
     }
     if (poller.ready(launch.handle()) && launch.poll_launcher()) {
       abandon(launch);
-    } else if (steady_now() >= run_.options.stop_time && open_launch(launch.step) == &launch) {
+    } else if (steady_now() >= run_.options.stop_time && open_launch(launch.step) == &launch &&
+               !(launch.is_running() && launch.rules.match_lifts_stop_time)) {
       executor_.feed(input::Abandoned{launch.step, {JobState::TimedOut, kPastStopTime}});
     }
   }

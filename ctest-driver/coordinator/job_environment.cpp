@@ -35,7 +35,8 @@ bool has_named_items(const Resource& resource) {
   return !resource.variable.empty() || resource.pool.naming != "counted";
 }
 
-void pass_groups(Strings& environment, const ResourceGroups& groups, const Grants& grants) {
+void pass_groups(Strings& environment, const ResourceGroups& groups, const Grants& grants,
+                 const Resources& resources) {
   std::vector<std::map<std::string, Strings>> given(groups.count);
   std::map<std::string, std::size_t> taken;
   for (const auto& demand : groups.demands) {
@@ -54,8 +55,13 @@ void pass_groups(Strings& environment, const ResourceGroups& groups, const Grant
     Strings types;
     for (const auto& [type, shares] : given[group]) {
       types.push_back(type);
-      set_variable(environment, fmt::format("{}{}_{}", kGroupPrefix, group, upper_case(type)),
-                   join(shares, ";"));
+      const auto name = fmt::format("{}{}_{}", kGroupPrefix, group, upper_case(type));
+      // Only CTest knows the id of a resource that is merely counted.
+      const auto resource = resources.find("host:" + type);
+      if (resource == resources.end() || has_named_items(resource->second) ||
+          !find_variable(environment, name)) {
+        set_variable(environment, name, join(shares, ";"));
+      }
     }
     if (const auto name = fmt::format("{}{}", kGroupPrefix, group); !find_variable(environment, name)) {
       set_variable(environment, name, join(types, ","));
@@ -94,7 +100,7 @@ void tidy_for_test(Strings& environment, const PlannedRun& run, const Step& step
     std::erase_if(environment, [](const std::string& entry) { return entry.starts_with(kGroupPrefix); });
   }
   if (!step.job->native.groups.empty()) {
-    pass_groups(environment, resource_groups_of(run.test_of(step)), grants);
+    pass_groups(environment, resource_groups_of(run.test_of(step)), grants, run.tree.graph.resources);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file.hpp"
 #include "launcher/protocol.hpp"
 #include "platform/poller.hpp"
 #include "platform/signals.hpp"
@@ -49,6 +50,9 @@ AttemptRules Launch::attempt_rules() const {
     attempt.timeout = 0;
     attempt.timed_by_runner = true;
   }
+  if (const Micros left = std::max<Micros>(1, stop_time_ - steady_now()); rules.match_lifts_stop_time) {
+    attempt.timeout = attempt.timeout > 0 ? std::min(attempt.timeout, left) : left;
+  }
   if (rounds_.clock_restarted) {
     attempt.restart_clock_on.clear();
   }
@@ -75,9 +79,10 @@ void Launch::mark_wait() {
 void Launch::mark_start() {
   constexpr Micros kNoticeable = 50 * kMillisecond;
   if (rules.marker == Marker::AtGrant && !rounds_.marker_spent &&
-      (rules.attempt.timeout > 0 || (retries_used == 0 && steady_now() - arrived_ > kNoticeable))) {
+      (rules.attempt.timeout > 0 || rules.match_lifts_stop_time ||
+       (retries_used == 0 && steady_now() - arrived_ > kNoticeable))) {
     write_marker();
-    timer_runs_ = true;
+    timer_runs_ = !rules.match_lifts_stop_time;
   }
   started_ = steady_now();
   running_ = true;
@@ -85,9 +90,14 @@ void Launch::mark_start() {
 
 bool Launch::poll_launcher() {
   while (const auto message = launcher_.poll()) {
-    signal_received_ = std::stoi(message->parts.at(1));
+    if (message->parts.at(0) == launch::kTimerRanOut) {
+      // Unless CTest alone knows the timeout, the guardian has acted already.
+      timed_out_by_ctest_ = rules.timeout_hidden && timer_runs_;
+    } else {
+      signal_received_ = std::stoi(message->parts.at(1));
+    }
   }
-  return launcher_.closed() || signal_received_ != 0;
+  return launcher_.closed() || signal_received_ != 0 || timed_out_by_ctest_;
 }
 
 bool Launch::is_quiet() const {
@@ -108,7 +118,8 @@ bool Launch::killed_by_timer() const {
   const bool overdue = rules.attempt.timeout > 0 && steady_now() - started_ >= rules.attempt.timeout;
   // A timer that began with the launch may be ahead of the job's clock by any amount.
   const bool ran_out = running_ && (rules.marker == Marker::OnWait || overdue) && timer_runs_;
-  return (ran_out || timer_keeps_stop_time()) && launcher_.closed() && signal_received_ == 0;
+  return timed_out_by_ctest_ ||
+         ((ran_out || timer_keeps_stop_time()) && launcher_.closed() && signal_received_ == 0);
 }
 
 // We know the stop time to within a second.
@@ -117,7 +128,11 @@ bool Launch::timer_keeps_stop_time() const {
 }
 
 bool Launch::can_report_timeout() const {
-  return timer_runs_ || (rules.marker == Marker::AtExpiry && !rounds_.marker_spent);
+  // CTest stops reading half a second after the marker.
+  constexpr std::uintmax_t kQuicklyRead = std::uintmax_t{2} << 20;
+  std::error_code none;
+  const bool is_long = fs::file_size(rules.attempt.held_back, none) > kQuicklyRead && !none;
+  return timer_runs_ || (rules.marker == Marker::AtExpiry && !rounds_.marker_spent && !is_long);
 }
 
 void Launch::note_attempt(GuardianReport report) {

@@ -34,7 +34,7 @@ class Launch {
   void mark_wait();
   void mark_start();
 
-  /// Reads what the launcher has said, and returns whether it has gone.
+  /// Reads what the launcher has said, and returns whether it has gone or CTest has timed it out.
   bool poll_launcher();
   /// It is there, with nothing to say. This reads nothing.
   bool is_quiet() const;
@@ -80,6 +80,7 @@ class Launch {
   bool replied_ = false;
   GuardianReport last_report_;
   bool timer_runs_ = false;  ///< CTest's timer trails the job's clock
+  bool timed_out_by_ctest_ = false;
   int signal_received_ = 0;
   std::string text_;
 };

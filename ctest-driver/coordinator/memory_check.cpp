@@ -22,7 +22,7 @@ namespace interlock {
 namespace {
 
 constexpr const char* kCheckName = "memory check";
-constexpr std::size_t kMostNamed = 20;
+constexpr std::size_t kMostProcessesNamed = 20;
 constexpr const char* kInterrupted = "ctest was interrupted";
 
 // The project's lease, taken alone, covers those on single tests.
@@ -270,7 +270,7 @@ class MemoryCheck final : public Runner {
     std::string summary = evidence_->summary();
     if (stays_for_leftovers()) {
       summary += fmt::format("interlock: the memory check keeps some of its leases, since {}\n",
-                             leftovers_text(ids_in(sample_trees(heartbeat_.processes)), kMostNamed));
+                             leftovers_text(leftovers_->ids(), kMostProcessesNamed));
     }
     const bool intact = evidence_->failure().empty() && executor_.failure().empty();
     post_test_.send({{intact ? "0" : "1", intact && run_->options.quiet ? "" : summary}});

@@ -84,6 +84,7 @@ class LaunchedForm {
         predecessors_(serial_predecessors(run)) {}
 
   std::string code() {
+    find_missing_programs();
     std::string code = exclusion_.spec_code();
     std::size_t next = 0;
     for (const std::size_t job : run_.selection.numbered()) {
@@ -99,15 +100,14 @@ class LaunchedForm {
       const bool labels_matter = selected || run_.options.filters_by_label || has_namesake;
       add_selecting_properties(properties, job, labels_matter);
       if (selected) {
-        command[1] = missing_.command_for(test.command[0], run_.tree.directory_of(job), has_namesake)
-                         .value_or(launcher_);
+        command[1] = stand_ins_.contains(job) ? stand_ins_.at(job) : launcher_;
         command.insert(command.end(), {address_, std::to_string(next)});
         command.insert(command.end(), test.command.begin(), test.command.end());
         add_running_properties(properties, next++);
       } else if (has_namesake) {
-        add_own_properties(properties, job, false);  // They also reach the earlier tests of its name
+        add_own_properties(properties, job);  // They also reach the earlier tests of its name
       }
-      if (selected || labels_.moves_tests()) {
+      if (selected || labels_.moves_tests() || mirrored_.contains(test.name)) {
         add_directory(properties, job);
       }
       code += cmake_call("_add_test",
@@ -121,13 +121,27 @@ class LaunchedForm {
   }
 
  private:
+  void find_missing_programs() {
+    for (const std::size_t job : run_.selection.selected) {
+      const RecordedTest& test = run_.tree.tests[job];
+      const std::string directory = run_.tree.directory_of(job);
+      const auto known = mirrored_.find(test.name);
+      const fs::path started_in = known == mirrored_.end() ? directory : known->second;
+      if (auto command = directory.empty() ? std::nullopt
+                                           : missing_.command_for(test.command[0], directory, started_in)) {
+        stand_ins_[job] = std::move(*command);
+        mirrored_.emplace(test.name, directory);
+      }
+    }
+  }
+
   std::string placeholder_for(std::size_t job) const {
     std::string code = cmake_call("_add_test", {kPlaceholderName, std::string(kNotAvailable)});
     // As in a whole run, a test's properties also reach the earlier tests of its name.
     Strings properties{run_.tree.tests[job].name, "PROPERTIES"};
     if (run_.tree.graph.jobs[job].has_namesake) {
       add_selecting_properties(properties, job, true);
-      add_own_properties(properties, job, false);
+      add_own_properties(properties, job);
     }
     return properties.size() > 2 ? code + cmake_call("_set_tests_properties", properties) : code;
   }
@@ -152,9 +166,9 @@ class LaunchedForm {
   }
 
   // The guardian judges and times the job, so CTest must not reinterpret the launcher's exit.
-  bool stays_with_ctest(const std::string& key, bool with_signal) const {
+  bool stays_with_ctest(const std::string& key) const {
     if (key.starts_with("TIMEOUT")) {
-      return with_signal && key.starts_with("TIMEOUT_SIGNAL_");
+      return key.starts_with("TIMEOUT_SIGNAL_");
     }
     if (key == "RESOURCE_GROUPS") {
       return run_.tree.project_has_spec() || run_.options.hidden();
@@ -164,22 +178,25 @@ class LaunchedForm {
            key != "WORKING_DIRECTORY" && key != "_BACKTRACE_TRIPLES" && key != "DEF_SOURCE_LINE";
   }
 
-  void add_own_properties(Strings& properties, std::size_t job, bool with_signal) const {
+  void add_own_properties(Strings& properties, std::size_t job) const {
     for (const auto& [key, value] : own_properties(run_.tree.tests[job])) {
-      if (key == "REQUIRED_FILES" && run_.tree.graph.jobs[job].has_namesake) {
-        // CTest knows only the working directory of the last test of a name.
+      if (key == "REQUIRED_FILES" && (run_.tree.graph.jobs[job].has_namesake || stand_ins_.contains(job))) {
+        // CTest's working directory is then not the test's own.
         for (const auto& file : expand_list(value)) {
           const auto path = fs::path(run_.tree.directory_of(job)) / file;
           properties.insert(properties.end(), {key, make_list({path.generic_string()})});
         }
-      } else if (stays_with_ctest(key, with_signal)) {
+      } else if (stays_with_ctest(key)) {
         properties.insert(properties.end(), {key, value});
       }
     }
   }
 
   void add_directory(Strings& properties, std::size_t job) const {
-    const auto directory = run_.tree.directory_of(job) + (labels_.moves_tests() ? "/." : "");
+    const auto mirrored = mirrored_.find(run_.tree.tests[job].name);
+    const auto directory =
+        (mirrored == mirrored_.end() ? run_.tree.directory_of(job) : missing_.mirror_of(mirrored->second)) +
+        (labels_.moves_tests() ? "/." : "");
     if (directory != ctest_folder_) {
       properties.insert(properties.end(), {"WORKING_DIRECTORY", directory});
     }
@@ -188,7 +205,7 @@ class LaunchedForm {
   void add_running_properties(Strings& properties, std::size_t at) {
     const Step& step = run_.plan.steps[at];
     const TestRules rules = rules_of(run_, step);
-    add_own_properties(properties, step.index_in_graph, rules.invalid || !rules.timeout_hidden);
+    add_own_properties(properties, step.index_in_graph);
     add_clock_properties(properties, rules, run_.options);
     add_policy_properties(properties, run_, step);
     exclusion_.add_to(properties, step);
@@ -218,6 +235,9 @@ class LaunchedForm {
   const NativeExclusion exclusion_;
   const std::vector<double> costs_;
   const std::vector<const Job*> predecessors_;
+  std::map<std::size_t, std::string> stand_ins_;  ///< By job, the commands of those whose program is missing
+  /// The directories in whose mirrors those start. Tests of one name share a working directory.
+  std::map<std::string_view, std::string> mirrored_;
 };
 
 }  // namespace

@@ -1,77 +1,76 @@
 #include "emit/missing_programs.hpp"
 
+#include <algorithm>
+
 #include "model/program_lookup.hpp"
 #include "platform/files.hpp"
 #include "platform/process.hpp"
 
 namespace interlock {
 
-MissingPrograms::~MissingPrograms() {
-  for (auto path = made_.rbegin(); path != made_.rend(); ++path) {
-    std::error_code in_use;
-    fs::remove(*path, in_use);
-  }
-}
-
 std::optional<std::string> MissingPrograms::command_for(const std::string& program,
-                                                        const std::string& directory, bool from_anywhere) {
-  Key key{program, directory};
-  if (program == kNotAvailable || key == last_found_) {
+                                                        const std::string& directory,
+                                                        const fs::path& started_in) {
+  Wanted wanted{program, directory};
+  if (program == kNotAvailable || wanted == last_found_) {
     return std::nullopt;
   }
-  if (!commands_.contains(key)) {
-    const auto found = find_test_program(program, directory, configuration_);
-    if (found && may_be_run(*found)) {
-      last_found_ = std::move(key);
-      return std::nullopt;
-    }
-    fs::path& command = commands_[key] = program + " " + program_suffix();
-    if (found) {
-      // CTest has to fail to start something, and the program's own folder may be among the sources.
-      if (!scratch_) {
-        scratch_.emplace(scratch_parent_);
-      }
-      command = scratch_->path() / std::to_string(commands_.size()) / fs::path(program).filename();
-      fs::create_directory(command.parent_path());
-      create_new_file(command);
-    } else if (std::error_code unreadable; fs::is_symlink(directory / command, unreadable)) {
-      fs::remove(directory / command, unreadable);  // A run that was killed has left it
-    }
+  if (const auto found = find_test_program(program, directory, configuration_); found && may_be_run(*found)) {
+    last_found_ = std::move(wanted);
+    return std::nullopt;
   }
-  return (from_anywhere ? directory / commands_[key] : commands_[key]).generic_string();
+  // The mirror lacks the folders that a ".." would leave again.
+  const fs::path path = started_in == directory ? fs::path(program) : fs::path(directory) / program;
+  const bool climbs = std::count(path.begin(), path.end(), fs::path("..")) > 0;
+  const fs::path command = (climbs ? path.lexically_normal() : path).string() + " " + program_suffix();
+  const fs::path place = in_mirror(started_in / command.relative_path());
+  if (missing_.emplace(place, wanted).second) {
+    update(place, wanted);
+  }
+  return command.generic_string();
 }
 
-bool MissingPrograms::link_to_launcher(const fs::path& place) {
-  std::error_code failed;
-  if (fs::is_symlink(place, failed)) {
-    return true;
-  }
-  fs::path folder;
-  for (const fs::path& part : place.parent_path()) {
-    if (fs::create_directory(folder /= part, failed)) {
-      made_.push_back(folder);
+fs::path MissingPrograms::in_mirror(const fs::path& path) {
+  if (!scratch_) {
+    scratch_.emplace(scratch_parent_);
+    // As text, each ".." takes one name off, down to the root. The system instead follows the link, and
+    // climbs back to the mirror.
+    way_in_ = scratch_->path() / "link";
+    fs::path deep = "mirror";
+    const fs::path names = way_in_.lexically_normal().relative_path();
+    for (auto left = std::distance(names.begin(), names.end()); left > 0; --left) {
+      deep /= ".d";
+      way_in_ /= "..";
     }
+    fs::create_directories(scratch_->path() / deep);
+    fs::create_directory_symlink(deep, scratch_->path() / "link");
   }
-  if (scratch_ && place.parent_path().parent_path() == scratch_->path()) {
-    fs::remove(place, failed);
-  }
-  fs::create_symlink(launcher_path(), place, failed);
-  if (!failed) {
-    made_.push_back(place);
-  }
-  return !failed;
+  return scratch_->path() / "mirror" / path.lexically_normal().relative_path();
 }
 
-// Each link is checked every time, since another run in the tree may have made it and ended.
+std::string MissingPrograms::mirror_of(const fs::path& directory) {
+  fs::create_directories(in_mirror(directory));
+  return (way_in_ / directory.lexically_normal().relative_path()).generic_string();
+}
+
+bool MissingPrograms::update(const fs::path& place, const Wanted& wanted) const {
+  const auto found = find_test_program(wanted.program, wanted.directory, configuration_);
+  if (!found) {
+    return false;
+  }
+  fs::create_directories(place.parent_path());
+  if (!may_be_run(*found)) {
+    create_new_file(place);
+    return false;
+  }
+  const fs::path draft = scratch_->path() / "launcher";
+  fs::create_symlink(launcher_path(), draft);
+  replace_path(draft, place);
+  return true;
+}
+
 void MissingPrograms::look_again() {
-  for (const auto& [key, command] : commands_) {
-    const auto& [program, directory] = key;
-    const auto found = find_test_program(program, directory, configuration_);
-    // CTest also looks for an absolute path beneath the working directory.
-    if (found && may_be_run(*found) && !link_to_launcher(directory / command)) {
-      link_to_launcher(directory / command.relative_path());
-    }
-  }
+  std::erase_if(missing_, [&](const auto& entry) { return update(entry.first, entry.second); });
 }
 
 }  // namespace interlock

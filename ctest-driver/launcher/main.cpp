@@ -53,20 +53,20 @@ void request_launch(const Channel& coordinator, const std::vector<std::string>& 
   coordinator.send(request);
 }
 
-// CTest signals a test only when its timer runs out. The job's guardian keeps the same time, so that is no
-// reason to stop.
+// CTest signals a test only when its timer runs out. The launcher then stays for the job's last output.
 class Signals {
  public:
   const Handle& handle() const { return signals_.handle(); }
   bool timer_ran_out() const { return timer_ran_out_; }
 
   /// Zero if there is none.
-  int take_stop() {
+  int take_stop(const Channel& coordinator) {
     while (const auto received = signals_.take()) {
       if (!received->from_parent) {
         return received->signal;
       }
       timer_ran_out_ = true;
+      coordinator.send({{std::string(launch::kTimerRanOut)}});
     }
     return 0;
   }
@@ -112,14 +112,14 @@ int launch_job(const std::vector<std::string>& arguments) {
     poller.add(coordinator.handle());
     poller.add(signals.handle());
     poller.wait(kForever);
-    if (const int signal = poller.ready(signals.handle()) ? signals.take_stop() : 0; signal != 0) {
+    if (const int signal = poller.ready(signals.handle()) ? signals.take_stop(coordinator) : 0; signal != 0) {
       report_signal(coordinator, signal);
     }
     while (const auto message = coordinator.poll()) {
       if (message->parts.at(0) != launch::kAskSignal) {
         return end_as_told(message->parts, signals);
       }
-      report_signal(coordinator, signals.take_stop());
+      report_signal(coordinator, signals.take_stop(coordinator));
     }
   }
   return fail("the run's coordinator is gone, so this test has no result");

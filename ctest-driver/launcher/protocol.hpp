@@ -13,6 +13,9 @@ enum RequestPart : std::size_t { kVerb, kStep, kTraits, kCommandSize, kCommand }
 /// The launcher got the signal whose number follows, and is about to die of it.
 constexpr std::string_view kSignalled = "signalled";
 
+/// CTest has sent the launcher the test's timeout signal.
+constexpr std::string_view kTimerRanOut = "timer";
+
 /// The coordinator asks whether it has had a signal. If not, it answers kSignalled with the number 0.
 constexpr std::string_view kAskSignal = "ask-signal";
 

@@ -5,7 +5,7 @@
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "model/cmake_text.hpp"
-#include "process/capture.hpp"
+#include "platform/process.hpp"
 
 namespace interlock {
 namespace {
@@ -87,19 +87,17 @@ std::string hook_loading_code(const BuildTree& tree) {
          "endif()\ncmake_policy(POP)\n";
 }
 
-Recording record_tests(const BuildTree& tree, const std::string& configuration) {
+Recording record_tests(const BuildTree& tree, const std::string& configuration,
+                       std::optional<CtestProbe> probe) {
   const ScratchFolder scratch;
   // In the tree itself, a listing would overwrite the log of the last run.
   write_file(scratch.path() / kTestFile, hook_loading_code(tree) + "subdirs(\"${_interlock_start}\")\n");
   const auto file = scratch.path() / "recording";
-  auto environment = own_environment();
-  set_variable(environment, kRecordOnlyVariable, file.string());
-  Strings command{tree.ctest, "-N"};
-  if (!configuration.empty()) {
-    command.insert(command.end(), {"-C", configuration});
-  }
-  const auto listing = capture(command, environment, scratch.path().string());
-  if (!listing.succeeded() || !fs::exists(file)) {
+  probe = probe.value_or(CtestProbe{{tree.ctest}, {}, own_environment()});
+  set_variable(probe->environment, kRecordOnlyVariable, file.string());
+  const auto listing =
+      probe->list(scratch.path(), configuration.empty() ? Strings() : Strings{"-C", configuration});
+  if (!listing.succeeded || !fs::exists(file)) {
     throw UsageError(
         fmt::format("ctest cannot read the tests of {}:\n{}", tree.start.string(), listing.errors));
   }

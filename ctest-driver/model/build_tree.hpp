@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "model/ctest_probe.hpp"
 #include "model/recording.hpp"
 
 /// A configured build tree, seen from outside ctest.
@@ -31,8 +32,9 @@ fs::path modules_folder();
 /// The code with which a test file loads the hook for a tree that may not have Interlock.
 std::string hook_loading_code(const BuildTree& tree);
 
-/// Has ctest read the tree's test files, and starts no test.
-Recording record_tests(const BuildTree& tree, const std::string& configuration);
+/// Has ctest read the tree's test files, and starts no test. `probe` may add a preset.
+Recording record_tests(const BuildTree& tree, const std::string& configuration,
+                       std::optional<CtestProbe> probe = {});
 
 /// The CMAKE_BUILD_TYPE in the cache of a single-config tree; otherwise empty.
 std::string build_type_of(const fs::path& build);

@@ -28,7 +28,7 @@ constexpr auto kOptionGroups = std::to_array<OptionGroup>({
      "--test-output-size-passed --test-output-size-failed --test-output-truncation --group,--track "
      "--http-header --submit-index"},
     {OptionRole::Setting, Arity::Nothing,
-     "--stop-on-failure --schedule-random -Q,--quiet -V,--verbose -VV,--extra-verbose --debug --progress "
+     "-Q,--quiet -V,--verbose -VV,--extra-verbose --debug --progress "
      "--output-on-failure --no-label-summary --no-subproject-summary --no-compress-output --http1.0 "
      "--tomorrow-tag --force-new-ctest-process --show-line-numbers"},
     {OptionRole::Task, Arity::Value,
@@ -38,7 +38,8 @@ constexpr auto kOptionGroups = std::to_array<OptionGroup>({
      "--build-exe-dir --build-generator --build-generator-platform --build-generator-toolset --build-project "
      "--build-makeprogram --build-config-sample"},
     {OptionRole::Task, Arity::Nothing,
-     "-N,--show-only,--print-labels -F --list-presets --build-noclean --build-nocmake --build-two-config"},
+     "-N,--show-only,--print-labels -F --stop-on-failure --schedule-random --list-presets --build-noclean "
+     "--build-nocmake --build-two-config"},
     {OptionRole::Task, Arity::TwoValues, "--build-and-test"},
     {OptionRole::Task, Arity::TheRest, "-- --build-options --test-command"},
 });

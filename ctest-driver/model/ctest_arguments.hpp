@@ -13,7 +13,7 @@ namespace interlock {
 enum class OptionRole {
   Setting,  ///< A probe gets it, so that CTest can tell what it does
   Filter,   ///< A setting that selects tests
-  Task,     ///< It makes ctest do or write something, so a probe must not get it
+  Task,     ///< It makes ctest do, write or stop something, so a probe must not get it
   Unknown
 };
 

@@ -5,36 +5,53 @@
 #include <algorithm>
 
 #include "base/environment.hpp"
-#include "base/error.hpp"
 #include "model/build_tree.hpp"
 #include "model/cmake_text.hpp"
 #include "model/presets.hpp"
 #include "model/test_numbers.hpp"
 #include "platform/process_identity.hpp"
+#include "process/expression.hpp"
 
 namespace interlock {
 namespace {
 
 constexpr Micros kScriptsDefaultTimeout = 600 * kSecond;
 
-// ctest has left the folder in which it was started by the time that the hook runs. PWD is stale if no shell
-// started it, so the tree's own sources come first.
+// ctest has left the folder in which it was started by the time that the hook runs. That is either PWD, which
+// is stale if no shell started it, or most likely the tree's sources. None if it is in doubt.
 std::optional<TestPreset> preset_of(const CtestCall& call) {
-  const auto name = call.arguments.last("--preset");
-  if (!name) {
+  if (std::ranges::count(call.arguments.all(), "--preset", &CtestArgument::name) != 1) {
     return std::nullopt;
   }
-  const auto file = call.arguments.last("--presets-file");
-  const std::vector<fs::path> folders =
-      call.typed_in.empty()
-          ? std::vector{source_folder_of(call.start), fs::path(environment_value("PWD").value_or("."))}
-          : std::vector{call.typed_in};
-  for (const fs::path& folder : folders) {
-    if (auto preset = TestPreset::find(*name, folder, file ? folder / *file : "", call.environment)) {
-      return preset;
-    }
+  const auto find_in = [&](const fs::path& folder) {
+    const auto file = call.arguments.last("--presets-file");
+    return TestPreset::find(*call.arguments.last("--preset"), folder, file ? folder / *file : "",
+                            call.environment);
+  };
+  if (!call.typed_in.empty()) {
+    return find_in(call.typed_in);
   }
-  return std::nullopt;
+  auto of_sources = find_in(source_folder_of(call.start));
+  auto of_shell = environment_value("PWD") ? find_in(*environment_value("PWD")) : std::nullopt;
+  if (of_sources && of_shell && !of_sources->has_same_text(*of_shell)) {
+    return std::nullopt;
+  }
+  return of_sources ? of_sources : of_shell;
+}
+
+CtestProbe bare_probe(const CtestCall& call, const std::optional<TestPreset>& preset) {
+  const std::string log = preset ? preset->text("/output/outputLogFile") : "";
+  return {{call.program},
+          preset ? preset->folder() : call.typed_in,
+          call.environment,
+          log.empty() ? "" : preset->folder() / log,
+          call.is_running ? call.start / "Testing/Temporary" : ""};
+}
+
+bool dashboard_sets_test_load(const fs::path& start) {
+  static const Expression kSetting("\nTestLoad: *[1-9]");
+  const fs::path file = start / "DartConfiguration.tcl";
+  return fs::exists(file) && kSetting.found_in(read_file(file));
 }
 
 bool lists(const CtestCall& call, const std::optional<TestPreset>& preset) {
@@ -59,7 +76,8 @@ class OptionReader {
 
   CtestOptions read() {
     options_.listing = lists(call_, preset_);
-    options_.probe = {{call_.program}, preset_ ? preset_->folder() : call_.typed_in, call_.environment};
+    options_.probe = bare_probe(call_, preset_);
+    options_.has_test_load = !call_.is_running && dashboard_sets_test_load(call_.start);
     if (preset_) {
       read_preset(*preset_);
     }
@@ -95,6 +113,7 @@ class OptionReader {
   }
 
   void read_preset(const TestPreset& preset) {
+    options_.has_test_load = options_.has_test_load || preset.field("/execution/testLoad") > 0;
     options_.quiet = preset.field("/output/quiet") == true;
     options_.stop_on_failure = preset.field("/execution/stopOnFailure") == true;
     options_.selection_hidden = preset.field("/execution/enableFailover") == true;
@@ -117,8 +136,13 @@ class OptionReader {
   void read_argument(const CtestArgument& argument) {
     const auto& [name, value, role, words] = argument;
     if (name.starts_with("--preset") && !preset_ && call_.is_running) {
-      hide(fmt::format("the preset '{}' was not found", call_.arguments.last("--preset").value_or("")),
+      hide(fmt::format("it is unclear where the preset '{}' is",
+                       call_.arguments.last("--preset").value_or("")),
            false);
+      return;
+    }
+    if (name.ends_with("-from-file") && (value.starts_with("/dev/") || fs::is_fifo(call_.start / value))) {
+      hide(fmt::format("only ctest can read {}", value), true);
       return;
     }
     std::ranges::move(words_for_probe(argument, call_.start), std::back_inserter(options_.probe.command));
@@ -136,6 +160,8 @@ class OptionReader {
     } else if (name == "--repeat-until-fail") {
       set_repeat("until-fail", static_cast<int>(leading_number(value)));
     }
+    options_.has_test_load = options_.has_test_load || name == "--test-load" ||
+                             (name == "--overwrite" && value.starts_with("TestLoad="));
     options_.quiet = options_.quiet || name == "-Q";
     options_.stop_on_failure = options_.stop_on_failure || name == "--stop-on-failure";
     options_.memory_check =
@@ -165,6 +191,16 @@ class OptionReader {
         hide(fmt::format("the dashboard sets {}", name), true);
       }
     }
+    // With a preset, ctest then looks for CTestCustom.cmake where it was started.
+    const bool is_dashboard = call_.arguments.has("-T") || call_.arguments.has("-D");
+    if (step_.empty() && is_dashboard && preset_ && call_.version >= CmakeVersion{4, 0}) {
+      hide("a dashboard runs with a preset", true);
+    }
+    for (const auto& [name, value, role, words] : call_.arguments.all()) {
+      if (name == "-D" && value.starts_with("CTEST_TEST_TIMEOUT") && options_.hidden() && step_.empty()) {
+        step_ = {"CTEST_TEST_TIMEOUT=" + value.substr(value.find('=') + 1)};
+      }
+    }
   }
 
   void ask_for_settings() try {
@@ -178,7 +214,7 @@ class OptionReader {
       from_step.insert(from_step.end(), {"--resource-spec-file", (call_.start / *spec).generic_string()});
     }
     // A preset, unlike --test-dir, takes ctest to the tests only after it has begun.
-    const bool has_moved = call_.is_running && preset_ && !call_.arguments.has("--test-dir");
+    const bool has_moved = preset_ && !call_.arguments.has("--test-dir");
     const CtestSettings settings =
         options_.probe.ask_for_settings(has_moved ? preset_->folder() : call_.start, call_.start, from_step);
     options_.slots = settings.slots;
@@ -198,7 +234,7 @@ class OptionReader {
     if (!step_.empty() && !step_timeout && !settings.timeout && settings.stop_time == kNever) {
       options_.timeout = kScriptsDefaultTimeout;
     }
-  } catch (const UsageError&) {
+  } catch (const std::exception&) {
     if (!call_.is_running) {
       throw;
     }
@@ -225,6 +261,16 @@ CtestCall CtestCall::of_process(ProcessId ctest, const fs::path& start, CmakeVer
 
 bool is_listing(const CtestCall& call) {
   return lists(call, preset_of(call));
+}
+
+CtestProbe probe_with_preset(const CtestCall& call) {
+  CtestProbe probe = bare_probe(call, preset_of(call));
+  for (const CtestArgument& argument : call.arguments.all()) {
+    if (argument.name.starts_with("--preset")) {
+      std::ranges::copy(argument.words, std::back_inserter(probe.command));
+    }
+  }
+  return probe;
 }
 
 CtestOptions read_ctest_options(const CtestCall& call) {

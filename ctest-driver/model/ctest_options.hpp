@@ -52,6 +52,7 @@ struct CtestOptions {
   Repeat repeat = Repeat::Never;
   int rounds = 1;
   bool stop_on_failure = false;
+  bool has_test_load = false;
   bool has_filters = false;
   bool names_tests = false;  ///< One of them picks tests, rather than only leaving some out
   bool filters_by_label = false;
@@ -67,6 +68,9 @@ struct CtestOptions {
 
 /// Whether ctest will start no test. This asks nobody, so it is quick.
 bool is_listing(const CtestCall& call);
+
+/// A probe with the call's preset alone, which may set the configuration and the environment.
+CtestProbe probe_with_preset(const CtestCall& call);
 
 /// Throws UsageError if the call is yet to be made and ctest refuses it.
 CtestOptions read_ctest_options(const CtestCall& call);

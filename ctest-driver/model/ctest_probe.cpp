@@ -21,22 +21,27 @@ constexpr std::int64_t kNoTimeout = 10000000;  // And its seconds for no timeout
 constexpr std::int64_t kSecondsInADay = 86400;
 
 // CTest says how many processors it gives a test, which is at most its level, if it has a load to keep to. It
-// names the resource spec when that lacks a type, and gives each test's timeout as it starts it. The three
+// names the resource spec when that lacks a type, and gives each test's timeout as it starts it. Those
 // that start are skipped, so that CTest neither repeats them nor stops at them.
 std::string settings_tests() {
   std::string code;
-  for (const char* name : {"plain", "zero", "long", "level"}) {
+  for (const char* name : {"level", "long", "zero", "plain", "last"}) {
     code += cmake_call("add_test", {name, launcher_path()});
   }
   return code +
          cmake_call("set_tests_properties",
-                    {"plain", "zero", "long", "PROPERTIES", "SKIP_RETURN_CODE", "1"}) +
+                    {"plain", "zero", "long", "last", "PROPERTIES", "SKIP_RETURN_CODE", "1"}) +
          cmake_call("set_tests_properties", {"zero", "PROPERTIES", "TIMEOUT", "0"}) +
          cmake_call("set_tests_properties",
-                    {"long", "PROPERTIES", "TIMEOUT", std::to_string(2 * kSecondsInADay)}) +
+                    {"long", "last", "PROPERTIES", "TIMEOUT", std::to_string(2 * kSecondsInADay)}) +
          cmake_call("set_tests_properties",
                     {"level", "PROPERTIES", "DISABLED", "ON", "PROCESSORS",
                      std::to_string(kCountlessProcessors), "RESOURCE_GROUPS", "interlock_probe:1"});
+}
+
+void add_empty_spec(Strings& arguments, const fs::path& folder) {
+  write_file(folder / "spec", R"({"version": {"major": 1, "minor": 0}, "local": []})");
+  arguments.insert(arguments.end(), {"--resource-spec-file", (folder / "spec").generic_string()});
 }
 
 std::optional<std::string> text_between(const std::string& text, std::string_view before,
@@ -62,15 +67,18 @@ Micros steady_time_of_stop(std::int64_t seconds_left) {
 
 void read_timeouts(const std::string& output, CtestSettings& settings) {
   // A test that never started was too late for the stop time.
-  const std::int64_t until_stop = timeout_of_test(output, 3).value_or(0);
+  const std::int64_t until_stop = timeout_of_test(output, 2).value_or(0);
   const bool stops = until_stop <= kSecondsInADay;
   settings.stop_time = stops ? steady_time_of_stop(until_stop) : kNever;
+  // The time until the stop falls as the probe goes on.
   const auto before_stop = [&](std::optional<std::int64_t> seconds) {
-    return seconds && !(stops && *seconds + 1 >= until_stop) ? std::optional(*seconds * kSecond)
-                                                             : std::nullopt;
+    return seconds && !(stops &&
+                        *seconds >= std::min(until_stop, timeout_of_test(output, 5).value_or(until_stop)))
+               ? std::optional(*seconds * kSecond)
+               : std::nullopt;
   };
-  settings.timeout = before_stop(timeout_of_test(output, 1));
-  settings.timeout_if_zero = before_stop(timeout_of_test(output, 2));
+  settings.timeout = before_stop(timeout_of_test(output, 4));
+  settings.timeout_if_zero = before_stop(timeout_of_test(output, 3));
 }
 
 }  // namespace
@@ -78,7 +86,7 @@ void read_timeouts(const std::string& output, CtestSettings& settings) {
 CtestProbe::Answer CtestProbe::run(const fs::path& tests, const Strings& more, const fs::path& first) const {
   const auto inside = [&](const char* name) { return (tests / name).generic_string(); };
   Strings words = command;
-  // These replace every place that a preset or a dashboard's settings can name.
+  // These replace the places that a preset or a dashboard's settings can name.
   words.insert(words.end(),
                {"--test-dir", (first.empty() ? tests : first).generic_string(), "--overwrite",
                 "BuildDirectory=" + tests.generic_string(), "--overwrite", "CostDataFile=" + inside("costs"),
@@ -89,14 +97,27 @@ CtestProbe::Answer CtestProbe::run(const fs::path& tests, const Strings& more, c
   unset_variable(variables, "MAKEFLAGS");
   unset_variable(variables, "CTEST_USE_INSTRUMENTATION");
   set_variable(variables, "CMAKE_CONFIG_DIR", tests.string());
+  const auto old_log =
+      fs::is_regular_file(log_of_preset) ? std::optional(read_file(log_of_preset)) : std::nullopt;
   const Captured said = capture(words, variables, (folder.empty() ? tests : folder).string());
+  if (old_log) {
+    write_file(log_of_preset, *old_log);
+  } else if (fs::is_regular_file(log_of_preset) && fs::is_empty(log_of_preset)) {
+    fs::remove(log_of_preset);
+  }
   std::string output = (fs::exists(tests / "log") ? read_file(tests / "log") : "") + said.output;
   std::erase(output, '\r');
   return {said.succeeded(), std::move(output), said.errors};
 }
 
+CtestProbe::Answer CtestProbe::list(const fs::path& tests, Strings more) const {
+  more.emplace_back("-N");
+  add_empty_spec(more, tests);
+  return run(tests, more);
+}
+
 CtestSettings CtestProbe::ask_for_settings(const fs::path& first, const fs::path& start, Strings more) const {
-  const ScratchFolder scratch;
+  const ScratchFolder scratch = make_scratch();
   const fs::path like_first = first == start ? scratch.path() : scratch.path() / "first";
   for (const auto& [real, like] :
        std::map<fs::path, fs::path>{{start, scratch.path()}, {first, like_first}}) {
@@ -108,7 +129,7 @@ CtestSettings CtestProbe::ask_for_settings(const fs::path& first, const fs::path
     }
   }
   // A rerun of the failures gets past every filter but -E, and -R puts that out of action.
-  write_failure_log(scratch.path(), {{1, "plain"}, {2, "zero"}, {3, "long"}, {4, "level"}});
+  write_failure_log(scratch.path(), {{1, "level"}, {2, "long"}, {3, "zero"}, {4, "plain"}, {5, "last"}});
   more.insert(more.end(), {"--rerun-failed", "-R", ".", "--debug", "--overwrite", "TestLoad=1000000000"});
   Answer answer = run(scratch.path(), more, like_first);
 
@@ -116,8 +137,7 @@ CtestSettings CtestProbe::ask_for_settings(const fs::path& first, const fs::path
   // A relative path leads nowhere from here. Whether the file is sound is for the real run to find.
   if (const auto unread = text_between(answer.output, "Could not read/parse resource spec file ", "\n")) {
     settings.spec_file = unread->substr(0, unread->ends_with(':') ? unread->size() - 1 : unread->rfind(": "));
-    write_file(scratch.path() / "spec", R"({"version": {"major": 1, "minor": 0}, "local": []})");
-    more.insert(more.end(), {"--resource-spec-file", (scratch.path() / "spec").generic_string()});
+    add_empty_spec(more, scratch.path());
     answer = run(scratch.path(), more, like_first);
   } else {
     settings.spec_file = text_between(answer.output, "Resource spec file:\n\n  ", "\n").value_or("");
@@ -133,7 +153,7 @@ CtestSettings CtestProbe::ask_for_settings(const fs::path& first, const fs::path
 }
 
 bool CtestProbe::needs_tests() const {
-  const ScratchFolder scratch;
+  const ScratchFolder scratch = make_scratch();
   write_file(scratch.path() / kTestFile, "");
   write_failure_log(scratch.path(), {});
   return !run(scratch.path(), {}).succeeded;

@@ -26,6 +26,12 @@ struct CtestProbe {
   Strings command;  ///< The program and its settings, but no task
   fs::path folder;  ///< Where its presets are; empty if it uses none
   Strings environment;
+  fs::path log_of_preset;   ///< Any ctest with the preset empties it, so the probe puts it back
+  fs::path scratch_parent;  ///< Empty for the system's
+
+  ScratchFolder make_scratch() const {
+    return scratch_parent.empty() ? ScratchFolder() : ScratchFolder(scratch_parent);
+  }
 
   struct Answer {
     bool succeeded = false;
@@ -35,6 +41,9 @@ struct CtestProbe {
   /// Runs it on the test file in `tests`, with `more` as its last arguments. `first` is the folder in which
   /// it starts, if that is another.
   Answer run(const fs::path& tests, const Strings& more, const fs::path& first = {}) const;
+
+  /// Lists the tests there, whatever has become of the resource spec.
+  Answer list(const fs::path& tests, Strings more) const;
 
   /// The real ctest began in `first` and reads its tests in `start`. Both may hold dashboard settings. Throws
   /// UsageError with ctest's words if it does not tell.

@@ -145,6 +145,9 @@ Strings limitations_of(const PlannedRun& run) {
     limitations.emplace_back(
         "ctest's selection was out of sight: a test that it never started is not listed.");
   }
+  if (run.options.stop_time != kNever) {
+    limitations.emplace_back("ctest had a stop time: a test that it had not started by then is not listed.");
+  }
   if (run.tree.custom_was_replaced) {
     limitations.emplace_back(
         "CTestCustom.cmake was replaced after configuring, so this evidence was finished only after ctest "
@@ -203,7 +206,7 @@ RunPlan describe_run(const PlannedRun& run, const std::string& run_id) {
                          .shard = run.request ? run.request->shard : std::nullopt},
                .limitations = limitations_of(run),
                .fail_on_flaky = run.request && run.request->fail_on_flaky,
-               .selection_unknown = run.options.selection_hidden};
+               .selection_unknown = run.options.selection_hidden || run.options.stop_time != kNever};
   join_trace(plan);
   plan.jobs.reserve(run.plan.steps.size());
   for (const Step& step : run.plan.steps) {

@@ -57,13 +57,13 @@ std::string stand_ins(const TestTree& tree, const CtestOptions& options, const I
 
 std::vector<bool> ask_ctest(const TestTree& tree, const CtestOptions& options, const Indexes& offered,
                             const std::vector<FailedTest>& failed) {
-  const ScratchFolder scratch;
+  const ScratchFolder scratch = options.probe.make_scratch();
   const auto tag = "job-" + random_hex(8) + "-";
   write_file(scratch.path() / "CTestTestfile.cmake", stand_ins(tree, options, offered, tag));
   if (options.rerun_failed) {
     write_failure_log(scratch.path(), failed);
   }
-  const auto listing = options.probe.run(scratch.path(), {"-N", "-V"});
+  const auto listing = options.probe.list(scratch.path(), {"-V"});
   if (!listing.succeeded) {
     throw UsageError("ctest cannot apply its filters:\n" + listing.errors);
   }

@@ -37,7 +37,7 @@ PlannedRun::PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::opti
 
 std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& recording_file) {
   auto request = read_run_request();
-  const fs::path start = request ? fs::path(request->start) : fs::current_path();
+  const fs::path start = fs::current_path();
   auto recording = parse_recording(read_file(recording_file), start);
   fs::remove(recording_file);
   CtestCall call = CtestCall::of_process(ctest, start, recording.version);

@@ -43,7 +43,7 @@ Json TestPreset::field_of(const std::string& name, const Json::json_pointer& poi
   if (preset == presets_.end() || depth > kMaxJsonDepth) {
     return {};
   }
-  if (const Json& own = preset->second; own.contains(pointer) && own[pointer] != "") {
+  if (const Json& own = preset->second; own.contains(pointer) && own[pointer] != Json("")) {
     return own[pointer];
   }
   // Iterating over a single name gives that name.
@@ -76,6 +76,7 @@ std::string TestPreset::expand(std::string text, const fs::path& file) const {
                                                   {"sourceDirName", folder_.filename().string()},
                                                   {"fileDir", file.parent_path().generic_string()},
                                                   {"hostSystemName", system_name()},
+                                                  {"presetName", name_},
                                                   {"dollar", "$"}};
   for (auto at = text.find('$'); at != std::string::npos; at = text.find('$', at)) {
     const auto open = text.find('{', at);

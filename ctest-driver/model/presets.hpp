@@ -21,6 +21,8 @@ class TestPreset {
   /// Where ctest has to start to read it.
   const fs::path& folder() const { return folder_; }
 
+  bool has_same_text(const TestPreset& other) const { return presets_ == other.presets_; }
+
   /// Its own value at a JSON pointer, else the nearest that it inherits, else null.
   Json field(const std::string& pointer) const { return field_of(name_, Json::json_pointer(pointer), 0); }
   /// A string field with its macros expanded; empty for any other.

@@ -6,7 +6,7 @@
 namespace interlock {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, index, count, split)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, address, start, slots, keep_order, jobs, queue_timeout,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, address, caller, slots, keep_order, jobs, queue_timeout,
                                    retries, fail_on_flaky, evidence_dir, shard)
 
 // CBOR, because paths need not be UTF-8.

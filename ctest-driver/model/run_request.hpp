@@ -15,7 +15,7 @@ constexpr const char* kRunRequestVariable = "INTERLOCK_RUN_REQUEST";
 /// What `interlock run` asks for beyond ctest's own options.
 struct RunRequest {
   std::string address;  ///< Where it listens for wait lines and the result
-  std::string start;    ///< The build folder, since ctest may be running in a wrapper
+  std::string caller;   ///< Its process token
   int slots = 1;
   bool keep_order = false;      ///< ctest has spare slots, yet ordinary tests must start in serial order
   std::optional<Strings> jobs;  ///< The IDs to run, if not all

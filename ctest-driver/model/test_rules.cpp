@@ -69,6 +69,9 @@ Marker marker_for(const PlannedRun& run, const Step& step, const TestRules& rule
   const bool blames_stop_time = run.tree.version < CmakeVersion{4, 4};
   const Marker at_expiry = stops && blames_stop_time ? Marker::Never : Marker::AtExpiry;
   const bool timed = attempt.timeout > 0;
+  if (rules.match_lifts_stop_time) {
+    return Marker::AtGrant;
+  }
   if (step.is_service() || step.job->has_namesake || !attempt.restart_clock_on.empty()) {
     return at_expiry;
   }
@@ -102,6 +105,8 @@ TestRules rules_of(const PlannedRun& run, const Step& step) {
   read_timeout(run, step, rules);
   read_timeout_details(test, run.tree.version, rules);
   rules.retries = policy.retries.value_or(run.request ? run.request->retries.value_or(0) : 0);
+  rules.match_lifts_stop_time = run.tree.version < CmakeVersion{4, 4} && run.options.stop_time != kNever &&
+                                !rules.attempt.restart_clock_on.empty() && !job.has_namesake;
   rules.marker = marker_for(run, step, rules);
 
   const VerdictRules& verdict = rules.verdict;
@@ -130,7 +135,8 @@ std::string skip_notice(const std::string& run_id) {
 
 void add_clock_properties(Strings& properties, const TestRules& rules, const CtestOptions& options) {
   const Micros timeout = rules.attempt.timeout;
-  const auto trailing = timeout > 0 ? seconds_text(timeout + kTimerSlack) : kLongTime;
+  const auto trailing =
+      timeout > 0 && !rules.match_lifts_stop_time ? seconds_text(timeout + kTimerSlack) : kLongTime;
   std::string after_marker = rules.marker == Marker::AtGrant ? trailing : seconds_text(kTimerSlack);
   if (rules.marker == Marker::OnWait) {
     after_marker = kLongTime;

@@ -33,6 +33,7 @@ struct TestRules {
   int retries = 0;
   int skip_exit = 0;  ///< The launcher's exit status for a skip, other than by an expression; zero for none
   bool holds_output_back = false;
+  bool match_lifts_stop_time = false;  ///< Its TIMEOUT_AFTER_MATCH replaces that too, as before CMake 4.4
 };
 
 TestRules rules_of(const PlannedRun& run, const Step& step);

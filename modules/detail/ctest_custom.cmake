@@ -12,6 +12,7 @@ set(ENV{INTERLOCK_IGNORED_TESTS} "${CTEST_CUSTOM_TESTS_IGNORE}")
 # the moment to pass on the variables that it obeys.
 unset(ENV{INTERLOCK_TEST_STEP})
 if(NOT COMMAND _interlock_on_test_step)
+  # The watch's callback.
   function(_interlock_on_test_step variable access)
     if(NOT access MATCHES "READ_ACCESS")
       return()

@@ -11,7 +11,16 @@ endfunction()
 function(_interlock_extend_ctest_custom binary folder changed)
   set(file "${binary}/CTestCustom.cmake")
   _interlock_quote(ours "${folder}/custom.cmake")
-  set(line "include(${ours} OPTIONAL)\n")
+  # Ours has to come after the project's settings, even if those end with return().
+  string(
+    CONCAT lines
+           "if(NOT _interlock_in_custom)\n"
+           "  set(_interlock_in_custom TRUE)\n"
+           "  include(\"\${CMAKE_CURRENT_LIST_FILE}\")\n"
+           "  unset(_interlock_in_custom)\n"
+           "  include(${ours} OPTIONAL)\n"
+           "  return()\n"
+           "endif()\n")
   if(EXISTS "${file}")
     file(READ "${file}" content)
   else()
@@ -19,12 +28,14 @@ function(_interlock_extend_ctest_custom binary folder changed)
     _interlock_quote(older "${binary}/CTestCustom.ctest")
     set(content "include(${older} OPTIONAL)")
   endif()
-  string(FIND "${content}" "${line}" found)
+  string(FIND "${content}" "${lines}" found)
   set(${changed} FALSE PARENT_SCOPE)
   if(found EQUAL -1)
     # Renaming never writes through a link into the sources, and another ctest never sees half a file.
     string(RANDOM LENGTH 12 draft)
-    file(WRITE "${file}.${draft}" "${content}\n${line}")
+    string(ASCII 239 187 191 byte_order_mark)
+    string(REGEX REPLACE "^${byte_order_mark}" "" content "${content}")
+    file(WRITE "${file}.${draft}" "${lines}${content}\n")
     file(RENAME "${file}.${draft}" "${file}")
     set(${changed} TRUE PARENT_SCOPE)
   endif()

@@ -51,9 +51,9 @@ void Tickets::count_needs(const Step& step) {
   }
 }
 
-void Tickets::make_serial(std::vector<Claim>& claims, const Step& step) const {
+void Tickets::tighten_if_serial(std::vector<Claim>& claims, const Step& step) const {
   for (Claim& claim : is_serial(step) ? std::span(claims) : std::span<Claim>()) {
-    claim = as_in_serial_run(claim, *step.job);
+    make_serial(claim, *step.job);
   }
 }
 
@@ -92,7 +92,7 @@ std::vector<Claim> Tickets::needs_of(const Step& step) const {
     needs.push_back(borrowed.claim);
     needs.back().resource = name_on_board(borrowed.claim.resource);
   }
-  make_serial(needs, step);
+  tighten_if_serial(needs, step);
   return needs;
 }
 
@@ -136,7 +136,7 @@ Ticket Tickets::ticket_for(const Step& step, const std::function<bool(std::size_
       ticket.claims.back().resource = name_on_board(claim.resource);
     }
   }
-  make_serial(ticket.claims, step);
+  tighten_if_serial(ticket.claims, step);
   return ticket;
 }
 

@@ -44,7 +44,7 @@ class Tickets {
   bool is_serial(const Step& step) const {
     return serial_[static_cast<std::size_t>(&step - plan_.steps.data())];
   }
-  void make_serial(std::vector<Claim>& claims, const Step& step) const;
+  void tighten_if_serial(std::vector<Claim>& claims, const Step& step) const;
 
   const Graph& graph_;
   const Plan& plan_;

@@ -284,9 +284,8 @@ void add_effective_claims(const Graph& graph, const RunFacts& facts, Plan& plan)
   plan.notes.insert(plan.notes.end(), notes.begin(), notes.end());
 }
 
-Claim as_in_serial_run(Claim claim, const Job& job) {
+void make_serial(Claim& claim, const Job& job) {
   claim.shared = claim.shared && claim.resource != project_lease(job, "");
-  return claim;
 }
 
 std::string origin_name(ClaimOrigin origin) {

@@ -47,7 +47,7 @@ std::string scalar_text(const Json& value) {
   return value.is_string() ? trim(value.get<std::string>()) : dump_json(value);
 }
 
-Item read_spec_item(const Json& entry, const std::string& resource) {
+Item read_spec_item(const Json& entry, const std::string& resource, SpecReader reader) {
   if (!entry.is_object() || !entry.contains("id") ||
       !(entry["id"].is_string() || entry["id"].is_number_unsigned())) {
     throw UsageError(R"(expected an object with an "id", such as {"id": "0", "slots": 1})");
@@ -57,7 +57,7 @@ Item read_spec_item(const Json& entry, const std::string& resource) {
     throw UsageError(fmt::format("the id '{}' is empty or holds a comma, a semicolon or a space", item.id));
   }
   for (const auto& [key, value] : entry.items()) {
-    if (lower_case(key) == "slots") {
+    if ((reader == SpecReader::Ctest ? key : lower_case(key)) == "slots") {
       const auto number = parse_number<std::uint32_t>(scalar_text(value));
       item.slots = number ? *number : parse_slots(scalar_text(value), resource);
     }
@@ -74,7 +74,7 @@ Pool read_spec_pool(const Json& entries, const std::string& resource, SpecReader
   const auto prefix = place;
   for (std::size_t at = 0; at < entries.size(); ++at) {
     place = fmt::format("{}[{}]", prefix, at);
-    const Item item = read_spec_item(entries[at], resource);
+    const Item item = read_spec_item(entries[at], resource, reader);
     if (const auto [known, is_new] = places.emplace(item.id, pool.items.size()); is_new) {
       pool.items.push_back(item);
     } else if (reader == SpecReader::Ctest) {
@@ -131,7 +131,10 @@ Pools read_spec(const Json& spec, SpecReader reader, std::string& place) {
 Pools read_spec_file(const std::filesystem::path& path, SpecReader reader) {
   std::string place;
   try {
-    return read_spec(parse_json(blank_relaxed_syntax(read_file(path)), path.string()), reader, place);
+    const std::string text = read_file(path);
+    return read_spec(parse_json(blank_relaxed_syntax(reader == SpecReader::Ctest ? valid_utf8(text) : text),
+                                path.string()),
+                     reader, place);
   } catch (const Error& error) {
     throw UsageError(place.empty()
                          ? fmt::format("resource spec file: {}", error.what())

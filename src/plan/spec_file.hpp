@@ -6,7 +6,7 @@
 
 namespace interlock {
 
-/// Whose file it is. In one that CTest reads, nothing that CTest accepts is an error.
+/// Whose file it is. CTest's own is read by CTest's rules, where those differ.
 enum class SpecReader { Interlock, Ctest };
 
 /// Reads a resource-spec file; its type "gpu" is the resource host:gpu. A UsageError names the file and

@@ -202,7 +202,9 @@ AttemptEnd AttemptRunner::supervise() {
 
 void AttemptRunner::wind_down(AttemptEnd end) {
   const auto main_runs = [&] { return !tree_.main_status(); };
-  if (end == AttemptEnd::TimedOut && rules_.timeout_signal != 0) {
+  const bool timed_out =
+      end == AttemptEnd::TimedOut || (rules_.timed_by_runner && order_ == AttemptControl::Order::Stop);
+  if (timed_out && rules_.timeout_signal != 0) {
     tree_.signal_main(rules_.timeout_signal);
     pump_while(rules_.timeout_grace, main_runs);
     if (main_runs() && !rules_.orchestrates) {

@@ -1,4 +1,4 @@
-"""A new version of CTest fails these until someone has decided what each of its additions means to Interlock."""
+"""A new version of CTest fails these until someone has decided what its additions mean to Interlock."""
 
 import json
 import re
@@ -21,17 +21,17 @@ PROPERTIES = {
 PRESET_FIELDS = {
     "CTest tells a probe what it does": """
         configurePreset condition environment inheritConfigureEnvironment overwriteConfigurationFile
-        filter/include/useUnion filter/include/index/start filter/include/index/end filter/include/index/stride
-        filter/include/index/specificTests filter/exclude/name filter/exclude/fixtures/any
-        filter/exclude/fixtures/setup filter/exclude/fixtures/cleanup
+        filter/include/useUnion filter/include/index/start filter/include/index/end
+        filter/include/index/stride filter/include/index/specificTests filter/exclude/name
+        filter/exclude/fixtures/any filter/exclude/fixtures/setup filter/exclude/fixtures/cleanup
         execution/jobs execution/timeout execution/resourceSpecFile execution/noTestsAction""",
     "Interlock reads it": """
         name inherits filter/include/name filter/include/label filter/exclude/label output/quiet
         execution/showOnly execution/stopOnFailure execution/enableFailover execution/repeat/mode
-        execution/repeat/count""",
+        execution/repeat/count execution/testLoad output/outputLogFile""",
     "It reaches the hook or the launcher": """
         configuration execution/interactiveDebugging execution/testPassthroughArguments""",
-    "A probe overrides it": "output/outputLogFile output/outputJUnitFile execution/testLoad",
+    "A probe overrides it": "output/outputJUnitFile",
     "It does not matter": """
         hidden displayName description vendor execution/scheduleRandom output/shortProgress output/verbosity
         output/debug output/outputOnFailure output/labelSummary output/subprojectSummary
@@ -49,7 +49,8 @@ def printed(*command):
 
 
 def test_every_option_is_known(machine):
-    listed = re.findall(r"(?:^  |, ?)(-[-\w.]+)", printed(CTEST, "--help").partition("Options")[2], re.MULTILINE)
+    manual = printed(CTEST, "--help").partition("Options")[2]
+    listed = re.findall(r"(?:^  |, ?)(-[-\w.]+)", manual, re.MULTILINE)
     # With these ctest prints something and ends before it reads any test.
     options = [option for option in listed if not re.fullmatch(r"-h|-H|-+(help.*|usage|version)", option)]
     assert len(options) > 70 and "--rerun-failed" in options
@@ -91,8 +92,8 @@ def leaves(schema, node, path):
 
 def test_every_field_of_a_test_preset_is_classified():
     version = ".".join(map(str, CMAKE_VERSION))
-    schema = json.loads((CMAKE.resolve().parents[1] / f"share/cmake-{version}/Help/manual/presets/schema.json")
-                        .read_text())
+    manuals = CMAKE.resolve().parents[1] / f"share/cmake-{version}/Help/manual"
+    schema = json.loads((manuals / "presets/schema.json").read_text())
     paths = set(leaves(schema, schema, ()))
     fields = {"/".join(path[1:]) for path in paths - {path[:-1] for path in paths}}
     assert "execution/repeat/count" in fields

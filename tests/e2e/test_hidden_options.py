@@ -14,7 +14,8 @@ THREE = "include(CTest)\n" + "".join(
     f"add_test(NAME {name} COMMAND ${{JOB}} post:in-{name} await:go-{name})\n" for name in "xyz")
 
 
-@pytest.mark.parametrize("level, overlaps", [("PARALLEL_LEVEL 2", True), ("PARALLEL_LEVEL 1", False), ("", False)])
+@pytest.mark.parametrize("level, overlaps",
+                         [("PARALLEL_LEVEL 2", True), ("PARALLEL_LEVEL 1", False), ("", False)])
 @pytest.mark.parametrize("setup", ["", """
     add_test(NAME up COMMAND true)
     set_tests_properties(up PROPERTIES FIXTURES_SETUP db INTERLOCK_PARALLEL_SAFE ON)
@@ -51,9 +52,11 @@ def test_a_dashboard_takes_its_preset_and_timeout_from_definitions(machine):
     twins = Twins(machine, 'include(CTest)\nsh_test(hangs "exec sleep 600")\nsh_test(fine true)', {
         "CMakePresets.json": json.dumps({
             "version": 6, "configurePresets": [{"name": "c"}],
-            "testPresets": [{"name": "t", "configurePreset": "c", "filter": {"include": {"name": "fine"}}}]})})
+            "testPresets": [{"name": "t", "configurePreset": "c",
+                             "filter": {"include": {"name": "fine"}}}]})})
     assert twins.same_verdicts("-T", "test", "-D", "CTEST_TEST_PRESET=t") == {"fine": "Passed"}
-    assert twins.same_verdicts("-T", "test", "-D", "CTEST_TEST_TIMEOUT=0.5", "-R", "hangs") == {"hangs": "Timeout"}
+    timed = ("-T", "test", "-D", "CTEST_TEST_TIMEOUT=0.5", "-R", "hangs")
+    assert twins.same_verdicts(*timed) == {"hangs": "Timeout"}
 
 
 @pytest.mark.skipif(CMAKE_VERSION >= (3, 29), reason="later versions refuse it themselves")
@@ -73,15 +76,16 @@ def test_a_preset_that_cannot_be_found_is_said_and_runs_under_leases(machine):
         "testPresets": [{"name": "t", "configurePreset": "c", "filter": {"include": {"name": "two"}}}]}))
     found = machine.start([CTEST, "--preset", "t"]).expect(0)
     lost = machine.start(["env", "-u", "PWD", CTEST, "--preset", "t"]).expect(0)
-    assert "out of sight" not in found.output and "the preset 't' was not found" in lost.output
+    assert "out of sight" not in found.output and "where the preset 't' is" in lost.output
     assert verdicts(found) == verdicts(lost) == {"two": "Passed"}
     assert_evidence_agrees(checkout.evidence, lost)
 
 
 def test_ctest_as_the_command_of_build_and_test(machine):
     checkout = machine.checkout(SH_TEST + "sh_test(one true)\nsh_test(two false)")
-    machine.start([CTEST, "--build-and-test", checkout.source, checkout.build, "--build-generator", "Unix Makefiles",
-                   "--build-options", "-DUNUSED=1", "--test-command", CTEST, "-R", "one"]).expect(0)
+    machine.start([CTEST, "--build-and-test", checkout.source, checkout.build,
+                   "--build-generator", "Unix Makefiles", "--build-options", "-DUNUSED=1",
+                   "--test-command", CTEST, "-R", "one"]).expect(0)
     wait_until(lambda: checkout.evidence.finished, "the evidence")
     assert checkout.evidence.states == {"one": "passed"}
 
@@ -105,7 +109,7 @@ def test_the_stop_time_cuts_every_kind_of_test_short(machine, waits):
         holder.expect(0)
     cut_short = ["usual", "unlimited", "long", "retried"]
     assert verdicts(run.expect("red")) == dict.fromkeys(cut_short, "Timeout") and len(rounds(run)) == 4
-    assert checkout.evidence.states == {**dict.fromkeys(cut_short, "timed-out"), "later": "not-run"}
+    assert checkout.evidence.states == dict.fromkeys(cut_short, "timed-out")
 
 
 def test_a_scripts_second_step_does_not_wait_for_its_first(machine):
@@ -114,5 +118,56 @@ def test_a_scripts_second_step_does_not_wait_for_its_first(machine):
     """)
     # As in a new build folder, ctest has not read the file that has it finish each run.
     (checkout.build / "CTestCustom.cmake").unlink()
-    script = start_script(checkout, "set(ENV{INTERLOCK_QUEUE_TIMEOUT} 0)\nctest_test()\nctest_test()").expect(0)
+    steps = "set(ENV{INTERLOCK_QUEUE_TIMEOUT} 0)\nctest_test()\nctest_test()"
+    script = start_script(checkout, steps).expect(0)
     assert rounds(script) == {(1, "leaks"): ["Passed", "Passed"]}
+
+
+def test_a_stop_time_that_has_just_come_leaves_ctest_and_the_evidence_agreed(machine):
+    checkout = machine.checkout(SH_TEST + "sh_test(first true)\nsh_test(second true)")
+    run = checkout.ctest("--stop-time", time.strftime("%H:%M:%S", time.gmtime()), env={"TZ": "UTC"})
+    assert_evidence_agrees(checkout.evidence, run)
+
+
+@pytest.mark.skipif(CMAKE_VERSION >= (4, 3), reason="later versions keep the stop time")
+def test_a_match_lifts_the_stop_time_as_it_does_in_ctest(machine):
+    twins = Twins(machine, """
+        add_test(NAME t COMMAND ${JOB} say:go await:stopped)
+        set_tests_properties(t PROPERTIES TIMEOUT_AFTER_MATCH "600;go" ENVIRONMENT PYTHONUNBUFFERED=1)
+    """)
+    stop = time.time() + 6
+    clock = time.strftime("%H:%M:%S", time.gmtime(stop))
+    runs = [checkout.start_ctest("--stop-time", clock, env={"TZ": "UTC"}) for checkout in twins.both]
+    wait_until(lambda: time.time() > stop + 2, "the stop time")
+    machine.post("stopped")
+    assert [verdicts(run.expect(0)) for run in runs] == [{"t": "Passed"}] * 2
+
+
+@pytest.mark.skipif(CMAKE_VERSION < (3, 27), reason="came with 3.27")
+def test_a_scripts_timeout_sends_the_tests_own_signal(machine):
+    checkout = machine.checkout(SH_TEST + """
+        sh_test(traps "trap 'touch trapped; kill $!; exit' USR1; sleep 600 & wait"
+                TIMEOUT_SIGNAL_NAME SIGUSR1 TIMEOUT_SIGNAL_GRACE_PERIOD 50)
+    """)
+    script = start_script(checkout, "set(CTEST_TEST_TIMEOUT 3)\nctest_test()").wait()
+    assert "***Timeout (SIGUSR1)" in script.output and (checkout.build / "trapped").exists()
+    wait_until(lambda: checkout.evidence.finished, "the evidence")
+    assert checkout.evidence.states == {"traps": "timed-out"}
+
+
+def test_two_presets_of_one_name_are_not_taken_for_each_other(machine):
+    def presets(**fields):
+        return json.dumps({
+            "version": 6, "configurePresets": [{"name": "c", "binaryDir": str(checkout.build)}],
+            "testPresets": [{"name": "t", "configurePreset": "c", **fields}]})
+
+    checkout = machine.checkout(SH_TEST + "sh_test(one true)")
+    (checkout.source / "CMakePresets.json").write_text(presets(execution={"showOnly": "human"}))
+    (machine.folder / "CMakePresets.json").write_text(presets())
+    assert_evidence_agrees(checkout.evidence, machine.start([CTEST, "--preset", "t"]).expect(0))
+
+
+def test_a_run_needs_no_temp_folder(machine):
+    checkout = machine.checkout(SH_TEST + "sh_test(one true)\nsh_test(two false)")
+    run = checkout.ctest("-R", "one", env={"TMPDIR": str(machine.folder / "absent")}).expect(0)
+    assert "out of sight" not in run.output

@@ -245,16 +245,21 @@ def test_a_scripts_later_tests_do_not_wait_for_its_checks_leftovers(machine, bet
 
 def test_a_leftover_without_its_environment_is_followed_from_its_test(machine):
     checkout = machine.checkout(CHECKED + """
-        add_test(NAME draws COMMAND sh -c [[env -i JOB_BOARD=$JOB_BOARD "$@" post:in await:go >/dev/null 2>&1 &
-                                            exec "$@" await:seen]] sh ${JOB})
+        add_test(NAME draws COMMAND sh -c [[
+          env -i JOB_BOARD=$JOB_BOARD "$@" post:in await:go >/dev/null 2>&1 &
+          exec "$@" await:seen]] sh ${JOB})
         set_tests_properties(draws PROPERTIES INTERLOCK_RESOURCES host:gpu)
     """)
     ctest = checkout.start_ctest(*CHECK)
     machine.wait_for("in")
-    # The same beat that follows the test's processes writes the heartbeat, and the next finds the leftover.
+    # Each beat follows the test's processes, and then changes the heartbeat.
     beats = set()
-    wait_until(lambda: beats.update(file.read_text() for file in machine.folder.glob("locks/*/*.heartbeats/*"))
-               or len(beats) > 3, "three more beats")
+
+    def has_beaten_again():
+        beats.update(file.read_text() for file in machine.folder.glob("locks/*/*.heartbeats/*"))
+        return len(beats) > 3
+
+    wait_until(has_beaten_again, "more beats")
     machine.post("seen")
     ctest.expect(0)
     assert_gpu_is_held_until_go(machine)

@@ -67,7 +67,7 @@ PRESETS = [
     {"execution": {"stopOnFailure": True}},
     {"execution": {"noTestsAction": "error"}, "filter": {"include": {"name": "nothing"}}},
     {"execution": {"resourceSpecFile": "${fileDir}/spec.json"}},
-    {"execution": {"resourceSpecFile": "../spec.json"}},
+    {"execution": {"resourceSpecFile": "../spec.json"}, "filter": {"exclude": {"name": "first"}}},
     {"execution": {"resourceSpecFile": "", "showOnly": "human"}},
     ({"filter": {"exclude": {"name": "slow"}}}, {"filter": {"exclude": {"name": ""}}}),
     ({"filter": {"include": {"useUnion": True, "index": {"start": 1, "end": 1}}}},
@@ -131,9 +131,8 @@ def compare(twins, arguments, cwd=None, env=None, before_each=lambda checkout: N
         assert min(scope["slots"], 5) == started_at_once(plain), arguments
     # `interlock run` has its own option for the parallel level.
     if not any(re.match("-j|--parallel", word) for word in arguments):
-        there = start(twins.plain, CTEST, "--test-dir", twins.plain.build) if cwd else plain
         leased = start(twins.plain, INTERLOCK, "run", "--test-dir", twins.plain.build, "--")
-        assert_alike(there, leased, twins.plain, ["run", *arguments])
+        assert_alike(plain, leased, twins.plain, ["run", *arguments])
     return plain
 
 
@@ -147,7 +146,8 @@ def test_each_spelling_of_an_option(machine, names, values, more):
     seen = [compare(twins, [*more.split(), *words]) for words in calls]
     usual = twins.plain.ctest("-VV", *more.split())
     came_later = "-from-file" in names and CMAKE_VERSION < (3, 29) or first == "-D" and CMAKE_VERSION < (4, 4)
-    has_effect = any(effects(run) != effects(usual) for run in seen) or (first == "-T" and (twins.plain.build / "Testing/TAG").exists())
+    made_a_dashboard = first == "-T" and (twins.plain.build / "Testing/TAG").exists()
+    has_effect = made_a_dashboard or any(effects(run) != effects(usual) for run in seen)
     assert has_effect or came_later, "the option changes nothing in this suite"
 
 
@@ -157,16 +157,17 @@ def test_each_field_of_a_preset(machine, part):
     for at, fields in list(enumerate(PRESETS))[part::3]:
         parent, child = fields if isinstance(fields, tuple) else (fields, {}) if at % 2 else ({}, fields)
 
-        def write_presets(checkout, parent=parent, child=child):
+        name = "stop" if "stopOn" in str(fields) else "t"
+
+        def write_presets(checkout, name=name, parent=parent, child=child):
             (twins.source / "base.json").write_text(json.dumps({
                 "version": 6,
                 "configurePresets": [{"name": "c", "binaryDir": str(checkout.build)}],
                 "testPresets": [{"name": "base", "hidden": True, "configurePreset": "c", **parent}]}))
             (twins.source / "CMakePresets.json").write_text(json.dumps({
                 "version": 6, "include": ["base.json"],
-                "testPresets": [{"name": "stop" if "stopOn" in str(fields) else "t", "inherits": "base", **child}]}))
+                "testPresets": [{"name": name, "inherits": "base", **child}]}))
 
-        name = "stop" if "stopOn" in str(fields) else "t"
         plain = compare(twins, [f"--preset={name}"] if at % 2 else ["--preset", name], twins.source,
                         {"WANTED": "first"}, write_presets)
         assert "Could not read presets" not in plain.output, plain.output

@@ -29,22 +29,23 @@ def test_the_reason_why_a_test_did_not_run(machine):
     assert junit_reasons(twins.leased) == junit_reasons(twins.plain)
     assert junit_reasons(twins.plain)["by-expression"] == [("skipped", "SKIP_REGULAR_EXPRESSION_MATCHED")]
     plain, leased = [
-        [line.strip().replace(str(checkout.build), "") for line in run.output.splitlines() if "executable" in line]
+        [line.strip().replace(str(checkout.build), "") for line in run.output.splitlines()
+         if "executable" in line]
         for checkout, run in zip(twins.both, twins.run("-R", "absolute|bare"))]
     assert leased == plain and "Unable to find executable: /bin/not-built" in plain
 
 
-@pytest.mark.parametrize("program", ["${CMAKE_BINARY_DIR}/new/tool", "tool", "new/tool"])
-def test_a_program_that_an_earlier_test_makes_runs_under_its_leases_and_leaves_no_link(machine, program):
+@pytest.mark.parametrize("program", ["${CMAKE_BINARY_DIR}/CMakeFiles/../new/tool", "tool", "./new/tool"])
+def test_a_program_that_an_earlier_test_makes_runs_under_its_leases(machine, program):
     twins = Twins(machine, f"""
         sh_test(builds [[mkdir new; printf '#!/bin/sh\\nexit 0' > tool; chmod +x tool; cp tool new]])
         add_test(NAME built COMMAND {program})
+        sh_test(sees-no-more [[test "`ls new`" = tool]])
         file(WRITE ${{CMAKE_BINARY_DIR}}/script "exit 0")
         sh_test(allows "chmod +x script")
         add_test(NAME allowed COMMAND ./script)
     """)
     assert set(twins.same_verdicts().values()) == {"Passed"}
-    assert not list(twins.leased.build.rglob("* "))
 
 
 def test_a_malformed_timeout_after_match_is_warned_of(machine):
@@ -68,10 +69,13 @@ def test_a_timeout_signal_is_reported_with_the_tests_whole_time(machine, name):
 
 def test_output_that_is_held_back_arrives_whole(machine):
     twins = Twins(machine, """
-        sh_test(talks "head -c 12000000 /dev/zero | tr '\\\\0' x; echo; echo middle; head -c 12000000 /dev/zero | tr '\\\\0' y"
-                TIMEOUT 600 INTERLOCK_RETRIES 1)
+        sh_test(talks "seq 2000000; echo middle; seq 2000000" TIMEOUT 600 INTERLOCK_RETRIES 1)
+        sh_test(hangs "seq 3000000; echo the end; exec sleep 600" TIMEOUT_AFTER_MATCH "0.1;the end")
     """)
-    assert twins.same_verdicts() == {"talks": "Passed"}
+    twins.leased.ctest().expect("red")
+    assert twins.leased.evidence.states == {"talks": "passed", "hangs": "timed-out"}
     temporary = twins.leased.build / "Testing/Temporary"
-    assert "x" * 12000000 + "\nmiddle\n" + "y" * 12000000 in (temporary / "LastTest.log").read_text()
+    numbers = "".join(f"{number}\n" for number in range(1, 2000001))
+    log = (temporary / "LastTest.log").read_text()
+    assert f"{numbers}middle\n{numbers}" in log and "3000000\nthe end\n" in log
     assert not [path for path in temporary.iterdir() if path.is_dir()]

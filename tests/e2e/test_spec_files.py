@@ -113,3 +113,11 @@ def test_a_listing_needs_no_spec_file_unless_ctest_does(machine):
     plain, leased = [checkout.ctest("-N") for checkout in twins.both]
     assert leased.status == plain.status and "nterlock" not in leased.output
     assert ("Total Tests: 1" if plain.status == 0 else "Could not read/parse") in leased.output
+
+
+def test_a_counted_type_keeps_its_id(machine):
+    spec = {"version": {"major": 1, "minor": 0}, "local": [{"cpu": [{"id": "socket", "slots": 8}]}]}
+    twins = Twins(machine, """
+        sh_test(t [[test "$CTEST_RESOURCE_GROUP_0_CPU" = id:socket,slots:2]] RESOURCE_GROUPS cpu:2)
+    """, {"spec.json": json.dumps(spec)})
+    assert twins.same_verdicts("--resource-spec-file", "../spec.json") == {"t": "Passed"}

@@ -1,5 +1,6 @@
 """`interlock run` starts ctest in the tree itself, with or without Interlock in it."""
 
+import json
 import re
 import shutil
 import signal
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import CMAKE, wait_until
+from support.machine import CMAKE, CTEST, INTERLOCK, wait_until
 from support.twins import SH_TEST, verdicts
 
 BLOCKS = "add_test(NAME blocks COMMAND ${JOB} post:in-{WHO} await:go-{WHO})\n"
@@ -45,7 +46,8 @@ def test_a_dashboard_that_configures_builds_tests_and_covers(machine):
     assert "INTERLOCK" not in (checkout.build / "CTestTestfile.cmake").read_text()
 
 
-@pytest.mark.parametrize("custom", ["", "file(CREATE_LINK ../custom.cmake ${CMAKE_BINARY_DIR}/CTestCustom.cmake SYMBOLIC)"])
+@pytest.mark.parametrize("custom", [
+    "", "file(CREATE_LINK ../custom.cmake ${CMAKE_BINARY_DIR}/CTestCustom.cmake SYMBOLIC)"])
 def test_the_last_run_leaves_the_files_as_they_were(machine, custom):
     body = BLOCKS + "set_tests_properties(blocks PROPERTIES INTERLOCK_PARALLEL_SAFE ON)\n" + custom
     checkout = machine.checkout(body, enable=None, files={"custom.cmake": "# no line break"})
@@ -94,7 +96,8 @@ def test_a_wide_test_fits_under_a_test_load(machine, load):
 
 
 def test_ctest_starts_no_more_tests_with_affinity_than_there_are_slots(machine):
-    checkout = machine.checkout(SH_TEST + "".join(f"sh_test(t{n} true PROCESSOR_AFFINITY ON)\n" for n in range(5)))
+    body = "".join(f"sh_test(t{number} true PROCESSOR_AFFINITY ON)\n" for number in range(5))
+    checkout = machine.checkout(SH_TEST + body)
     output = checkout.interlock("run", "--jobs", "2").expect(0).output
     assert output.partition("Test #")[0].count("Start") == 2
 
@@ -104,3 +107,46 @@ def test_a_label_is_not_a_memory_check(machine):
     checkout.interlock("run", "--slurm", "2", "--dry-run", "--", "-LE", "memcheck").expect(0)
     refused = checkout.interlock("run", "--slurm", "2", "--dry-run", "--", "-T", "MemCheck").expect(2)
     assert "memory check" in refused.output
+
+
+@pytest.mark.parametrize("enable", [None, "interlock_enable()"])
+def test_a_custom_file_with_a_byte_order_mark_and_a_return(machine, enable):
+    checkout = machine.checkout(SH_TEST + """
+        configure_file(custom.cmake CTestCustom.cmake COPYONLY)
+        sh_test(ignored false)
+        sh_test(fine true)
+    """, enable=enable, files={"custom.cmake": "\ufeffset(CTEST_CUSTOM_TESTS_IGNORE ignored)\r\nreturn()"})
+    checkout.interlock("run").expect(0)
+    assert checkout.evidence.states == {"fine": "passed"}
+
+
+def test_a_preset_gives_shards_their_configuration_and_keeps_its_log(machine):
+    checkout = machine.checkout("add_test(NAME release COMMAND false CONFIGURATIONS Release)", enable=None,
+                                options=["-G", "Ninja Multi-Config"], files={"kept.log": "earlier"})
+    (checkout.source / "CMakePresets.json").write_text(json.dumps({
+        "version": 6, "configurePresets": [{"name": "c"}],
+        "testPresets": [{"name": "t", "configurePreset": "c", "configuration": "Release",
+                         "output": {"outputLogFile": "${sourceDir}/kept.log"}}]}))
+    run = [INTERLOCK, "run", "--test-dir", checkout.build, "--shard", "1/1"]
+    machine.start([*run, "--dry-run", "--", "--preset", "t"], cwd=checkout.source).expect(0)
+    assert (checkout.source / "kept.log").read_text() == "earlier"
+    machine.start([*run, "--", "--preset", "t"], cwd=checkout.source).expect(1)
+    assert checkout.evidence.states == {"release": "failed"}
+
+
+def test_a_ctest_in_the_build_step_is_not_narrowed_with_the_run(machine):
+    checkout = machine.checkout(SH_TEST + f"""
+        include(CTest)
+        sh_test(smoke "touch smoked")
+        sh_test(chosen true)
+        add_custom_target(check ALL COMMAND {CTEST} -R smoke --no-tests=error)
+    """, enable=None)
+    checkout.interlock("run", "--id", "chosen", "--", "-T", "build", "-T", "test").expect(0)
+    assert (checkout.build / "smoked").exists() and checkout.evidence.states == {"chosen": "passed"}
+
+
+def test_coverage_without_dashboard_settings_ends_as_in_plain_ctest(machine):
+    checkout = machine.checkout(SH_TEST + "sh_test(t true)", enable=None)
+    steps = ("-T", "test", "-T", "coverage")
+    assert (checkout.interlock("run", "--", *steps).status == 0) == (checkout.ctest(*steps).status == 0)
+    assert checkout.evidence.states == {"t": "passed"}
