@@ -95,8 +95,8 @@ int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bo
     arguments.insert(arguments.begin(), {"--test-dir", tree.start.string()});
   }
   // A preset, or the settings of a tree that has been copied, would take ctest to another folder.
-  if (has_preset || fs::exists(tree.start / "DartConfiguration.tcl") ||
-      fs::exists(tree.start / "CTestConfiguration.ini")) {
+  if (has_preset ||
+      std::ranges::any_of(kDashboardFiles, [&](const char* name) { return fs::exists(tree.start / name); })) {
     arguments.insert(arguments.begin(), {"--overwrite", "BuildDirectory=" + tree.start.generic_string()});
   }
   arguments.insert(arguments.begin(), tree.ctest);

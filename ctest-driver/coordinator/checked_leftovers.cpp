@@ -7,9 +7,9 @@
 namespace interlock {
 namespace {
 
-constexpr Micros kRefreshInterval = kSecond / 2;
+constexpr Micros kSampleInterval = kSecond / 2;
 // For processes that move on faster than they can be watched.
-constexpr Micros kUnwatchedRefreshInterval = 100 * kMillisecond;
+constexpr Micros kUnwatchedSampleInterval = 100 * kMillisecond;
 
 }  // namespace
 
@@ -41,7 +41,7 @@ void CheckedLeftovers::refresh() {
 
 Micros CheckedLeftovers::watch(Poller& poller) const {
   poller.add(one_ended_);
-  return refreshed_at_ + (one_ended_ ? kRefreshInterval : kUnwatchedRefreshInterval);
+  return refreshed_at_ + (one_ended_ ? kSampleInterval : kUnwatchedSampleInterval);
 }
 
 std::vector<ProcessToken> CheckedLeftovers::on_interlock_claims() const {

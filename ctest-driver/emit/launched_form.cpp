@@ -212,10 +212,6 @@ class LaunchedForm {
     if (!rules.verdict.skip.empty()) {
       properties.insert(properties.end(), {"SKIP_REGULAR_EXPRESSION", skip_notice_});
     }
-    // CTest cuts this down to its own level, which has spare slots.
-    if (run_.request && step.job->native.processors > run_.request->slots) {
-      properties.insert(properties.end(), {"PROCESSORS", std::to_string(run_.request->slots)});
-    }
     if (costs_[at] > 0) {
       properties.insert(properties.end(), {"COST", fmt::format("{}", costs_[at])});
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string>
 
 #include "model/ctest_probe.hpp"
@@ -12,6 +14,7 @@ namespace interlock {
 constexpr const char* kRecordOnlyVariable = "INTERLOCK_RECORD_ONLY";
 
 constexpr const char* kTestFile = "CTestTestfile.cmake";
+inline constexpr std::array kDashboardFiles{"CTestConfiguration.ini", "DartConfiguration.tcl"};
 
 struct BuildTree {
   fs::path start;   ///< The folder that was named

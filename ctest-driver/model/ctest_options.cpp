@@ -50,8 +50,9 @@ CtestProbe bare_probe(const CtestCall& call, const std::optional<TestPreset>& pr
 
 bool dashboard_sets_test_load(const fs::path& start) {
   static const Expression kSetting("\nTestLoad: *[1-9]");
-  const fs::path file = start / "DartConfiguration.tcl";
-  return fs::exists(file) && kSetting.found_in(read_file(file));
+  return std::ranges::any_of(kDashboardFiles, [&](const char* name) {
+    return fs::exists(start / name) && kSetting.found_in("\n" + read_file(start / name));
+  });
 }
 
 bool lists(const CtestCall& call, const std::optional<TestPreset>& preset) {
@@ -161,7 +162,8 @@ class OptionReader {
       set_repeat("until-fail", static_cast<int>(leading_number(value)));
     }
     options_.has_test_load = options_.has_test_load || name == "--test-load" ||
-                             (name == "--overwrite" && value.starts_with("TestLoad="));
+                             (name == "--overwrite" && value.starts_with("TestLoad=")) ||
+                             (name == "-D" && value.starts_with("CTEST_TEST_LOAD"));
     options_.quiet = options_.quiet || name == "-Q";
     options_.stop_on_failure = options_.stop_on_failure || name == "--stop-on-failure";
     options_.memory_check =

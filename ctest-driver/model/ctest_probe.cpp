@@ -123,7 +123,7 @@ CtestSettings CtestProbe::ask_for_settings(const fs::path& first, const fs::path
        std::map<fs::path, fs::path>{{start, scratch.path()}, {first, like_first}}) {
     fs::create_directory(like);
     write_file(like / kTestFile, settings_tests());
-    for (const char* name : {"CTestConfiguration.ini", "DartConfiguration.tcl"}) {
+    for (const char* name : kDashboardFiles) {
       std::error_code absent;
       fs::copy_file(real / name, like / name, absent);
     }

@@ -16,7 +16,8 @@ function(_interlock_extend_ctest_custom binary folder changed)
     CONCAT lines
            "if(NOT _interlock_in_custom)\n"
            "  set(_interlock_in_custom TRUE)\n"
-           "  include(\"\${CMAKE_CURRENT_LIST_FILE}\")\n"
+           [[  include("${CMAKE_CURRENT_LIST_FILE}")]]
+           "\n"
            "  unset(_interlock_in_custom)\n"
            "  include(${ours} OPTIONAL)\n"
            "  return()\n"

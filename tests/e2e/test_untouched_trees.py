@@ -89,9 +89,11 @@ def test_a_copied_tree_runs_in_its_new_place(machine):
     assert (checkout.build / "ran").exists() and not (old / "ran").exists()
 
 
-@pytest.mark.parametrize("load", [["--test-load", "1000"], ["--overwrite", "TestLoad=1000"]])
-def test_a_wide_test_fits_under_a_test_load(machine, load):
+@pytest.mark.parametrize("load, setting", [
+    (["--test-load", "1000"], ""), (["--overwrite", "TestLoad=1000"], ""), ([], "TestLoad: 1000\n")])
+def test_a_wide_test_fits_under_a_test_load(machine, load, setting):
     checkout = machine.checkout(SH_TEST + "sh_test(wide true PROCESSORS 1020)")
+    (checkout.build / "CTestConfiguration.ini").write_text(setting)
     checkout.interlock("run", "--jobs", "900", "--", *load).expect(0)
 
 

@@ -105,7 +105,7 @@ def test_leases_stay_within_the_granted_devices(machine):
     assert checkout.evidence.states == {"left": "passed", "right": "passed"}
 
     checkout.interlock("run", "--slurm", "1", env={"CUDA_VISIBLE_DEVICES": "0,1"}).expect(1)
-    assert checkout.evidence.states == {"left": "not-run", "right": "not-run"}
+    assert checkout.evidence.states == {"left": "errored", "right": "errored"}
     assert "larger than its resource" in (checkout.evidence.folder / "slurm/task-1.log").read_text()
     junit.outcomes(checkout.evidence, 1)
     junit.check_schema(checkout.evidence)

@@ -182,7 +182,9 @@ TEST_CASE("engine: a run that may be serial claims as one until it is seen to be
   EngineScript script({{ordinary("a"), ordinary("b")}}, {}, {.parallel = true, .may_be_serial = true});
   const auto shares_project = [&](const std::string& job) {
     const auto& claims = script.ticket_of(job).claims;
-    return std::ranges::find(claims, "|project:", &Claim::resource)->shared;
+    const auto lease = std::ranges::find(claims, "|project:" + ordinary(job).project, &Claim::resource);
+    REQUIRE(lease != claims.end());
+    return lease->shared;
   };
   script.play({{"run a", "start a"},
                {"parallel", ""},
