@@ -13,8 +13,12 @@ constexpr Micros kUnwatchedSampleInterval = 100 * kMillisecond;
 
 }  // namespace
 
-CheckedLeftovers::CheckedLeftovers(const Plan& plan, CheckedTests& tests, Micros patience)
-    : plan_(plan), tests_(tests), patience_ends_(steady_now() + patience) {
+CheckedLeftovers::CheckedLeftovers(const Plan& plan, CheckedTests& tests, std::set<std::size_t> unfinished,
+                                   Micros patience)
+    : plan_(plan),
+      tests_(tests),
+      unfinished_(std::move(unfinished)),
+      patience_ends_(steady_now() + patience) {
   tests_.search();
   refresh();
 }
@@ -33,6 +37,9 @@ void CheckedLeftovers::refresh() {
     }
   }
   claims_ = as_whole_resources(claims);
+  for (Claim& claim : claims_) {
+    claim.kept = true;  // An unfinished test keeps its gates too
+  }
   heartbeat_ = {keepers == keepers_ ? heartbeat_.active_at : refreshed_at_, patience_ends_,
                 tokens_in(keepers)};
   keepers_ = std::move(keepers);
@@ -44,7 +51,7 @@ Micros CheckedLeftovers::watch(Poller& poller) const {
   return refreshed_at_ + (one_ended_ ? kSampleInterval : kUnwatchedSampleInterval);
 }
 
-std::vector<ProcessToken> CheckedLeftovers::on_interlock_claims() const {
+std::vector<ProcessToken> CheckedLeftovers::lasting_keepers() const {
   std::vector<ProcessToken> tokens;
   for (const auto& [step, processes] : tests_.processes()) {
     if (!claims_of(step, false).empty()) {
@@ -55,15 +62,27 @@ std::vector<ProcessToken> CheckedLeftovers::on_interlock_claims() const {
 }
 
 std::vector<EffectiveClaim> CheckedLeftovers::claims_of(std::size_t step, bool is_patient) const {
-  if (step == CheckedTests::kUnknownStep || plan_.steps[step].leftovers == Leftovers::Leave) {
-    return {};
+  std::vector<EffectiveClaim> claims;
+  if (step != CheckedTests::kUnknownStep) {
+    add_claims(plan_.steps[step], unfinished_.contains(step), is_patient, claims);
+  } else if (unfinished_.contains(step)) {
+    for (const Step& any : plan_.steps) {
+      add_claims(any, true, is_patient, claims);
+    }
   }
-  const Step& test = plan_.steps[step];
+  return claims;
+}
+
+void CheckedLeftovers::add_claims(const Step& test, bool is_unfinished, bool is_patient,
+                                  std::vector<EffectiveClaim>& claims) const {
+  if (!test.will_run() || (!is_unfinished && test.leftovers == Leftovers::Leave)) {
+    return;
+  }
   // In any other run, such leftovers would be ended under the whole lease.
   const bool ends_at_once = test.leftovers == Leftovers::EndNow;
-  std::vector<EffectiveClaim> claims;
-  for (const EffectiveClaim& claim : test.claims) {
-    if (std::ranges::count(test.job->policy().claims, claim.resource, &Claim::resource) > 0 ||
+  for (const EffectiveClaim& claim : is_unfinished ? test.listed_claims() : test.claims) {
+    if (is_unfinished ||
+        std::ranges::count(test.job->policy().claims, claim.resource, &Claim::resource) > 0 ||
         (is_patient && (claim.kept || (ends_at_once && may_outlast_check(claim))))) {
       claims.push_back(claim);
       if (plan_.may_be_serial) {
@@ -71,7 +90,6 @@ std::vector<EffectiveClaim> CheckedLeftovers::claims_of(std::size_t step, bool i
       }
     }
   }
-  return claims;
 }
 
 }  // namespace interlock

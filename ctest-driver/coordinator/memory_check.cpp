@@ -133,7 +133,7 @@ class MemoryCheck final : public Runner {
     poller.wait(ctest_ended_ ? due - steady_now() : 0);
     const bool ctest_is_gone = !ctest_ended_ || poller.ready(ctest_ended_);
     if (is_asked_to_finish(poller) || (ctest_is_gone && log_.is_complete())) {
-      end_check({});
+      end_check({}, {});
     } else if (ctest_is_gone) {
       interrupt();
     } else {
@@ -148,10 +148,7 @@ class MemoryCheck final : public Runner {
     if (poller.ready(listener_.handle())) {
       post_test_ = listener_.accept();
     }
-    const auto request = post_test_.poll();
-    // Its later tests meet the leftovers, as under plain CTest, and must not wait for them.
-    script_goes_on_ = script_goes_on_ || (request && request->parts.size() > 1);
-    return request.has_value();
+    return post_test_.poll().has_value();
   }
 
   void interrupt() {
@@ -166,51 +163,47 @@ class MemoryCheck final : public Runner {
     tests_.follow();
     tests_.search();
     const auto verdicts = log_.verdicts_on(run_->plan);
+    std::set<std::size_t> unfinished;
     for (const auto& [step, processes] : tests_.processes()) {
       // Under --repeat, a test with a verdict may be running again.
       if (!verdicts.contains(step) || run_->options.repeat != Repeat::Never ||
           run_->plan.steps[step].job->has_namesake) {
-        std::ranges::copy(tokens_in(processes), std::back_inserter(running_tests_));
+        unfinished.insert(step);
       }
     }
-    // A run that is closed keeps its whole lease, gates included.
-    if (!running_tests_.empty()) {
-      executor_.feed(input::Closed{kInterrupted});
-    }
-    end_check({{.state = JobState::Cancelled, .reason = kInterrupted}});
+    // A run that is closed keeps its whole lease, gates included, until that is narrowed.
+    executor_.feed(input::Closed{kInterrupted});
+    end_check({{.state = JobState::Cancelled, .reason = kInterrupted}}, std::move(unfinished));
   }
 
-  void end_check(input::Ended ended) {
-    leftovers_.emplace(run_->plan, tests_, script_goes_on_ ? 0 : queue_limits_of(*run_).stall);
-    ended.leftovers = has_leftovers() || !running_tests_.empty();
-    // If this process goes, these keep the lease as survivors. Nobody could then lose patience with the
-    // others.
-    if (ended.leftovers) {
-      auto survivors = leftovers_->on_interlock_claims();
-      survivors.insert(survivors.end(), running_tests_.begin(), running_tests_.end());
-      set_survivors(executor_.address(), ctest_, survivors);
-    }
+  void end_check(input::Ended ended, std::set<std::size_t> unfinished) {
+    leftovers_.emplace(run_->plan, tests_, std::move(unfinished), queue_limits_of(*run_).stall);
+    ended.leftovers = stays_for_leftovers();
     executor_.feed(std::move(ended));
   }
 
-  bool has_leftovers() const { return leftovers_ && !leftovers_->claims().empty(); }
   bool stays_for_leftovers() const {
-    return has_leftovers() && running_tests_.empty() && executor_.failure().empty();
+    return leftovers_ && !leftovers_->claims().empty() && executor_.failure().empty();
   }
 
-  // Brings the board up to date. While tests are running the run stays on it, and other runs clear it away
-  // once they have ended.
+  // Brings the board up to date, and what waiters go by if this process is killed.
   void follow_leftovers() {
-    if (stays_for_leftovers()) {
-      if (std::exchange(heartbeat_, leftovers_->heartbeat()) != heartbeat_) {
-        write_heartbeat(executor_.address(), token_of(own_process()), heartbeat_);
+    if (!stays_for_leftovers()) {
+      if (executor_.failure().empty()) {
+        executor_.leave();
       }
-      const auto& claims = leftovers_->claims();
-      if (std::exchange(narrowed_to_, {claims.begin(), claims.end()}) != narrowed_to_) {
-        executor_.feed(input::Narrowed{attempt_, narrowed_to_});
-      }
-    } else if (running_tests_.empty() && executor_.failure().empty()) {
-      executor_.leave();
+      return;
+    }
+    const HeartbeatRecord& heartbeat = leftovers_->heartbeat();
+    if (heartbeat != written_) {
+      write_heartbeat(executor_.address(), token_of(own_process()), heartbeat);
+    }
+    if (std::exchange(written_, heartbeat).processes != heartbeat.processes) {
+      set_survivors(executor_.address(), ctest_, leftovers_->lasting_keepers(), heartbeat.deadline);
+    }
+    const auto& claims = leftovers_->claims();
+    if (std::exchange(narrowed_to_, {claims.begin(), claims.end()}) != narrowed_to_) {
+      executor_.feed(input::Narrowed{attempt_, narrowed_to_});
     }
   }
 
@@ -225,9 +218,6 @@ class MemoryCheck final : public Runner {
         return;
       }
       const bool is_asked = is_asked_to_finish(poller);
-      if (script_goes_on_) {
-        leftovers_->lose_patience();
-      }
       leftovers_->refresh();
       follow_leftovers();
       if (is_asked) {
@@ -323,10 +313,8 @@ class MemoryCheck final : public Runner {
   bool interrupted_ = false;
   std::optional<JobResult> result_;
   AttemptId attempt_ = 0;
-  std::vector<ProcessToken> running_tests_;  ///< Those that a killed ctest left
-  bool script_goes_on_ = false;
   std::optional<CheckedLeftovers> leftovers_;
-  HeartbeatRecord heartbeat_;
+  HeartbeatRecord written_;
   std::vector<Claim> narrowed_to_;
 };
 

@@ -12,10 +12,10 @@
 namespace interlock {
 namespace {
 
-std::optional<Message> ask_to_finish(const RunToken& token, const Message& request) {
+std::optional<Message> ask_to_finish(const RunToken& token) {
   const Handle last_process = watch_process(token.last_process);
   Channel coordinator = Channel::connect(token.address);
-  coordinator.send(request);
+  coordinator.send({{std::string(kFinishRequest)}});
   auto reply = coordinator.receive();
   if (last_process) {
     wait_readable(last_process, kNever);
@@ -38,7 +38,7 @@ std::optional<RunToken> RunToken::of_parent() {
 }
 
 int finish_run(const RunToken& token) {
-  const auto reply = ask_to_finish(token, {{std::string(kFinishRequest)}});
+  const auto reply = ask_to_finish(token);
   fmt::print("{}",
              reply ? reply->parts.at(1) : "interlock: the run's coordinator died, so the run has failed\n");
   return reply ? std::stoi(reply->parts[0]) : 1;
@@ -48,10 +48,7 @@ void finish_earlier_runs() {
   const ProcessToken ctest = token_of(parent_process());
   const Board board = Ledger(open_lock_folder().runs()).board();
   for (const auto& [id, run] : board.runs) {
-    const auto reply = run.process == ctest
-                           ? ask_to_finish({ctest, run.address},
-                                           {{std::string(kFinishRequest), std::string(kBeforeNextRun)}})
-                           : std::nullopt;
+    const auto reply = run.process == ctest ? ask_to_finish({ctest, run.address}) : std::nullopt;
     // The hook's standard output is code.
     fmt::print(stderr, "{}", reply ? reply->parts.at(1) : "");
   }

@@ -10,8 +10,6 @@ namespace interlock {
 /// Carries a RunToken in ctest's environment, from the hook to the command that ctest runs after its tests.
 constexpr const char* kRunVariable = "INTERLOCK_RUN";
 constexpr std::string_view kFinishRequest = "finish";
-/// It follows that request if the same ctest is about to start another run.
-constexpr std::string_view kBeforeNextRun = "next";
 
 struct RunToken {
   ProcessToken ctest;

@@ -62,7 +62,7 @@ struct RunEntry {
   Pools pools;
   Needs needs;  ///< Published by runs that hold leases across jobs
   std::uint64_t jobs_finished = 0;
-  Strings outer_runs;   ///< Those whose jobs started this run
+  Strings outer_runs;   ///< Those whose jobs started this run, and the earlier ones of its process
   bool dead = false;    ///< Its supervisors are gone, and its leases stay for the processes that survive them
   std::string address;  ///< Where that process can ask the run to finish; may be empty
 };
@@ -88,7 +88,7 @@ struct Board {
   const Ticket* find(const std::string& run, TicketId id) const;
   bool is_dead(const std::string& run) const { return runs.contains(run) && runs.at(run).dead; }
   bool has_lease(const std::string& run) const;
-  /// Whether a job of `outer` started `run`, directly or not.
+  /// Whether `outer` is one of the run's outer runs.
   bool is_beneath(const std::string& run, const std::string& outer) const;
 };
 

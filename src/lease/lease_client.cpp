@@ -60,6 +60,11 @@ LeaseClient::LeaseClient(const LockFolder& folder, const std::string& run, const
     refuse_nesting();
     Change join{Change::Kind::Join, {.run = run}, entry};
     join.run.outer_runs = outer_runs();
+    for (const auto& [id, earlier] : ledger_.board().runs) {
+      if (!entry.process.empty() && earlier.process == entry.process) {
+        join.run.outer_runs.push_back(id);
+      }
+    }
     commit(std::move(join));
   } catch (...) {
     remove_run_files(address_);

@@ -29,6 +29,18 @@ void drop_own_processes(std::vector<ProcessSample>& processes, const ProcessToke
   std::erase_if(processes, [&](const ProcessSample& process) { return own.contains(process.id); });
 }
 
+// Says whether some are still to be excused.
+bool drop_excused(std::vector<ProcessSample>& processes, const RunAddress& run) {
+  const HeartbeatRecord excused = read_heartbeat(run, kExcused);
+  const auto ids = ids_in(sample_trees(excused.processes));
+  if (steady_now() < excused.deadline) {
+    return !ids.empty();
+  }
+  std::erase_if(processes,
+                [&](const ProcessSample& process) { return std::ranges::count(ids, process.id) > 0; });
+  return false;
+}
+
 std::vector<ProcessSample> search_machine(const RunAddress& run, const ProcessToken& starter,
                                           std::vector<ProcessToken> known) {
   // The known are sampled first. If one forks and exits later, the search by environment finds its child.
@@ -45,9 +57,6 @@ std::vector<ProcessSample> search_machine(const RunAddress& run, const ProcessTo
     }
   }
   drop_own_processes(survivors, starter);
-  for (const ProcessId id : ids_in(sample_trees(read_heartbeat(run, kExcused).processes))) {
-    std::erase_if(survivors, [&](const ProcessSample& process) { return process.id == id; });
-  }
   std::ranges::sort(survivors, {}, &ProcessSample::id);
   return survivors;
 }
@@ -55,17 +64,18 @@ std::vector<ProcessSample> search_machine(const RunAddress& run, const ProcessTo
 }  // namespace
 
 std::vector<ProcessId> find_survivors(const RunAddress& run) {
-  return ids_in(search_machine(run, {}, {}));
+  auto survivors = search_machine(run, {}, {});
+  drop_excused(survivors, run);
+  return ids_in(survivors);
 }
 
 void set_survivors(const RunAddress& run, const std::string& owner,
-                   const std::vector<ProcessToken>& processes) {
+                   const std::vector<ProcessToken>& processes, Micros from) {
   write_heartbeat(run, owner, {.processes = processes});
-  write_heartbeat(run, kExcused, {});
   const auto kept = ids_in(sample_trees(processes));
   auto others = search_machine(run, {}, {});
   std::erase_if(others, [&](const ProcessSample& other) { return std::ranges::count(kept, other.id) > 0; });
-  write_heartbeat(run, kExcused, {.processes = tokens_in(others)});
+  write_heartbeat(run, kExcused, {.deadline = from, .processes = tokens_in(others)});
 }
 
 std::vector<ProcessId> find_leftovers(const RunAddress& run, const Ticket& ticket) {
@@ -77,8 +87,10 @@ bool SurvivorWatch::refresh() {
   const auto known = tokens_in(survivors_);
   auto survivors = sample_trees(known);
   drop_own_processes(survivors, starter_);
+  bool is_bounded = drop_excused(survivors, run_);
   if (survivors.empty()) {
     survivors = search_machine(run_, starter_, known);
+    is_bounded = drop_excused(survivors, run_);
   }
   const auto tokens = tokens_in(survivors);
   if (!tokens.empty() && tokens != known) {
@@ -87,7 +99,7 @@ bool SurvivorWatch::refresh() {
     all.insert(all.end(), tokens.begin(), tokens.end());
     write_heartbeat(run_, kFoundByWaiters, {.processes = tokens_in(sample_trees(all))});
   }
-  progress_ += survivors == survivors_ ? 0 : 1;
+  progress_ += survivors == survivors_ && !is_bounded ? 0 : 1;
   survivors_ = std::move(survivors);
   one_ended_ = tokens.empty() ? Handle() : watch_process(tokens.front());
   refreshed_at_ = steady_now();

@@ -18,10 +18,10 @@ namespace interlock {
 /// process-id namespaces may be out of sight.
 std::vector<ProcessId> find_survivors(const RunAddress& run);
 
-/// Makes these and their descendants the only ones of the run's present processes that would keep its leases.
-/// It replaces the heartbeat of `owner`.
+/// From the steady time `from` on, these and their descendants are the only ones of the run's present
+/// processes that would keep its leases. It replaces the heartbeat of `owner`.
 void set_survivors(const RunAddress& run, const std::string& owner,
-                   const std::vector<ProcessToken>& processes);
+                   const std::vector<ProcessToken>& processes, Micros from);
 
 /// The processes for which a live run's ticket is a hold for leftovers; none for any other ticket.
 std::vector<ProcessId> find_leftovers(const RunAddress& run, const Ticket& ticket);
@@ -38,7 +38,8 @@ class SurvivorWatch {
   Micros refreshed_at() const { return refreshed_at_; }
 
   std::vector<ProcessId> ids() const;
-  /// Grows with each refresh() that finds that they have used the processor, or that one came or went.
+  /// Grows with each refresh() that finds that they have used the processor, that one came or went, or that
+  /// some count only for a time.
   std::uint64_t progress() const { return progress_; }
 
   /// Adds what tells of a survivor's end, and returns the steady time by which refresh() is due regardless.

@@ -22,6 +22,7 @@ ON_GPU = CHECKED + """
     set_tests_properties(draws PROPERTIES INTERLOCK_RESOURCES host:gpu)
 """
 CHECK = ("-T", "memcheck")
+NO_WAIT = {"INTERLOCK_QUEUE_TIMEOUT": "0"}
 
 
 def start_check(machine, then="await:go", more=""):
@@ -112,7 +113,9 @@ def test_the_tests_of_a_killed_ctest_keep_the_leases(machine, number):
     test = int(Path(f"/proc/{ctest.pid}/task/{ctest.pid}/children").read_text())
     ctest.signal(number)
     ctest.wait()
-    assert test in wait_for_dead_holder(machine)
+    wait_until(lambda: re.search(rf"left process.* {test}\b", machine.interlock("status").output), "the hold")
+    alone = machine.checkout(SH_TEST + "sh_test(a true RUN_SERIAL ON)", "b", "interlock_enable(PROJECT_ID b)")
+    assert "host:gate" in alone.ctest("--output-on-failure", env=NO_WAIT).expect("red").output
     assert_gpu_is_held_until_go(machine)
     assert checkout.evidence.read("run.json")["status"] == "cancelled"
 
@@ -142,7 +145,6 @@ def is_holder(process, checkout):
 
 
 LEAVES = 'add_test(NAME %s COMMAND sh -c "\\"$@\\" >/dev/null 2>&1 &" sh setsid ${JOB} await:%s)\n'
-NO_WAIT = {"INTERLOCK_QUEUE_TIMEOUT": "0"}
 LITTLE_PATIENCE = {"INTERLOCK_STALL_TIMEOUT": "1"}
 
 
@@ -210,25 +212,36 @@ def test_a_fixtures_server_does_not_keep_an_interrupted_checks_whole_lease(machi
         wait_until(lambda: try_the_gpu(machine).wait().status == 0, "the lease to come free")
     else:
         ctest.signal(signal.SIGKILL)
-        wait_for_dead_holder(machine)
+        wait_until(lambda: "it left process" in machine.interlock("status").output, "the hold")
         assert_gpu_is_held_until_go(machine)
-    wait_for_status(machine, holders=0 if policy or kill == "ctest alone" else 1)
+    wait_for_status(machine, holders=0 if policy else 1)
+    checkout.ctest("-R", "up", env=NO_WAIT).expect(0 if policy else "red")
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_without_their_holder_leftovers_keep_only_interlock_claims(machine, number):
-    checkout = machine.checkout(CHECKED + LEAVES % ("draws", "go") + LEAVES % ("agent", "test-over") + """
-        set_tests_properties(draws PROPERTIES INTERLOCK_RESOURCES host:gpu)
-    """)
+def test_leftovers_keep_their_leases_without_their_holder(machine, number):
+    checkout = machine.checkout(CHECKED + LEAVES % ("agent", "go"))
     checkout.ctest(*CHECK).expect(0)
     end_holder(checkout, number)
     assert len(wait_for_dead_holder(machine)) == 1
+    checkout.ctest(env=NO_WAIT).expect("red")
+    machine.post("go")
+    checkout.ctest().expect(0)
+
+
+def test_without_their_holder_only_interlock_claims_outlast_the_patience(machine):
+    checkout = machine.checkout(CHECKED + LEAVES % ("draws", "go") + LEAVES % ("agent", "test-over") + """
+        set_tests_properties(draws PROPERTIES INTERLOCK_RESOURCES host:gpu)
+    """)
+    checkout.ctest(*CHECK, env={"INTERLOCK_STALL_TIMEOUT": "4"}).expect(0)
+    end_holder(checkout, signal.SIGKILL)
+    wait_until(lambda: len(wait_for_dead_holder(machine)) == 1, "the agent to be excused")
     assert_gpu_is_held_until_go(machine)
     checkout.ctest("-R", "agent", env=NO_WAIT).expect(0)
 
 
 @pytest.mark.parametrize("between", ["", 'ctest_read_custom_files("${CTEST_BINARY_DIRECTORY}")'])
-def test_a_scripts_later_tests_do_not_wait_for_its_checks_leftovers(machine, between):
+def test_a_scripts_later_tests_do_not_wait_for_its_checks_leftovers_but_other_runs_do(machine, between):
     checkout = machine.checkout(CHECKED + LEAVES % ("agent", "test-over") + "sh_test(later true)")
     (checkout.build / "script.cmake").write_text(f"""
         set(CTEST_SOURCE_DIRECTORY "{checkout.source}")
@@ -241,6 +254,7 @@ def test_a_scripts_later_tests_do_not_wait_for_its_checks_leftovers(machine, bet
     """)
     run = machine.start([CTEST, "-V", "-S", checkout.build / "script.cmake"], env=NO_WAIT).expect(0)
     assert verdicts(run) == {"agent": "Passed", "later": "Passed"}
+    checkout.ctest("-j2", "-R", "agent", env=NO_WAIT).expect("red")
 
 
 def test_a_leftover_without_its_environment_is_followed_from_its_test(machine):
