@@ -104,7 +104,8 @@ std::int64_t parse_slots(std::string_view text, std::string_view resource) {
   if (!slots || *slots < 1 || *slots > kMaxSlots) {
     throw UsageError(
         resource == kMemory
-            ? fmt::format("'{}' is not an amount of {}, such as 512M or 8G", text, resource)
+            ? fmt::format("'{}' is not an amount of {}, such as 512M or 8G, up to {}M", text, resource,
+                          kMaxSlots)
             : fmt::format("'{}' is not a number of slots of {} from 1 to {}", text, resource, kMaxSlots));
   }
   return *slots;

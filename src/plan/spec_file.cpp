@@ -14,9 +14,16 @@
 namespace interlock {
 namespace {
 
-// CTest 3.25 reads comments and trailing commas. Blanking them keeps the places in parse errors right.
-std::string blank_relaxed_syntax(std::string text) {
+bool is_leading_zero(const std::string& text, std::size_t at) {
+  return text[at] == '0' && text[at + 1] >= '0' && text[at + 1] <= '9' && at > 0 &&
+         std::string_view(":[, \t\r\n").find(text[at - 1]) != std::string_view::npos;
+}
+
+// CTest 3.25 reads comments, trailing commas and leading zeros, and stops at the end of the outer object.
+// Blanking keeps the places in parse errors right.
+std::string blank_relaxed_syntax(std::string text, SpecReader reader) {
   constexpr auto kNowhere = std::string::npos;
+  std::ptrdiff_t open_objects = 0;
   for (std::size_t at = 0, comma = kNowhere; at < text.size();
        at = text.find_first_not_of(" \t\r\n", at + 1)) {
     const auto next_two = std::string_view(text).substr(at, 2);
@@ -35,6 +42,12 @@ std::string blank_relaxed_syntax(std::string text) {
     if (text[at] == '"') {
       for (++at; at < text.size() && text[at] != '"'; at += text[at] == '\\' ? 2 : 1) {
       }
+    } else if (is_leading_zero(text, at)) {
+      text[at] = ' ';
+    } else if (text[at] == '{') {
+      ++open_objects;
+    } else if (text[at] == '}' && --open_objects == 0 && reader == SpecReader::Ctest) {
+      text.resize(at + 1);
     }
   }
   return text;
@@ -58,8 +71,10 @@ Item read_spec_item(const Json& entry, const std::string& resource, SpecReader r
   }
   for (const auto& [key, value] : entry.items()) {
     if ((reader == SpecReader::Ctest ? key : lower_case(key)) == "slots") {
+      // Zero takes an item out of service, and CTest's own file has CTest's limit.
       const auto number = parse_number<std::uint32_t>(scalar_text(value));
-      item.slots = number ? *number : parse_slots(scalar_text(value), resource);
+      const bool is_exempt = number && (*number == 0 || reader == SpecReader::Ctest);
+      item.slots = is_exempt ? *number : parse_slots(scalar_text(value), resource);
     }
   }
   return item;
@@ -132,9 +147,8 @@ Pools read_spec_file(const std::filesystem::path& path, SpecReader reader) {
   std::string place;
   try {
     const std::string text = read_file(path);
-    return read_spec(parse_json(blank_relaxed_syntax(reader == SpecReader::Ctest ? valid_utf8(text) : text),
-                                path.string()),
-                     reader, place);
+    const auto strict = blank_relaxed_syntax(reader == SpecReader::Ctest ? valid_utf8(text) : text, reader);
+    return read_spec(parse_json(strict, path.string()), reader, place);
   } catch (const Error& error) {
     throw UsageError(place.empty()
                          ? fmt::format("resource spec file: {}", error.what())

@@ -36,6 +36,7 @@ def examine(machine, content):
     pytest.param(PLAIN.replace("gpu", " GPU "), id="upper-case-type"),
     pytest.param(PLAIN.replace('"0"', "0").replace("4", '"4"'), id="number-id-text-slots"),
     pytest.param(PLAIN.replace(": 1,", ': "1",').replace("4", "4.0"), id="text-version-decimal-slots"),
+    pytest.param(PLAIN.replace(": 2", ":002").replace(": 0", ": 00"), id="leading-zeros"),
     pytest.param(PLAIN.replace('"gpu"', '"$comment": "see http://wiki/*,]", "gpu"'), id="note"),
     pytest.param(PLAIN.replace('"2"}', '"2"}, {"id": "3", "slots": 0}'), id="item-out-of-service"),
     pytest.param('// "rack 4\n' + PLAIN.replace('"2"}', '"2",}, /* {"id": "3"}\n */') + "//",
@@ -54,6 +55,9 @@ def test_a_spec_file_gives_its_items(machine, content):
     (PLAIN.replace('"major": 1', '"major": 2'), "version: expected"),
     (PLAIN.replace("local", "Local"), "local: expected an array"),
     (PLAIN.replace("4", "-4"), "local[0].gpu[1]: '-4' is not a number of slots"),
+    (PLAIN.replace("4", "1000000001"), "slots of host:gpu from 1 to 1000000000"),
+    (PLAIN.replace("gpu", "memory").replace("4", "4294967295"), "up to 1000000000M"),
+    (PLAIN + PLAIN, "line 11, column 1"),
     (PLAIN.replace("4", "1.5"), "local[0].gpu[1]: '1.5' is not a number of slots"),
     (PLAIN.replace('"1"', '"0"'), "local[0].gpu[1]: the id '0' is listed twice"),
     (PLAIN.replace('"id": "2"', '"name": "2"'), 'local[0].gpu[2]: expected an object with an "id"'),
@@ -82,12 +86,20 @@ def test_the_machines_spec_overrides_a_declared_size_and_keeps_its_variable(mach
     assert "absent.json" in refused.output
 
 
-def test_a_projects_own_spec_with_comments_runs_if_ctest_runs_it(machine):
+def test_ctest_can_hand_out_the_largest_item(machine):
+    checkout = machine.checkout("interlock_add_suite(whole COMMAND true RESOURCES host:gpu)")
+    write_spec(machine.folder / "spec.json", gpu={"0": 1000000000})
+    checkout.ctest(env={"INTERLOCK_RESOURCE_SPEC": str(machine.folder / "spec.json")}).expect(0)
+
+
+@pytest.mark.parametrize("relaxed", ["// rack 4\n" + PLAIN.replace('"2"}', '"2"},'), PLAIN + "} rack {4"],
+                         ids=["comments", "trailing-text"])
+def test_a_projects_own_relaxed_spec_runs_if_ctest_runs_it(machine, relaxed):
     twins = Twins(machine, """
         sh_test(t [[test "$CTEST_RESOURCE_GROUP_0_GPU" = id:1,slots:4]] RESOURCE_GROUPS gpu:4)
-    """, {"plain.json": PLAIN, "commented.json": "// rack 4\n" + PLAIN.replace('"2"}', '"2"},')})
-    assert twins.same_verdicts("--resource-spec-file", "../plain.json") == {"t": "Passed"}
-    options = ("--resource-spec-file", "../commented.json")
+    """, {"zeros.json": PLAIN.replace(": 4", ": 04"), "relaxed.json": relaxed})
+    assert twins.same_verdicts("--resource-spec-file", "../zeros.json") == {"t": "Passed"}
+    options = ("--resource-spec-file", "../relaxed.json")
     if CMAKE_VERSION < (3, 27):
         assert twins.same_verdicts(*options) == {"t": "Passed"}
     else:
