@@ -245,7 +245,9 @@ class MemoryCheck final : public Runner {
         evidence_->record(
             event::Settled{step, JobState::Failed, "it failed or timed out under the memory checker"});
       } else if (entry.verdict == NotRun) {
-        evidence_->record(event::Settled{step, JobState::Errored, "CTest could not start it"});
+        const std::string& too_large = run_->plan.steps[step].too_large;
+        evidence_->record(event::Settled{step, JobState::Errored,
+                                         too_large.empty() ? "CTest could not start it" : too_large});
       } else if (!run_->plan.steps[step].will_run()) {
         evidence_->record(event::Settled{step, JobState::Skipped, "it is disabled"});
       } else if (entry.verdict == Skipped || not_run.contains(entry.name)) {

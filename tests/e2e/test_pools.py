@@ -309,6 +309,7 @@ def test_a_job_that_is_too_large_for_the_machine_fails_alone(machine, options):
     assert run.expect("red").output.count("is larger than its resource") >= 2
     states = checkout.evidence.states
     assert [states[name] for name in ("no-items", "two-gpus", "fits")] == ["errored", "errored", "passed"]
+    assert "larger than its resource" in checkout.evidence.jobs["two-gpus"]["reason"]
     assert not machine.posted("ran")
 
 
