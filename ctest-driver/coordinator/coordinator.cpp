@@ -98,8 +98,8 @@ class Coordinator {
     return std::ranges::count_if(sample_trees({ctest_}), [&](const ProcessSample& process) {
       try {
         const fs::path program = program_of(process.id);
-        return process.token != ctest_ && (program == run_->options.probe.command.front() ||
-                                           program.filename() == fs::path(launcher_path()).filename());
+        return process.token != ctest_ &&
+               (program == run_->options.probe.command.front() || program.filename() == launcher_name_);
       } catch (const std::exception&) {
         return false;  // It has ended, or is another user's
       }
@@ -312,6 +312,7 @@ class Coordinator {
   bool ctest_finished_ = false;  ///< It ended by itself, without asking the run to finish
   const std::string run_id_ = new_run_id();
   const std::unique_ptr<PlannedRun> run_;
+  const fs::path launcher_name_ = fs::path(launcher_path()).filename();
   MissingPrograms missing_;
   const Listener listener_;
   Executor executor_;

@@ -36,6 +36,15 @@ std::string cache_value(const Strings& lines, const std::string& name, const std
   return otherwise;
 }
 
+fs::path top_folder_of(const fs::path& start) {
+  return nearest_with(start, "CMakeCache.txt").value_or(start);
+}
+
+EnabledTree top_of(const fs::path& start, const Strings& cache) {
+  return {top_folder_of(start), cache_value(cache, "CMAKE_HOME_DIRECTORY", start.string()),
+          cache_value(cache, "CMAKE_PROJECT_NAME", "Project")};
+}
+
 // The program that configured the tree, which is sure to understand its files.
 std::string tool_for(const Strings& cache, const std::string& variable, const std::string& name) {
   auto program = cache_value(cache, variable, "");
@@ -56,10 +65,8 @@ BuildTree open_build_tree(const fs::path& folder) {
                                  fs::absolute(folder).string(), kTestFile));
   }
   BuildTree tree{fs::canonical(folder)};
-  const auto top = nearest_with(tree.start, "CMakeCache.txt");
-  const auto cache = cache_lines(top.value_or(tree.start));
-  tree.top = {top.value_or(tree.start), cache_value(cache, "CMAKE_HOME_DIRECTORY", tree.start.string()),
-              cache_value(cache, "CMAKE_PROJECT_NAME", "Project")};
+  const auto cache = cache_lines(top_folder_of(tree.start));
+  tree.top = top_of(tree.start, cache);
   tree.ctest = tool_for(cache, "CMAKE_CTEST_COMMAND", "ctest");
   tree.cmake = tool_for(cache, "CMAKE_COMMAND", "cmake");
   tree.enabled =
@@ -68,8 +75,7 @@ BuildTree open_build_tree(const fs::path& folder) {
 }
 
 fs::path source_folder_of(const fs::path& start) {
-  const auto top = nearest_with(start, "CMakeCache.txt").value_or(start);
-  return cache_value(cache_lines(top), "CMAKE_HOME_DIRECTORY", start.string());
+  return top_of(start, cache_lines(top_folder_of(start))).source;
 }
 
 fs::path modules_folder() {

@@ -79,18 +79,24 @@ std::vector<bool> ask_ctest(const TestTree& tree, const CtestOptions& options, c
 // a narrowed tree all are.
 std::vector<FailedTest> renumbered(const std::vector<FailedTest>& log, const TestTree& tree,
                                    const CtestOptions& options, const Indexes& offered, bool narrowed) {
+  std::unordered_set<std::string_view> shifting;
+  for (const std::size_t index : offered) {
+    const Job& job = tree.graph.jobs[index];
+    if (job.outside || job.kind == JobKind::Tool || job.kind == JobKind::Service) {
+      shifting.insert(job.name);
+    }
+  }
+  if (!narrowed &&
+      std::ranges::none_of(log, [&](const auto& test) { return shifting.contains(test.name); })) {
+    return log;
+  }
   // With no failure to rerun, CTest lists every test that has a number. Those that -E names may have none.
   const auto has_number = ask_ctest(tree, options, offered, {});
   std::unordered_map<std::string_view, Indexes> numbers;
-  std::unordered_set<std::string_view> shifting;
   std::size_t count = 0;
   for (const std::size_t index : offered) {
-    const Job& job = tree.graph.jobs[index];
     if (has_number[index]) {
-      numbers[job.name].push_back(++count);
-    }
-    if (job.outside || job.kind == JobKind::Tool || job.kind == JobKind::Service) {
-      shifting.insert(job.name);
+      numbers[tree.graph.jobs[index].name].push_back(++count);
     }
   }
   std::vector<FailedTest> failed;

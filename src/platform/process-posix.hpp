@@ -13,6 +13,9 @@ ExitStatus exit_status_from(int wait_status, const rusage& usage);
 /// A small file under /proc; empty if it is gone.
 std::string read_proc(const std::string& path);
 
+/// The strings of a file such as /proc/1/environ, each of which ends in a zero byte.
+std::vector<std::string> strings_in(std::string_view content);
+
 /// The children of every thread of a process.
 std::vector<ProcessId> children_of(ProcessId parent);
 

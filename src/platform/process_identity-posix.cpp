@@ -36,15 +36,6 @@ bool stopped_now(ProcessId process) {
   return stat && (stat->state == 'T' || stat->state == 't');
 }
 
-std::vector<std::string> strings_in(const std::string& proc_file) {
-  std::istringstream content(read_proc(proc_file));
-  std::vector<std::string> strings;
-  for (std::string one; std::getline(content, one, '\0');) {
-    strings.push_back(one);
-  }
-  return strings;
-}
-
 }  // namespace
 
 void require_own_proc() {
@@ -66,6 +57,15 @@ std::string read_proc(const std::string& path) {
     content.append(block.data(), static_cast<std::size_t>(count));
   }
   return content;
+}
+
+std::vector<std::string> strings_in(std::string_view content) {
+  std::vector<std::string> strings;
+  while (!content.empty()) {
+    strings.emplace_back(content.substr(0, content.find('\0')));
+    content.remove_prefix(std::min(content.size(), strings.back().size() + 1));
+  }
+  return strings;
 }
 
 std::vector<ProcessId> children_of(ProcessId parent) {
@@ -158,11 +158,11 @@ bool runs_beneath(const ProcessToken& token) {
 }
 
 std::vector<std::string> command_line_of(ProcessId process) {
-  return strings_in(proc_path(process, "cmdline"));
+  return strings_in(read_proc(proc_path(process, "cmdline")));
 }
 
 std::vector<std::string> first_environment_of(ProcessId process) {
-  return strings_in(proc_path(process, "environ"));
+  return strings_in(read_proc(proc_path(process, "environ")));
 }
 
 bool is_asleep(const ProcessToken& token) {

@@ -95,11 +95,7 @@ class EnvironmentReader {
     if (size <= 0) {
       return std::nullopt;
     }
-    std::vector<std::string> environment;
-    for (std::string_view rest(buffer_->data(), static_cast<std::size_t>(size)); !rest.empty();) {
-      environment.emplace_back(rest.substr(0, rest.find('\0')));
-      rest.remove_prefix(std::min(rest.size(), environment.back().size() + 1));
-    }
+    const auto environment = strings_in({buffer_->data(), static_cast<std::size_t>(size)});
     return wanted_(process, environment) ? Answer::Wanted : Answer::Other;
   }
 
