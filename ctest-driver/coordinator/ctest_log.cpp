@@ -123,13 +123,13 @@ bool CtestLog::is_complete() {
   return is_complete_;
 }
 
-std::map<std::size_t, CtestLog::Entry> CtestLog::verdicts_on(const Plan& plan) {
+CtestLog::Verdicts CtestLog::verdicts_on(const Plan& plan) {
   read_to_end();
   std::unordered_map<std::string_view, Indexes> unmatched;
   for (std::size_t step = plan.steps.size(); step-- > 0;) {
     unmatched[plan.steps[step].job->name].push_back(step);
   }
-  std::map<std::size_t, Entry> verdicts;
+  Verdicts verdicts;
   for (const auto& [number, entry] : last_rounds_) {
     if (Indexes& steps = unmatched[entry.name]; !steps.empty()) {
       verdicts[steps.back()] = entry;

@@ -33,8 +33,9 @@ class CtestLog {
   /// The last call stopped short of the end.
   bool has_more() const { return has_more_; }
 
+  using Verdicts = std::map<std::size_t, Entry>;
   /// Reads the rest. Gives each step's last round, matching tests that share a name by their order.
-  std::map<std::size_t, Entry> verdicts_on(const Plan& plan);
+  Verdicts verdicts_on(const Plan& plan);
 
   /// The names in the list of failed tests, if that has been written since the tests were loaded. Another
   /// ctest in the same tree may have written it.

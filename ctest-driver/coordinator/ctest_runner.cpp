@@ -217,8 +217,24 @@ void CtestRunner::perform(const action::Start& start) {
     return;
   }
   launch.mark_start();
+  tell_script_caveat(launch);
   evidence_.record(prepared->event);
   guardians_.start(start.job, start.attempt, prepared->order, std::move(prepared->request));
+}
+
+// A script's console is often a file, which we cannot write to. A test's output reaches the dashboard.
+void CtestRunner::tell_script_caveat(Launch& launch) {
+  const auto caveat = script_caveat(run_.options, launch.rules, launch.timer_was_lifted());
+  if (caveat.empty() || launch.retries_used > 0) {
+    return;
+  }
+  const bool is_new = caveats_told_.insert(caveat).second;
+  if (is_new) {
+    perform(action::Announce{launch.step, caveat});
+  }
+  if (is_new || (run_.options.timeout_is_guessed && launch.rules.timeout_hidden)) {
+    launch.say("this test " + caveat);
+  }
 }
 
 void CtestRunner::perform(const action::Retry& retry) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <set>
 #include <string>
 
 #include "coordinator/executor.hpp"
@@ -65,6 +66,7 @@ class CtestRunner final : public Runner {
   void notice_parallel_run();
   void submit(Launch& launch);
   void abandon(Launch& launch);
+  void tell_script_caveat(Launch& launch);
   void on_news(GuardianNews news);
   void on_report(std::size_t step, GuardianReport report);
   void read_generated_spec(std::size_t step, Verdict& verdict);
@@ -84,6 +86,7 @@ class CtestRunner final : public Runner {
 
   std::optional<ScratchFolder> held_back_output_;
 
+  std::set<std::string> caveats_told_;
   bool seen_parallel_ = false;
   bool closed_ = false;
   bool lost_a_guardian_ = false;

@@ -28,9 +28,13 @@ Recorder open_recorder(const PlannedRun& run, RunPlan plan) {
   return {folder.path(), std::move(plan), build_catalog};
 }
 
-// To ctest a disabled test is no test.
-bool fails_for_want_of_tests(const PlannedRun& run) {
-  return std::ranges::none_of(run.plan.steps, &Step::will_run) && run.options.probe.needs_tests();
+// To ctest a disabled test is no test, and nor is one that it left for its stop time.
+bool fails_for_want_of_tests(const PlannedRun& run, const RunRecord& record) {
+  const auto counts = [&](std::size_t step) {
+    return run.plan.steps[step].will_run() &&
+           (run.options.stop_time == kNever || record.jobs[step].events > 0);
+  };
+  return std::ranges::none_of(all_indexes(run.plan.steps.size()), counts) && run.options.probe.needs_tests();
 }
 
 }  // namespace
@@ -94,7 +98,7 @@ void EvidenceWriter::finish(event::Ending ending, const std::string& reason) {
     collect_digests(true);
     if (!failure_.empty()) {
       recorder_.finish(wall_now(), event::Ending::Broken, failure_);
-    } else if (ending == event::Ending::Completed && fails_for_want_of_tests(planned_)) {
+    } else if (ending == event::Ending::Completed && fails_for_want_of_tests(planned_, run())) {
       recorder_.finish(wall_now(), event::Ending::Broken,
                        "there was no test to run, and --no-tests=error is in force");
     } else {

@@ -33,6 +33,7 @@ class Launch {
   /// Tell CTest's timer that the job has to wait, unless it is running, and that it starts.
   void mark_wait();
   void mark_start();
+  bool timer_was_lifted() const { return rules.marker == Marker::OnWait && !timer_runs_; }
 
   /// Reads what the launcher has said, and returns whether it has gone or CTest has timed it out.
   bool poll_launcher();

@@ -1,6 +1,7 @@
 #include "coordinator/unlaunched.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "model/program_lookup.hpp"
 #include "model/test_rules.hpp"
@@ -43,12 +44,20 @@ std::optional<std::string> UnlaunchedTests::why_never_launched(std::size_t at) c
   return std::nullopt;
 }
 
+std::string UnlaunchedTests::why_given_up(std::size_t step) const {
+  return why_never_launched(step).value_or("CTest could not start it");
+}
+
 void UnlaunchedTests::note_launch(std::size_t step) {
   for (const std::size_t earlier : executor_.engine().jobs().passed_over_by(step)) {
     const bool unexplained = is_pending(earlier) && !run_.options.selection_hidden;
-    executor_.feed(input::Over{
-        earlier, unexplained ? why_never_launched(earlier).value_or("CTest could not start it") : ""});
+    executor_.feed(input::Over{earlier, unexplained ? why_given_up(earlier) : ""});
   }
+}
+
+// Of tests that share a name, an entry is about one that has a reason not to start.
+bool UnlaunchedTests::may_be_meant_by_log(std::size_t step) const {
+  return is_pending(step) && (!run_.plan.steps[step].job->has_namesake || why_never_launched(step));
 }
 
 Micros UnlaunchedTests::follow_log() {
@@ -68,10 +77,8 @@ Micros UnlaunchedTests::follow_log() {
     }
     for (auto [named, end] = steps_by_name_.equal_range(entry.name); named != end; ++named) {
       const std::size_t step = named->second;
-      // Of tests that share a name, the entry is about one that has a reason not to start.
-      const auto reason = is_pending(step) ? why_never_launched(step) : std::nullopt;
-      if (reason || (is_pending(step) && !run_.plan.steps[step].job->has_namesake)) {
-        executor_.feed(input::Over{step, reason.value_or("CTest could not start it")});
+      if (may_be_meant_by_log(step)) {
+        executor_.feed(input::Over{step, why_given_up(step)});
       }
     }
   }
@@ -80,6 +87,14 @@ Micros UnlaunchedTests::follow_log() {
 
 void UnlaunchedTests::explain_the_rest(EvidenceWriter& evidence) {
   const auto& steps = run_.plan.steps;
+  // Only CTest's log tells a test that it could not start from one that it never came to.
+  const bool asks_log = run_.options.may_leave_tests_out();
+  std::unordered_set<std::string> given_up;
+  for (const auto& [step, entry] : asks_log ? log_.verdicts_on(run_.plan) : CtestLog::Verdicts()) {
+    if (entry.is_red()) {
+      given_up.insert(entry.name);
+    }
+  }
   const auto earlier_steps = [&](std::size_t step) -> auto& {
     return steps[step].after;
   };
@@ -87,11 +102,18 @@ void UnlaunchedTests::explain_the_rest(EvidenceWriter& evidence) {
        order_by_dependencies(steps.size(), all_indexes(steps.size()), earlier_steps).order) {
     if (!is_pending(step)) {
       executor_.feed(input::Over{step});
+    } else if (given_up.contains(steps[step].job->name) && may_be_meant_by_log(step)) {
+      if (run_.options.selection_hidden) {
+        // The engine would also block its dependents, which may not have been selected.
+        evidence.record(event::Settled{step, JobState::Errored, why_given_up(step)});
+      } else {
+        executor_.feed(input::Over{step, why_given_up(step)});
+      }
     } else if (run_.options.selection_hidden) {
       continue;
     } else if (run_.options.stop_on_failure && executor_.engine().jobs().any_failed()) {
       evidence.record(event::Settled{step, JobState::NotRun, "the run stopped at its first failure"});
-    } else if (const auto reason = why_never_launched(step)) {
+    } else if (const auto reason = asks_log ? std::nullopt : why_never_launched(step)) {
       executor_.feed(input::Over{step, *reason});
     }
   }

@@ -32,6 +32,8 @@ class UnlaunchedTests {
     return executor_.engine().jobs().in<phase::Pending>(step) != nullptr;
   }
   std::optional<std::string> why_never_launched(std::size_t at) const;
+  std::string why_given_up(std::size_t step) const;
+  bool may_be_meant_by_log(std::size_t step) const;
 
   const PlannedRun& run_;
   Executor& executor_;

@@ -15,7 +15,8 @@
 namespace interlock {
 namespace {
 
-constexpr Micros kScriptsDefaultTimeout = 600 * kSecond;
+// For a ctest_test() without CTEST_TEST_TIMEOUT, whatever include(CTest) has set.
+constexpr const char* kScriptsDefaultSeconds = "600";
 
 // ctest has left the folder in which it was started by the time that the hook runs. That is either PWD, which
 // is stale if no shell started it, or most likely the tree's sources. None if it is in doubt.
@@ -71,6 +72,28 @@ Strings words_for_probe(const CtestArgument& argument, const fs::path& start) {
   return role == OptionRole::Setting || role == OptionRole::Filter ? words : Strings();
 }
 
+// The steps that -T and -D name, in lower case. A whole dashboard, such as "Nightly", gives "".
+Strings dashboard_steps(const CtestArguments& arguments) {
+  Strings steps;
+  for (const auto& [name, value, role, words] : arguments.all()) {
+    if (name == "-T" || (name == "-D" && value.find('=') == std::string::npos)) {
+      std::string& step = steps.emplace_back(lower_case(value));
+      for (const std::string_view model : {"experimental", "continuous", "nightly"}) {
+        step.erase(0, step.starts_with(model) ? model.size() : 0);
+      }
+    }
+  }
+  return steps;
+}
+
+bool checks_memory(const std::string& step) {
+  return step == "all" || step == "memcheck" || step == "memorycheck" || step == "purify";
+}
+
+bool runs_tests(const std::string& step) {
+  return step.empty() || step == "test" || checks_memory(step);
+}
+
 class OptionReader {
  public:
   explicit OptionReader(const CtestCall& call) : call_(call), preset_(preset_of(call)) {}
@@ -85,6 +108,9 @@ class OptionReader {
     for (const CtestArgument& argument : call_.arguments.all()) {
       read_argument(argument);
     }
+    const Strings steps = dashboard_steps(call_.arguments);
+    options_.memory_check = std::ranges::any_of(steps, checks_memory);
+    options_.lacks_test_step = !steps.empty() && std::ranges::none_of(steps, runs_tests);
     read_test_step();
     if (!options_.listing) {
       ask_for_settings();
@@ -152,6 +178,7 @@ class OptionReader {
     } else if (role == OptionRole::Filter) {
       read_filter(name, value);
     } else if (name == "-S") {
+      options_.script = true;
       hide("a script runs the tests", true);
     } else if (name == "-F") {
       options_.selection_hidden = true;
@@ -166,11 +193,6 @@ class OptionReader {
                              (name == "-D" && value.starts_with("CTEST_TEST_LOAD"));
     options_.quiet = options_.quiet || name == "-Q";
     options_.stop_on_failure = options_.stop_on_failure || name == "--stop-on-failure";
-    options_.memory_check =
-        options_.memory_check ||
-        (name == "-T" && (lower_case(value) == "memcheck" || lower_case(value) == "all")) ||
-        (name == "-D" && value.find('=') == std::string::npos &&
-         (value.ends_with("MemCheck") || value.ends_with("MemoryCheck")));
   }
 
   void read_filter(const std::string& name, const std::string& value) {
@@ -207,9 +229,9 @@ class OptionReader {
 
   void ask_for_settings() try {
     Strings from_step;
-    const auto step_timeout = find_variable(step_, "CTEST_TEST_TIMEOUT");
-    const Micros dashboards = from_seconds(leading_number(step_timeout.value_or("")));
-    if (step_timeout) {
+    const Micros dashboards = from_seconds(
+        leading_number(find_variable(step_, "CTEST_TEST_TIMEOUT").value_or(kScriptsDefaultSeconds)));
+    if (!step_.empty()) {
       from_step = {"--overwrite", fmt::format("TimeOut={}", (dashboards + kSecond - 1) / kSecond)};
     }
     if (const auto spec = find_variable(step_, "CTEST_RESOURCE_SPEC_FILE"); spec && !spec->empty()) {
@@ -233,9 +255,7 @@ class OptionReader {
     };
     options_.timeout = exactly(settings.timeout);
     options_.timeout_if_zero = exactly(settings.timeout_if_zero);
-    if (!step_.empty() && !step_timeout && !settings.timeout && settings.stop_time == kNever) {
-      options_.timeout = kScriptsDefaultTimeout;
-    }
+    options_.timeout_is_guessed = options_.script && step_.empty() && typed == 0;
   } catch (const std::exception&) {
     if (!call_.is_running) {
       throw;

@@ -35,7 +35,9 @@ struct CtestOptions {
 
   // What it does instead of running tests as usual.
   bool listing = false;
-  bool memory_check = false;  ///< As far as its arguments tell
+  bool memory_check = false;     ///< As far as its arguments tell
+  bool lacks_test_step = false;  ///< It takes only other steps of a dashboard
+  bool script = false;
   /// Why any of its options may be other than they seem, as under a script. Empty if they are known.
   std::string hidden_by;
   bool understood = true;  ///< False if that is no usual way of calling it
@@ -46,6 +48,7 @@ struct CtestOptions {
   Micros timeout_if_zero = 0;  ///< For a test whose TIMEOUT is 0
   Micros stop_time = kNever;   ///< Steady
   std::string spec_file;
+  bool timeout_is_guessed = false;  ///< A script's CTEST_TEST_TIMEOUT was out of sight
 
   // What it cannot be asked.
   bool quiet = false;
@@ -63,6 +66,8 @@ struct CtestOptions {
   Strings ignored_tests;
 
   bool hidden() const { return !hidden_by.empty(); }
+  /// It may never come to some of the planned tests, and pass all the same.
+  bool may_leave_tests_out() const { return selection_hidden || stop_time != kNever; }
   bool parallel() const { return slots != 1 && !hidden(); }
 };
 

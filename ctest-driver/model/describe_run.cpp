@@ -143,7 +143,7 @@ Strings limitations_of(const PlannedRun& run) {
   }
   if (run.options.selection_hidden) {
     limitations.emplace_back(
-        "ctest's selection was out of sight: a test that it never started is not listed.");
+        "ctest's selection was out of sight: a test that it never tried to start is not listed.");
   }
   if (run.options.stop_time != kNever) {
     limitations.emplace_back("ctest had a stop time: a test that it had not started by then is not listed.");
@@ -206,7 +206,7 @@ RunPlan describe_run(const PlannedRun& run, const std::string& run_id) {
                          .shard = run.request ? run.request->shard : std::nullopt},
                .limitations = limitations_of(run),
                .fail_on_flaky = run.request && run.request->fail_on_flaky,
-               .selection_unknown = run.options.selection_hidden || run.options.stop_time != kNever};
+               .selection_unknown = run.options.may_leave_tests_out()};
   join_trace(plan);
   plan.jobs.reserve(run.plan.steps.size());
   for (const Step& step : run.plan.steps) {

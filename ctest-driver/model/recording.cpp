@@ -163,8 +163,9 @@ std::string RecordedTest::working_directory(const fs::path& start) const {
 
 CmakeVersion CmakeVersion::parse(std::string_view text) {
   auto parts = split(text, ".");
-  parts.resize(2);
-  return {parse_number<int>(parts[0]).value_or(0), parse_number<int>(parts[1]).value_or(0)};
+  parts.resize(3);
+  const auto number = [&](std::size_t at) { return parse_number<int>(parts[at]).value_or(0); };
+  return {number(0), number(1), number(2)};
 }
 
 Recording parse_recording(std::string_view text, const fs::path& start) {

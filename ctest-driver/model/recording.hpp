@@ -45,6 +45,7 @@ struct EnabledTree {
 struct CmakeVersion {
   int major = 0;
   int minor = 0;
+  int patch = 0;
   auto operator<=>(const CmakeVersion&) const = default;
 
   static CmakeVersion parse(std::string_view text);

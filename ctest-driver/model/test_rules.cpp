@@ -61,13 +61,17 @@ VerdictRules verdict_rules(const RecordedTest& test, const Policy& policy) {
           policy.outputs};
 }
 
+// Older versions keep the stop time by cutting a test's timer down to it. So a new length for that timer
+// lifts the stop time, and its expiry stops the run.
+bool stop_time_shares_timer(const PlannedRun& run) {
+  return run.options.stop_time != kNever && run.tree.version < CmakeVersion{4, 2, 2};
+}
+
 Marker marker_for(const PlannedRun& run, const Step& step, const TestRules& rules) {
   const AttemptRules& attempt = rules.attempt;
   const CtestOptions& options = run.options;
   const bool stops = options.stop_time != kNever;
-  // Older versions cut a long timer down to the stop time, blame that for any expiry, and stop the run.
-  const bool blames_stop_time = run.tree.version < CmakeVersion{4, 4};
-  const Marker at_expiry = stops && blames_stop_time ? Marker::Never : Marker::AtExpiry;
+  const Marker at_expiry = stop_time_shares_timer(run) ? Marker::Never : Marker::AtExpiry;
   const bool timed = attempt.timeout > 0;
   if (rules.match_lifts_stop_time) {
     return Marker::AtGrant;
@@ -105,8 +109,8 @@ TestRules rules_of(const PlannedRun& run, const Step& step) {
   read_timeout(run, step, rules);
   read_timeout_details(test, run.tree.version, rules);
   rules.retries = policy.retries.value_or(run.request ? run.request->retries.value_or(0) : 0);
-  rules.match_lifts_stop_time = run.tree.version < CmakeVersion{4, 4} && run.options.stop_time != kNever &&
-                                !rules.attempt.restart_clock_on.empty() && !job.has_namesake;
+  rules.match_lifts_stop_time =
+      stop_time_shares_timer(run) && !rules.attempt.restart_clock_on.empty() && !job.has_namesake;
   rules.marker = marker_for(run, step, rules);
 
   const VerdictRules& verdict = rules.verdict;
@@ -131,6 +135,29 @@ TestRules rules_of(const PlannedRun& run, const Step& step) {
 
 std::string skip_notice(const std::string& run_id) {
   return "skipped in run " + run_id;
+}
+
+std::string script_caveat(const CtestOptions& options, const TestRules& rules, bool timer_was_lifted) {
+  if (!options.script) {
+    return {};
+  }
+  Strings caveats;
+  if (options.timeout_is_guessed && rules.timeout_hidden &&
+      (timer_was_lifted || rules.marker != Marker::OnWait)) {
+    caveats.push_back(fmt::format(
+        "It gets {}, as the script's CTEST_TEST_TIMEOUT is out of sight: call "
+        "ctest_read_custom_files(\"${{CTEST_BINARY_DIRECTORY}}\") just before ctest_test().",
+        rules.attempt.timeout > 0 ? "a timeout of " + duration_text(rules.attempt.timeout) : "no timeout"));
+  }
+  if (timer_was_lifted && options.stop_time == kNever) {
+    caveats.emplace_back(
+        "A STOP_TIME or CTEST_TIME_LIMIT in the script may not cut it short: give ctest --stop-time.");
+  }
+  return caveats.empty()
+             ? ""
+             : fmt::format("is timed by Interlock instead of CTest, since it {}. {}",
+                           timer_was_lifted ? "had to wait" : "shares its name or has TIMEOUT_AFTER_MATCH",
+                           join(caveats, " "));
 }
 
 void add_clock_properties(Strings& properties, const TestRules& rules, const CtestOptions& options) {

@@ -33,13 +33,16 @@ struct TestRules {
   int retries = 0;
   int skip_exit = 0;  ///< The launcher's exit status for a skip, other than by an expression; zero for none
   bool holds_output_back = false;
-  bool match_lifts_stop_time = false;  ///< Its TIMEOUT_AFTER_MATCH replaces that too, as before CMake 4.4
+  bool match_lifts_stop_time = false;  ///< Its TIMEOUT_AFTER_MATCH replaces that too, as before CMake 4.2.2
 };
 
 TestRules rules_of(const PlannedRun& run, const Step& step);
 
 /// How the launcher's line about a skip by expression starts. CTest is given this as the test's expression.
 std::string skip_notice(const std::string& run_id);
+
+/// Which of a script's limits a test escapes as it starts, and the remedy, to follow its name. Empty if none.
+std::string script_caveat(const CtestOptions& options, const TestRules& rules, bool timer_was_lifted);
 
 /// Adds the name and value pairs that go with the rules.
 void add_clock_properties(Strings& properties, const TestRules& rules, const CtestOptions& options);

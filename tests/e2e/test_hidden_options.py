@@ -5,11 +5,14 @@ import time
 
 import pytest
 
+from support import junit
 from support.leases import hold
 from support.machine import CMAKE_VERSION, CTEST, wait_until
 from support.twins import SH_TEST, Twins, assert_evidence_agrees, rounds, start_script, verdicts
 
 NO_WAIT = {"INTERLOCK_QUEUE_TIMEOUT": "0"}
+READ_CUSTOM = 'ctest_read_custom_files("${CTEST_BINARY_DIRECTORY}")\n'
+PIPED = ["bash", "-o", "pipefail", "-c", '"$@" 2>&1 | cat', "bash"]
 THREE = "include(CTest)\n" + "".join(
     f"add_test(NAME {name} COMMAND ${{JOB}} post:in-{name} await:go-{name})\n" for name in "xyz")
 
@@ -33,18 +36,72 @@ def test_a_script_overlaps_other_runs_if_it_is_parallel(machine, level, overlaps
     script.expect(0)
 
 
+def run_script_after_a_wait(checkout, steps, *names, through=PIPED):
+    holder = hold(checkout.machine, "--exclusive")
+    script = start_script(checkout, steps, through)
+    for name in names:
+        checkout.wait_for_blockage(name)
+    checkout.machine.post("holder-go")
+    holder.expect(0)
+    return script.wait()
+
+
 def test_a_test_that_waited_has_the_scripts_timeout(machine):
     checkout = machine.checkout(SH_TEST + 'include(CTest)\nsh_test(slow "exec sleep 600")')
-    holder = hold(machine, "--exclusive")
-    script = start_script(checkout, """
-        ctest_read_custom_files("${CTEST_BINARY_DIRECTORY}")
-        set(CTEST_TEST_TIMEOUT 4.5)
-        ctest_test()""")
-    checkout.wait_for_blockage("slow")
-    machine.post("holder-go")
-    holder.expect(0)
-    script.wait()
+    steps = READ_CUSTOM + "set(CTEST_TEST_TIMEOUT 4.5)\nctest_test()"
+    script = run_script_after_a_wait(checkout, steps, "slow")
     assert checkout.evidence.jobs["slow"]["reason"] == "it ran past its timeout of 4.5 s"
+    assert "out of sight" not in script.output and "give ctest --stop-time" in script.output
+
+
+def test_a_stop_time_on_a_scripts_command_line_cuts_a_test_that_waited_short(machine):
+    checkout = machine.checkout(SH_TEST + 'include(CTest)\nsh_test(slow "exec sleep 600")')
+    stop = time.strftime("%H:%M:%S", time.gmtime(time.time() + 8))
+    through = ["sh", "-c", f'TZ=UTC exec "$@" --stop-time {stop}', "sh"]
+    run_script_after_a_wait(checkout, READ_CUSTOM + "ctest_test()", "slow", through=through)
+    assert checkout.evidence.states == {"slow": "timed-out"}
+
+
+def test_a_scripts_default_timeout_is_not_that_of_include_ctest(machine):
+    twins = Twins(machine, """
+        set(DART_TESTING_TIMEOUT 1)
+        include(CTest)
+        sh_test(t "sleep 1.5" TIMEOUT_AFTER_MATCH "600;never")
+    """)
+    scripts = [start_script(checkout, READ_CUSTOM + "ctest_test()") for checkout in twins.both]
+    assert [verdicts(script.wait()) for script in scripts] == [{"t": "Passed"}] * 2
+
+
+@pytest.mark.parametrize("why", ["had to wait", "has TIMEOUT_AFTER_MATCH", None])
+def test_a_guess_at_a_scripts_timeout_is_told_with_its_remedy(machine, why):
+    match = 'TIMEOUT_AFTER_MATCH "600;never"' if why == "has TIMEOUT_AFTER_MATCH" else ""
+    checkout = machine.checkout(SH_TEST + f"include(CTest)\nsh_test(t true {match})\nsh_test(u true {match})")
+    # As in a new build folder, ctest_start() finds nothing to read.
+    (checkout.build / "CTestCustom.cmake").unlink()
+    if why == "had to wait":
+        script = run_script_after_a_wait(checkout, "ctest_test(PARALLEL_LEVEL 2)", "t", "u")
+    else:
+        script = start_script(checkout, "ctest_test()", PIPED)
+    told = [line for line in script.expect(0).output.splitlines() if "is timed by Interlock" in line]
+    assert len(told) == (1 if why else 0), script.output
+    assert all(why in line and READ_CUSTOM.strip() in line for line in told)
+    (log,) = checkout.build.glob("Testing/Temporary/LastTest_*.log")
+    assert log.read_text().count("ctest_read_custom_files") == (2 if why else 0)
+
+
+def test_a_scripts_evidence_has_the_selected_tests_that_could_not_start(machine):
+    checkout = machine.checkout(SH_TEST + """
+        include(CTest)
+        add_test(missing absent)
+        set_tests_properties(missing PROPERTIES FIXTURES_SETUP db)
+        sh_test(fine true)
+        add_test(other-missing absent)
+        sh_test(other-user true FIXTURES_REQUIRED db)
+    """)
+    script = start_script(checkout, "ctest_test(EXCLUDE other)").expect("red")
+    wait_until(lambda: checkout.evidence.finished, "the evidence")
+    assert_evidence_agrees(checkout.evidence, script)
+    assert checkout.evidence.jobs["missing"]["reason"] == "its program was not found"
 
 
 @pytest.mark.skipif(CMAKE_VERSION < (4, 4), reason="came with 4.4")
@@ -129,8 +186,28 @@ def test_a_stop_time_that_has_just_come_leaves_ctest_and_the_evidence_agreed(mac
     assert_evidence_agrees(checkout.evidence, run)
 
 
-@pytest.mark.skipif(CMAKE_VERSION >= (4, 3), reason="later versions keep the stop time")
-def test_a_match_lifts_the_stop_time_as_it_does_in_ctest(machine):
+@pytest.mark.parametrize("no_tests", ["ignore", "error"])
+def test_a_test_that_ctest_left_for_its_stop_time_has_no_verdict(machine, no_tests):
+    body = """
+        list(JOIN JOB " " job)
+        file(WRITE ${CMAKE_BINARY_DIR}/CTestCustom.cmake
+             "set(CTEST_CUSTOM_PRE_TEST [[${job} await:stopped]])")
+        add_test(missing absent)
+    """
+    plain, leased = (machine.checkout(body, name, enable=None) for name in "ab")
+    stop = time.time() + 8
+    options = ("--stop-time", time.strftime("%H:%M:%S", time.gmtime(stop)), f"--no-tests={no_tests}")
+    runs = [plain.start_ctest(*options, env={"TZ": "UTC"}),
+            leased.start_interlock("run", "--", *options, env={"TZ": "UTC"})]
+    wait_until(lambda: time.time() > stop, "the stop time")
+    machine.post("stopped")
+    for run in runs:
+        assert "The stop time has been passed" in run.expect("red" if no_tests == "error" else 0).output
+    assert leased.evidence.states == {}
+    junit.outcomes(leased.evidence, runs[1].status)
+
+
+def test_a_match_lifts_the_stop_time_only_if_it_does_in_ctest(machine):
     twins = Twins(machine, """
         add_test(NAME t COMMAND ${JOB} say:go await:stopped)
         set_tests_properties(t PROPERTIES TIMEOUT_AFTER_MATCH "600;go" ENVIRONMENT PYTHONUNBUFFERED=1)
@@ -140,7 +217,8 @@ def test_a_match_lifts_the_stop_time_as_it_does_in_ctest(machine):
     runs = [checkout.start_ctest("--stop-time", clock, env={"TZ": "UTC"}) for checkout in twins.both]
     wait_until(lambda: time.time() > stop + 2, "the stop time")
     machine.post("stopped")
-    assert [verdicts(run.expect(0)) for run in runs] == [{"t": "Passed"}] * 2
+    plain, leased = [verdicts(run.wait()) for run in runs]
+    assert leased == plain != {}
 
 
 @pytest.mark.skipif(CMAKE_VERSION < (3, 27), reason="came with 3.27")

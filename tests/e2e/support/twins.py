@@ -62,8 +62,8 @@ def assert_evidence_agrees(evidence, process):
     assert (run["status"] == "passed") == (process.status == 0), process.output
 
 
-def start_script(checkout, steps):
-    """Starts a dashboard script that takes these steps."""
+def start_script(checkout, steps, through=()):
+    """Starts a dashboard script that takes these steps. `through` goes before the command."""
     script = checkout.build / "script.cmake"
     script.write_text(f"""
         set(CTEST_SOURCE_DIRECTORY "{checkout.source}")
@@ -71,7 +71,7 @@ def start_script(checkout, steps):
         ctest_start(Experimental)
         {steps}
     """)
-    return checkout.machine.start([CTEST, "-V", "-S", script])
+    return checkout.machine.start([*through, CTEST, "-V", "-S", script])
 
 
 class Twins:
