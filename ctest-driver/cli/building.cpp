@@ -39,9 +39,9 @@ void build_targets(const TreeChoice& choice, const BuildTree& tree, std::set<std
 
 }  // namespace
 
-void ensure_code_model(const BuildTree& tree, const std::string& configuration) {
+bool ensure_code_model(const BuildTree& tree, const std::string& configuration) {
   if (CodeModel::read(tree.top.build, configuration) || !fs::exists(tree.top.build / "CMakeCache.txt")) {
-    return;
+    return false;
   }
   const auto query = tree.top.build / ".cmake/api/v1/query/client-interlock";
   fs::create_directories(query);
@@ -51,11 +51,14 @@ void ensure_code_model(const BuildTree& tree, const std::string& configuration) 
     throw Error(fmt::format("CMake cannot configure {} to list its targets:\n{}", tree.top.build.string(),
                             configured.errors));
   }
+  return true;
 }
 
-void build_for(const TreeChoice& choice, const BuildTree& tree) {
-  ensure_code_model(tree, choice.configuration);
-  auto recording = choice.record(tree);
+void build_for(TreeChoice choice, const BuildTree& tree, Recording recording) {
+  choice.configuration = recording.configuration;  // A preset may have set it
+  if (ensure_code_model(tree, choice.configuration)) {
+    recording = choice.record(tree);
+  }
   std::set<std::string> undiscovered;
   for (const auto& test : recording.tests) {
     add_placeholder_target(undiscovered, test.name);

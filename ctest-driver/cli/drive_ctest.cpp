@@ -10,6 +10,7 @@
 #include "cli/attachment.hpp"
 #include "cli/verb.hpp"
 #include "coordinator/coordinator.hpp"
+#include "model/ctest_arguments.hpp"
 #include "platform/poller.hpp"
 #include "platform/process_identity.hpp"
 #include "platform/signals.hpp"
@@ -76,6 +77,25 @@ class CtestChild {
   Channel coordinator_;
 };
 
+Strings ctest_command(const BuildTree& tree, Strings arguments, const RunRequest& request) {
+  const CtestArguments given(arguments, kNewestCmake);
+  // The first shard is empty only if all are, which --no-tests=error should still catch.
+  if (request.shard && request.shard->index > 1 && request.jobs == Strings()) {
+    arguments = given.words_with({"--no-tests=ignore"});
+  }
+  // Beside a preset, --test-dir would change which dashboard settings apply.
+  if (!given.has("--preset")) {
+    arguments.insert(arguments.begin(), {"--test-dir", tree.start.string()});
+  }
+  // A preset, or the settings of a tree that has been copied, would take ctest to another folder.
+  if (given.has("--preset") ||
+      std::ranges::any_of(kDashboardFiles, [&](const char* name) { return fs::exists(tree.start / name); })) {
+    arguments.insert(arguments.begin(), {"--overwrite", "BuildDirectory=" + tree.start.generic_string()});
+  }
+  arguments.insert(arguments.begin(), tree.ctest);
+  return arguments;
+}
+
 }  // namespace
 
 int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bool leased) {
@@ -86,21 +106,13 @@ int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bo
   write_run_request(request, scratch.path() / "request");
   if (!tree.enabled) {
     write_attached_code(tree, scratch.path() / "request");
-    attach(tree);
   }
-  const bool has_preset = std::ranges::any_of(
-      arguments, [](const auto& word) { return word == "--preset" || word.starts_with("--preset="); });
-  // Beside a preset, --test-dir would change which dashboard settings apply.
-  if (!has_preset) {
-    arguments.insert(arguments.begin(), {"--test-dir", tree.start.string()});
-  }
-  // A preset, or the settings of a tree that has been copied, would take ctest to another folder.
-  if (has_preset ||
-      std::ranges::any_of(kDashboardFiles, [&](const char* name) { return fs::exists(tree.start / name); })) {
-    arguments.insert(arguments.begin(), {"--overwrite", "BuildDirectory=" + tree.start.generic_string()});
-  }
-  arguments.insert(arguments.begin(), tree.ctest);
-  Spawn ctest{arguments, own_environment(), "", process_traits(), inherited_handles(), true};
+  Spawn ctest{ctest_command(tree, std::move(arguments), request),
+              own_environment(),
+              "",
+              process_traits(),
+              inherited_handles(),
+              true};
   set_variable(ctest.environment, kRunRequestVariable, (scratch.path() / "request").string());
   set_variable(ctest.environment, "PWD", fs::current_path().string());
   const ExitStatus status = child.follow(ctest);

@@ -97,14 +97,6 @@ int slots_for_ctest(const PlannedRun& run, RunRequest& request) {
   return request.slots + kSpareSlots;
 }
 
-// The first shard is empty only if all are, which --no-tests=error should still catch.
-Strings allowing_empty_shard(Strings arguments, const RunRequest& request) {
-  if (request.shard && request.shard->index > 1 && request.jobs == Strings()) {
-    arguments.insert(std::ranges::find(arguments, "--"), "--no-tests=ignore");
-  }
-  return arguments;
-}
-
 Strings selected_ids(const PlannedRun& run) {
   Strings ids;
   for (const std::size_t job : run.selection.selected) {
@@ -123,9 +115,7 @@ int run_jobs(const RunOptions& options) {
   const auto timeout = seconds_option("--timeout", options.timeout);
   const auto queue_timeout = seconds_option("--queue-timeout", options.queue_timeout);
   if (options.build && !options.dry_run) {
-    TreeChoice configured = choice;
-    configured.configuration = recording.configuration;  // A preset may have set it
-    build_for(configured, tree);
+    build_for(choice, tree, std::move(recording));
     recording = choice.record(tree);
   }
   auto run = choice.plan(tree, std::move(recording));
@@ -170,8 +160,9 @@ int run_jobs(const RunOptions& options) {
                           {choice.split(run->tree.graph, run->selection.selected, *choice.slurm_tasks),
                            request, arguments, options.slurm_options});
   } else {
+    const bool leased = !native && !run->options.lacks_test_step;
     run.reset();
-    status = drive_ctest(tree, allowing_empty_shard(arguments, request), request, !native);
+    status = drive_ctest(tree, arguments, request, leased);
   }
   // Slurm's tasks overwrite each other's log, and with hidden options the numbers are not those of a whole
   // run. Without a log, ctest --rerun-failed runs every test.
@@ -186,8 +177,8 @@ int run_jobs(const RunOptions& options) {
 int run_slurm_task(const Strings& arguments) {
   const RunRequest request = request_for_slurm_task(arguments.at(0));
   const BuildTree tree = open_build_tree(arguments.at(1));
-  return drive_ctest(tree, allowing_empty_shard({arguments.begin() + 2, arguments.end()}, request), request,
-                     true);
+  attach(tree);  // It may have been generated again while the task was pending
+  return drive_ctest(tree, {arguments.begin() + 2, arguments.end()}, request, true);
 }
 
 Verb run_verb() {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <climits>
 #include <unordered_set>
 
 #include "base/json.hpp"
@@ -138,8 +137,8 @@ std::vector<Option> TreeChoice::selecting_options(const std::vector<Option>& mor
 }
 
 Recording TreeChoice::record(const BuildTree& tree) const {
-  // The recording will tell the version. Every version spells a preset as the newest does.
-  return record_tests(tree, configuration, probe_with_preset(call_for(*this, tree, {INT_MAX, 0})));
+  // The recording will tell the version.
+  return record_tests(tree, configuration, probe_with_preset(call_for(*this, tree, kNewestCmake)));
 }
 
 Split TreeChoice::split(const Graph& graph, const Indexes& selected, int count) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,10 @@
 
 /// The one place that knows how ctest's command line is spelt.
 namespace interlock {
+
+/// For a caller that does not know the version. Every version spells a preset as the newest does, and a
+/// value that the newest takes for an option still keeps its place among the words.
+constexpr CmakeVersion kNewestCmake{INT_MAX};
 
 enum class OptionRole {
   Setting,  ///< A probe gets it, so that CTest can tell what it does

@@ -107,8 +107,9 @@ def test_ctest_starts_no_more_tests_with_affinity_than_there_are_slots(machine):
 def test_a_label_is_not_a_memory_check(machine):
     checkout = machine.checkout(SH_TEST + "sh_test(t true)")
     checkout.interlock("run", "--slurm", "2", "--dry-run", "--", "-LE", "memcheck").expect(0)
-    refused = checkout.interlock("run", "--slurm", "2", "--dry-run", "--", "-T", "MemCheck").expect(2)
-    assert "memory check" in refused.output
+    for check in ("-T MemCheck", "-D NightlyMemoryCheck", "-D ExperimentalPurify"):
+        refused = checkout.interlock("run", "--slurm", "2", "--dry-run", "--", *check.split()).expect(2)
+        assert "memory check" in refused.output
 
 
 @pytest.mark.parametrize("enable", [None, "interlock_enable()"])
@@ -152,3 +153,26 @@ def test_coverage_without_dashboard_settings_ends_as_in_plain_ctest(machine):
     steps = ("-T", "test", "-T", "coverage")
     assert (checkout.interlock("run", "--", *steps).status == 0) == (checkout.ctest(*steps).status == 0)
     assert checkout.evidence.states == {"t": "passed"}
+
+
+@pytest.mark.parametrize("steps", ["-T coverage", "-T Start -T build", "-D ExperimentalCoverage"])
+def test_dashboard_steps_that_run_no_test(machine, steps):
+    checkout = machine.checkout("include(CTest)\nadd_test(t false)", enable=None)
+    checkout.ctest(*steps.split()).expect(0)
+    checkout.interlock("run", "--", *steps.split()).expect(0)
+
+
+@pytest.mark.parametrize("enable", [None, "interlock_enable()"])
+def test_only_the_chosen_jobs_programs_are_built(machine, enable):
+    checkout = machine.checkout("""
+        enable_language(C)
+        foreach(name IN ITEMS first second other)
+          add_executable(${name} m.c)
+          add_test(NAME ${name} COMMAND ${name})
+        endforeach()
+    """, enable=enable, files={"m.c": "int main(void) { return 0; }\n"})
+    # Only the first run may have to configure the tree again to learn its targets.
+    for name in ("first", "second"):
+        checkout.interlock("run", "--build", "--id", name).expect(0)
+        assert checkout.evidence.states == {name: "passed"}
+    assert not (checkout.build / "other").exists()
