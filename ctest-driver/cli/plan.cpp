@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "base/shell_word.hpp"
 #include "cli/evidence_choice.hpp"
 #include "cli/tree_choice.hpp"
 #include "evidence/folder.hpp"
@@ -44,22 +45,6 @@ std::string gates_text(const Step& step) {
                     "exclusive: it runs alone on the machine, as it is RUN_SERIAL",
                     "exclusive: it runs alone on the machine, as it has OUTPUTS"}
       .at(static_cast<std::size_t>(step.runs_alone));
-}
-
-// As a shell would need it, so that the line shows where each argument ends.
-std::string quoted_word(const std::string& word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("%+,-./:=@_").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) {
-    return word;
-  }
-  std::string quoted = "'";
-  for (const char letter : word) {
-    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  }
-  return quoted + "'";
 }
 
 Strings limits_of(const PlannedRun& run, const Step& step) {
@@ -127,7 +112,7 @@ void print_step(const PlannedRun& run, const Step& step) {
   Indexes after;
   std::ranges::set_difference(step.after, needs, std::back_inserter(after));
   Strings command;
-  std::ranges::transform(run.test_of(step).command, std::back_inserter(command), quoted_word);
+  std::ranges::transform(run.test_of(step).command, std::back_inserter(command), shell_word);
   print_fact("command", command, " ");
   print_fact("needs", ids_of(run.plan, needs));
   print_fact("after", ids_of(run.plan, after));
