@@ -53,12 +53,17 @@ std::string claims_line(const SurveyedTicket& seen) {
     const Strings items = items_held(seen, at);
     if (claim.resource == kGate && !claim.shared) {
       claims.emplace_back("the whole machine (host:gate)");
-    } else if (claim.resource != kGate) {
+    } else if (is_project_gate(claim.resource) && !claim.shared) {
+      claims.push_back(fmt::format("the whole project ({})", resource_name(claim.resource)));
+    } else if (!is_gate(claim.resource)) {
       claims.push_back(claim_text(claim) + (claim.shared ? " (shared)" : "") +
                        (items.empty() ? "" : " [" + join(items, ",") + "]"));
     }
   }
-  return claims.empty() ? "host:gate (shared)" : join(claims, ", ");
+  if (claims.empty()) {
+    return seen.ticket.claims.empty() ? "no claim" : "host:gate (shared)";
+  }
+  return join(claims, ", ");
 }
 
 std::string state_text(const SurveyedTicket& seen) {

@@ -89,7 +89,7 @@ void CtestRunner::submit(Launch& launch) {
   executor_.feed(
       input::Launched{launch.step, launch.rules.retries - launch.retries_used,
                       std::max(attempt.timeout, attempt.readiness ? attempt.readiness->timeout : 0),
-                      context_.priorities[launch.step]});
+                      context_.priorities[launch.step], launch.waits_are_timed()});
 }
 
 void CtestRunner::abandon(Launch& launch) {

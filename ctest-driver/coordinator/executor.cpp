@@ -2,18 +2,24 @@
 
 #include <fmt/core.h>
 
+#include "evidence/run_record.hpp"
+
 namespace interlock {
 
 Executor::Executor(const Graph& graph, const Plan& plan, const EngineRules& rules, const fs::path& workspace,
                    ProcessToken process, const std::string& address)
     : process_(std::move(process)),
       engine_(graph, plan, rules, steady_now()),
+      neighbours_(rules.run_id, plan.steps.size()),
       leases_(open_lock_folder(), rules.run_id,
               {.workspace = workspace.string(),
                .process = process_,
                .pools = engine_.tickets().pools(),
                .needs = engine_.tickets().needs(),
-               .address = address}) {}
+               .address = address,
+               .project = graph.jobs.empty() ? "" : graph.jobs.front().project}) {
+  leases_.observe([this](const Board& board, const Ticket& lease) { neighbours_.note_ending(board, lease); });
+}
 
 void Executor::feed(Input input) {
   has_news_ = true;
@@ -117,6 +123,29 @@ void Executor::perform(action::Release& release) {
 void Executor::perform(action::Declare& declare) {
   leases_.declare_needs(declare.needs);
   leases_.declare_pools(declare.pools);
+}
+
+void Executor::perform(action::Start& start) {
+  neighbours_.open(start.job, engine_.jobs().in<phase::Running>(start.job)->lease.ticket(), leases_.board());
+  runner_->perform(start);
+}
+
+// The engine does not see the board, so what ran beside a failure is added here.
+void Executor::perform(action::Record& record) {
+  if (auto* ended = std::get_if<event::Ended>(&record.what)) {
+    if (is_failure(ended->state)) {
+      use_board([&] { leases_.catch_up(); });
+      ended->beside = neighbours_.beside(ended->job, leases_.board());
+    }
+    neighbours_.close(ended->job);
+  }
+  runner_->perform(record);
+}
+
+// The job may be a service that is now ready. Whatever runs beside it from here on is meant to.
+void Executor::perform(action::Answer& answer) {
+  neighbours_.close(answer.job);
+  runner_->perform(answer);
 }
 
 }  // namespace interlock

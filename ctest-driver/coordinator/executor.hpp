@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine/engine.hpp"
+#include "engine/neighbour_log.hpp"
 #include "lease/lease_client.hpp"
 #include "platform/process_identity.hpp"
 
@@ -36,6 +37,9 @@ class Executor {
   /// Joins the board. `process` is the one that the user started. Throws Error if the run cannot join.
   Executor(const Graph& graph, const Plan& plan, const EngineRules& rules, const fs::path& workspace,
            ProcessToken process, const std::string& address = {});
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor() = default;
 
   /// Call it before the first input.
   void attach(Runner& runner) { runner_ = &runner; }
@@ -68,6 +72,9 @@ class Executor {
   void perform(action::Hold& hold);
   void perform(action::Release& release);
   void perform(action::Declare& declare);
+  void perform(action::Start& start);
+  void perform(action::Record& record);
+  void perform(action::Answer& answer);
   template <class Other>
   void perform(Other& action) {
     runner_->perform(action);
@@ -75,6 +82,7 @@ class Executor {
 
   const ProcessToken process_;
   Engine engine_;
+  NeighbourLog neighbours_;
   LeaseClient leases_;
   Runner* runner_ = nullptr;
   std::deque<Input> inputs_;

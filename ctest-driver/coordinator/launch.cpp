@@ -31,7 +31,12 @@ Launch::Launch(std::size_t step_index, Channel launcher, Message request, TestRu
       request_(std::move(request)),
       rounds_(rounds),
       stop_time_(stop_time),
-      timer_runs_(rules.marker == Marker::OnWait) {}
+      timer_runs_(rules.marker == Marker::OnWait) {
+  // A retry may have to wait, and the marker counts only before the first attempt's output.
+  if (timer_runs_ && rules.retries > 0 && rules.attempt.timeout > 0) {
+    mark_wait();
+  }
+}
 
 Spawn Launch::spawn_request() const {
   const auto command = request_.parts.begin() + launch::kCommand;
@@ -73,6 +78,10 @@ void Launch::mark_wait() {
     write_marker();
     timer_runs_ = false;
   }
+}
+
+bool Launch::waits_are_timed() const {
+  return timer_runs_ && rounds_.marker_spent && rules.attempt.timeout > 0;
 }
 
 // Without a timeout the marker only takes a wait out of the time that CTest reports.

@@ -33,6 +33,8 @@ class Launch {
   /// Tell CTest's timer that the job has to wait, unless it is running, and that it starts.
   void mark_wait();
   void mark_start();
+  /// CTest's timer runs, and an earlier round has spent the one marker that could stop it.
+  bool waits_are_timed() const;
 
   /// Reads what the launcher has said, and returns whether it has gone or CTest has timed it out.
   bool poll_launcher();

@@ -180,8 +180,10 @@ std::vector<PlannedClaim> describe_claims(const Step& step) {
                          claim.shared ? "shared" : (counted ? "counted" : "exclusive"),
                          static_cast<std::int64_t>(claim.slots.size()), counted ? claim.slots.front() : 0,
                          origin_name(claim.origin)});
-    // The two gates always share a mode, so one lease serves both.
-    if (claim.origin == ClaimOrigin::Gate) {
+    if (is_project_gate(claim.resource)) {
+      described.back().origin = kProjectGateOrigin;
+    } else if (claim.origin == ClaimOrigin::Gate) {
+      // The host's gate and the checkout's always share a mode, so one lease serves both.
       described.push_back(described.back());
       described.back().name = kWorkspaceGate;
     }

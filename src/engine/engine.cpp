@@ -160,7 +160,10 @@ void Engine::admit() {
 
 void Engine::request(std::size_t job) {
   const Step& step = plan_.steps[job];
-  Ticket ticket = tickets_.ticket_for(step, [&](std::size_t lender) { return holds_.is_holding(lender); });
+  const phase::Launch& launch = jobs_.in<phase::Queued>(job)->launch;
+  const bool is_retry = launch.failure && is_failure(launch.failure->state) && !launch.terms.waits_are_timed;
+  Ticket ticket =
+      tickets_.ticket_for(step, is_retry, [&](std::size_t lender) { return holds_.is_holding(lender); });
   ticket.id = ++last_number_;
   // What an earlier job left on an item is there for its dependents.
   const auto has_items = [&](const Claim& claim) { return tickets_.resources().contains(claim.resource); };
@@ -222,7 +225,8 @@ void Engine::on(const input::Granted& granted) {
     start({.launch = std::move(waiting->launch),
            .lease = std::move(waiting->lease),
            .grants = std::move(grants),
-           .keeps_claims = std::ranges::any_of(waiting->claims, &Claim::kept)});
+           .keeps_claims = std::ranges::any_of(waiting->claims, &Claim::kept),
+           .alone = is_alone_in_project(waiting->claims)});
     look_at_all_waiters();  // A first hold moves the run's other tickets forward
   }
 }
@@ -354,10 +358,11 @@ void Engine::end_attempt(std::size_t job, const input::Ended& ended) {
   const bool leftovers = ended.leftovers && step.leftovers != Leftovers::Leave;
   event::Ended event = ended.result;
   event.leaked = leftovers && !step.holds;
+  event.alone = running.alone;
   record_end(std::move(event), result);
 
-  const bool again = (result.state == JobState::Failed || result.state == JobState::TimedOut) &&
-                     !running.stopped_as && closed_because_.empty() && running.launch.terms.retries > 0;
+  const bool again = is_failure(result.state) && !running.stopped_as && closed_because_.empty() &&
+                     running.launch.terms.retries > 0;
   holds_.adopt(job, running, leftovers, step.holds && !step.is_service() && !again);
   if (again) {
     actions_.emplace_back(action::Retry{job, result.reason});

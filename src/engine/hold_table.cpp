@@ -28,7 +28,8 @@ void HoldTable::adopt(std::size_t job, phase::Running& attempt, bool has_process
   const bool ends_now = !for_dependents && (closed_ || step.leftovers != Leftovers::EndWithRun);
   if (ends_now) {
     stop(entry);
-  } else if (!attempt.keeps_claims) {
+  } else if (!attempt.keeps_claims && !step.is_service()) {
+    // A service stays on the board even without claims, so that other runs can name it beside a failure.
     release(entry.lease, actions_);
   } else if (for_dependents) {
     actions_.emplace_back(action::Hold{entry.lease.ticket(), HoldKind::ForDependents});

@@ -43,6 +43,7 @@ struct Running {
   Grants grants;
   AttemptId attempt = 0;
   bool keeps_claims = false;
+  bool alone = false;                   ///< It has its project's gate to itself
   std::optional<JobResult> stopped_as;  ///< Set once it has been told to stop
 };
 

@@ -34,6 +34,8 @@ struct Launched {
   int retries = 0;
   Micros time_limit = 0;  ///< The longest that an attempt may take to end or be ready; zero if unbounded
   Micros priority = 0;    ///< The highest gets the next slot
+  /// A wait would count against a timeout that the runner cannot stop, so a retry does not wait to be alone.
+  bool waits_are_timed = false;
 };
 
 /// The runner no longer waits for its answer. Unless the attempt has already passed, it ends with `result`.

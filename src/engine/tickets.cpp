@@ -120,15 +120,20 @@ Needs Tickets::needs() const {
   return needs;
 }
 
-Ticket Tickets::ticket_for(const Step& step, const std::function<bool(std::size_t)>& is_holding) const {
+Ticket Tickets::ticket_for(const Step& step, bool is_retry,
+                           const std::function<bool(std::size_t)>& is_holding) const {
   Ticket ticket{.run = run_id_,
                 .job = step.job->name,
                 .firm = step.is_service(),
-                .alone_by_default = step.runs_alone == RunsAlone::Declared,
+                .why_alone = step.runs_alone == RunsAlone::Declared ? WhyAlone::Declared : WhyAlone::Unsaid,
                 .hold = step.holds ? HoldKind::ForDependents : hold_for_leftovers(step)};
   for (const auto& claim : step.claims) {
     ticket.claims.push_back(static_cast<const Claim&>(claim));
     ticket.claims.back().resource = name_on_board(claim);
+    if (is_retry && is_project_gate(claim.resource)) {
+      ticket.claims.back().shared = false;
+      ticket.why_alone = WhyAlone::Retry;
+    }
   }
   for (const auto& [claim, lender] : step.borrowed) {
     if (!lender || !is_holding(*lender)) {

@@ -24,7 +24,9 @@ class Tickets {
   std::string name_on_board(const std::string& resource) const;
 
   /// Its claims are the step's, in order, and then those that it borrows from lenders that do not hold.
-  Ticket ticket_for(const Step& step, const std::function<bool(std::size_t)>& is_holding) const;
+  /// A retry claims its project's gate exclusively.
+  Ticket ticket_for(const Step& step, bool is_retry,
+                    const std::function<bool(std::size_t)>& is_holding) const;
   /// The items that the step's ticket was given.
   Grants grants_of(const Step& step, const std::vector<Claim>& claims,
                    const std::vector<Shares>& shares) const;

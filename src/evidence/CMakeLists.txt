@@ -5,6 +5,7 @@ _interlock_library(
           critical_path.cpp
           delays.cpp
           evidence_files.cpp
+          failed_beside.cpp
           folder.cpp
           fragments.cpp
           journal.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "evidence/delays.hpp"
+#include "evidence/failed_beside.hpp"
 #include "evidence/summary.hpp"
 
 namespace interlock {
@@ -37,14 +38,21 @@ std::string delay_text(const RunRecord& run, const Delay& delay) {
           cost, culprits);
     case DelayCause::RunsAlone:
       return fmt::format(
-          "Running alone on the machine {}: {}. RUN_SERIAL, OUTPUTS and exec --exclusive ask for that; a "
-          "claim on just what is shared lets other jobs run.",
+          "Running alone on the machine {}: {}. A claim on just what is shared, in place of RUN_SERIAL, "
+          "OUTPUTS or exec --exclusive, lets other jobs run.",
+          cost, culprits);
+    case DelayCause::AloneInProject:
+      return fmt::format(
+          "Running alone in the project {}, behind {}. A retry does that, so fewer failed attempts would "
+          "shorten it.",
           cost, culprits);
     case DelayCause::SameProject:
+      // This advice names no test, so it would read as being for the one that failed too.
       return fmt::format(
-          "Another run of this project {}, behind {}. PARALLEL_SAFE lets a test overlap itself and serial "
-          "runs in other checkouts.",
-          cost, culprits);
+          "Another run of this project {}, behind {}.{}", cost, culprits,
+          any_failed_beside(run)
+              ? ""
+              : " PARALLEL_SAFE lets a test overlap itself and serial runs in other checkouts.");
     case DelayCause::Slots:
       return fmt::format("Busy slots {}. A larger --jobs would start them sooner.", cost);
     case DelayCause::Resource:

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "evidence/failed_beside.hpp"
 #include "evidence/readiness.hpp"
 #include "evidence/stretches.hpp"
 
@@ -27,6 +28,7 @@ struct JobStretch {
 
 // Who held a resource and who was ready to, apart by whether they share it.
 struct Rivalry {
+  bool is_project_gate = false;
   std::vector<JobStretch> holding_alone, holding_shared, ready_alone, ready_shared;
 };
 
@@ -36,13 +38,15 @@ std::vector<Stretch> times_of(const std::vector<JobStretch>& stretches) {
   return times;
 }
 
-DelayCause alone_cause(const PlannedJob& job) {
-  return job.runs_alone == "declared" ? DelayCause::MissingParallelSafe : DelayCause::RunsAlone;
-}
-
 class DelayFinder {
  public:
-  DelayFinder(const RunRecord& run, Micros now) : run_(run), now_(now) {}
+  DelayFinder(const RunRecord& run, Micros now) : run_(run), now_(now) {
+    for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+      if (failure_beside(run.jobs[job])) {
+        failed_beside_.insert(run.plan.jobs[job].name);
+      }
+    }
+  }
 
   std::map<DelayKey, DelayTally> find() && {
     for (std::size_t job = 0; job < run_.jobs.size(); ++job) {
@@ -62,6 +66,15 @@ class DelayFinder {
     return {run_.origins[origin].run_id, run_.plan.jobs[job].name, run_.origins[origin].scope.workspace};
   }
 
+  // A job that failed beside others has shown that it is not safe there, in any checkout.
+  DelayCause declared_cause(std::string_view job) const {
+    return failed_beside_.contains(job) ? DelayCause::RunsAlone : DelayCause::MissingParallelSafe;
+  }
+
+  DelayCause alone_cause(const PlannedJob& job) const {
+    return job.runs_alone == "declared" ? declared_cause(job.name) : DelayCause::RunsAlone;
+  }
+
   void add_wait(std::size_t job, const Wait& wait) {
     const auto& planned = run_.plan.jobs[job];
     const auto& cause = wait.cause;
@@ -72,10 +85,12 @@ class DelayFinder {
     if (cause.kind == WaitKind::Slot) {
       key = {DelayCause::Slots, ""};
     } else if (origin == "gate" && cause.holder_lacks_parallel_safe) {
-      key = {DelayCause::MissingParallelSafe, ""};
+      key = {declared_cause(cause.holder.job), ""};
     } else if (origin == "gate") {
       key = {alone_cause(planned), ""};
       culprit = planned.runs_alone.empty() ? culprit : own_job(job, wait.origin);
+    } else if (origin == kProjectGateOrigin) {
+      key = {DelayCause::AloneInProject, ""};
     } else if (separates_runs(origin)) {
       key = {DelayCause::SameProject, ""};
     }
@@ -115,6 +130,7 @@ class DelayFinder {
     for (const auto& claim : run_.plan.jobs[job].resources) {
       if (claim.origin != "gate" && !separates_runs(claim.origin)) {
         auto& rivalry = rivalries_[claim.name];
+        rivalry.is_project_gate = claim.origin == kProjectGateOrigin;
         auto& holding = claim.mode == "shared" ? rivalry.holding_shared : rivalry.holding_alone;
         holding.insert(holding.end(), attempts.begin(), attempts.end());
         (claim.mode == "shared" ? rivalry.ready_shared : rivalry.ready_alone).push_back(ready);
@@ -154,7 +170,8 @@ class DelayFinder {
       blame({cause, ""}, holding, ready);
     }
     for (const auto& [name, rivalry] : rivalries_) {
-      const DelayKey key{DelayCause::Resource, std::string(name)};
+      const auto key = rivalry.is_project_gate ? DelayKey(DelayCause::AloneInProject, "")
+                                               : DelayKey(DelayCause::Resource, name);
       blame(key, rivalry.holding_alone, rivalry.ready_alone);
       blame(key, rivalry.holding_alone, rivalry.ready_shared);
       blame(key, rivalry.holding_shared, rivalry.ready_alone);
@@ -163,6 +180,7 @@ class DelayFinder {
 
   const RunRecord& run_;
   Micros now_;
+  std::set<std::string_view> failed_beside_;  ///< Names of jobs
   Stretches slots_full_;
   std::map<std::string_view, Rivalry> rivalries_;
   std::map<DelayKey, DelayTally> tallies_;

@@ -10,7 +10,8 @@ namespace interlock {
 enum class DelayCause {
   Resource,             ///< A claimed resource was taken
   MissingParallelSafe,  ///< A declared job ran alone
-  RunsAlone,            ///< A job with RUN_SERIAL or OUTPUTS ran alone
+  RunsAlone,            ///< A job ran alone on the machine, and PARALLEL_SAFE is not the cure
+  AloneInProject,       ///< A job had its project's gate to itself, as a retry does
   SameProject,          ///< Another run of the project had the same ordinary test, or was serial
   Slots                 ///< All --jobs slots were busy
 };

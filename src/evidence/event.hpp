@@ -42,6 +42,24 @@ enum class WaitKind {
   Slot      ///< All of this run's own --jobs slots are busy; no resource or holder
 };
 
+enum class NeighbourKind {
+  Running,  ///< A test or tool
+  Service,  ///< This and the next two are what another run kept
+  Hold,     ///< For the dependents of a job that had ended
+  Leftovers
+};
+
+/// A job that had a lease at some moment of another job's attempt.
+struct Neighbour {
+  Holder holder;
+  NeighbourKind kind = NeighbourKind::Running;
+};
+
+struct Neighbours {
+  std::vector<Neighbour> listed;  ///< Those of the same project first
+  std::size_t omitted = 0;
+};
+
 struct GrantedItems {
   std::string resource;
   Strings items;
@@ -86,6 +104,8 @@ struct Ended {
   std::int64_t peak_memory_bytes = 0;
   std::int64_t output_bytes = 0;
   bool leaked = false;
+  bool alone = false;  ///< No other test of the project could run meanwhile
+  Neighbours beside;   ///< Only if it failed or timed out
 };
 
 /// The job reached a final state without an attempt, or without another one.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "evidence/failed_beside.hpp"
 
 namespace interlock {
 
@@ -47,6 +48,15 @@ Json holder_json(const Holder& holder) {
   return {{"runId", holder.run_id}, {"job", holder.job}, {"workspace", holder.workspace}};
 }
 
+Json neighbours_json(const Neighbours& neighbours) {
+  Json listed = Json::array();
+  for (const auto& [holder, kind] : neighbours.listed) {
+    auto& entry = listed.emplace_back(holder_json(holder));
+    entry["kind"] = kNeighbourKindNames.at(static_cast<std::size_t>(kind));
+  }
+  return {{"jobs", std::move(listed)}, {"omitted", neighbours.omitted}};
+}
+
 Json wait_json(const Wait& wait, Micros now) {
   Json entry;
   entry["resource"] = wait.cause.resource;
@@ -89,6 +99,13 @@ Json outcome_json(const RunRecord& run, std::size_t index, Micros now) {
   entry["attempts"] = job.attempts_run();
   entry["flaky"] = job.flaky;
   entry["leaked"] = job.leaked;
+  if (const auto failure = failure_beside(job)) {
+    entry["failedBeside"] = {{"attempt", failure->attempt - job.attempts.data() + 1},
+                             {"state", state_name(failure->attempt->end->state)},
+                             {"beside", neighbours_json(failure->attempt->end->beside)},
+                             {"alone", failure->alone ? Json(state_name(*failure->alone)) : Json()},
+                             {"learnCommand", learn_command(run, *failure)}};
+  }
   return entry;
 }
 

@@ -9,6 +9,7 @@ namespace interlock {
 Json scope_json(const std::string& run_id, const RunScope& scope);
 Json claims_json(const std::vector<PlannedClaim>& claims);
 Json holder_json(const Holder& holder);
+Json neighbours_json(const Neighbours& neighbours);
 Json wait_json(const Wait& wait, Micros now);
 Json granted_json(const std::vector<GrantedItems>& granted);
 

@@ -86,6 +86,10 @@ struct LineWriter {
     line["outputBytes"] = event.output_bytes;
     set_if_any(line, "reason", event.reason);
     set_if_any(line, "leaked", event.leaked);
+    set_if_any(line, "alone", event.alone);
+    if (!event.beside.listed.empty()) {
+      line["beside"] = neighbours_json(event.beside);
+    }
   }
 
   void operator()(const event::Settled& event) {
@@ -106,11 +110,24 @@ struct LineWriter {
   }
 };
 
+Holder holder_from(const Json& holder) {
+  return {holder.at("runId"), holder.at("job"), holder.at("workspace")};
+}
+
+Neighbours neighbours_from(const Json& beside) {
+  Neighbours neighbours{.omitted = count_from(beside.at("omitted"))};
+  for (const auto& entry : beside.at("jobs")) {
+    neighbours.listed.push_back(
+        {holder_from(entry), value_named<NeighbourKind>(kNeighbourKindNames, entry.at("kind"))});
+  }
+  return neighbours;
+}
+
 event::Waiting waiting_from(const Json& line) {
   event::Waiting event{count_from(line.at("job")), value_named<WaitKind>(kWaitKindNames, line.at("kind")),
                        line.at("resource")};
   if (const auto& holder = line.at("holder"); !holder.is_null()) {
-    event.holder = {holder.at("runId"), holder.at("job"), holder.at("workspace")};
+    event.holder = holder_from(holder);
   }
   event.reason = line.value("reason", "");
   event.holder_lacks_parallel_safe = line.value("holderLacksParallelSafe", false);
@@ -139,7 +156,9 @@ event::Ended ended_from(const Json& line) {
           .cpu_time = checked_time(line.at("cpuMicros")),
           .peak_memory_bytes = line.at("peakMemoryBytes"),
           .output_bytes = line.at("outputBytes"),
-          .leaked = line.value("leaked", false)};
+          .leaked = line.value("leaked", false),
+          .alone = line.value("alone", false),
+          .beside = line.contains("beside") ? neighbours_from(line["beside"]) : Neighbours()};
 }
 
 decltype(Event::what) event_from(const Json& line) {

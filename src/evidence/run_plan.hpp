@@ -10,14 +10,16 @@
 
 namespace interlock {
 
+constexpr std::string_view kProjectGateOrigin = "project-gate";
+
 /// One effective claim, gates and automatic leases included.
 struct PlannedClaim {
   std::string name;
   std::string mode;  ///< "shared", "exclusive" or "counted"
   std::int64_t items = 1;
   std::int64_t slots = 0;  ///< Counted claims only
-  /// Why the job has it: "declared", "kind", "gate", "same-test", "same-project", "test-order",
-  /// "fixture-setup", "resource-lock", "resource-groups" or "machine-jobs".
+  /// Why the job has it: "declared", "kind", "gate", "project-gate", "same-test", "same-project",
+  /// "test-order", "fixture-setup", "resource-lock", "resource-groups" or "machine-jobs".
   std::string origin;
 };
 

@@ -153,6 +153,10 @@ bool is_red(JobState state) {
   return is_final(state) && !is_green(state) && state != JobState::Cancelled && state != JobState::NotRun;
 }
 
+bool is_failure(JobState state) {
+  return state == JobState::Failed || state == JobState::TimedOut;
+}
+
 bool is_green(JobState state) {
   return state == JobState::Passed || state == JobState::Skipped;
 }

@@ -19,12 +19,15 @@ constexpr std::array<std::string_view, 12> kStateNames{"pending", "waiting",    
                                                        "failed",  "skipped",       "timed-out", "errored",
                                                        "blocked", "queue-timeout", "cancelled", "not-run"};
 constexpr std::array<std::string_view, 4> kWaitKindNames{"running", "held", "queued", "slot"};
+constexpr std::array<std::string_view, 4> kNeighbourKindNames{"running", "service", "hold", "leftovers"};
 
 std::string_view state_name(JobState state);
 std::string_view wait_kind_name(WaitKind kind);
 bool is_final(JobState state);
 /// Failed, timed out, errored, blocked or out of queue time. Cancelled and not-run are neither red nor green.
 bool is_red(JobState state);
+/// Failed or timed out: the red states that a job's own program earns, and that a retry may follow.
+bool is_failure(JobState state);
 /// Passed or skipped.
 bool is_green(JobState state);
 

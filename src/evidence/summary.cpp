@@ -6,6 +6,7 @@
 #include <map>
 #include <sstream>
 
+#include "evidence/failed_beside.hpp"
 #include "evidence/folder.hpp"
 #include "evidence/plan_file.hpp"
 
@@ -24,6 +25,20 @@ void add_marked_jobs(Strings& lines, const RunRecord& run, bool JobRecord::*mark
   }
   if (!marked.empty()) {
     lines.push_back(fmt::format("  {}: {}", label, job_names_text(run, marked, 5)));
+  }
+}
+
+void add_failures_beside(Strings& lines, const RunRecord& run) {
+  const Strings failures = failure_beside_lines(run);
+  for (std::size_t at = 0; at < std::min(failures.size(), kCausesInSummary); ++at) {
+    lines.push_back("  " + failures[at]);
+  }
+  if (failures.size() > kCausesInSummary) {
+    lines.push_back(fmt::format("  and {} more failed beside others; {} lists them all",
+                                failures.size() - kCausesInSummary, kRunFile));
+  }
+  if (!failures.empty()) {
+    lines.push_back(learn_advice(learn_command(run)));
   }
 }
 
@@ -152,6 +167,7 @@ std::string closing_summary(const RunRecord& run, const fs::path& folder) {
   add_marked_jobs(lines, run, &JobRecord::flaky,
                   run.plan.fail_on_flaky ? "flaky, which fails this run" : "flaky");
   add_marked_jobs(lines, run, &JobRecord::leaked, "left processes behind");
+  add_failures_beside(lines, run);
   for (const auto& waiter : longest_waits(run, 1)) {
     lines.push_back(fmt::format("Longest wait: {} waited {} for {}",
                                 shortened(run.plan.jobs[waiter.job].name), duration_text(waiter.total),

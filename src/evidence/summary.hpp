@@ -7,8 +7,8 @@
 
 namespace interlock {
 
-/// A few terminal-safe lines: the counts, root causes, flaky and leaking jobs, the longest wait, and where
-/// the evidence is. Each ends in a line break.
+/// A few terminal-safe lines: the counts, root causes, flaky and leaking jobs, what ran beside failures, the
+/// longest wait, and where the evidence is. Each ends in a line break.
 std::string closing_summary(const RunRecord& run, const fs::path& folder);
 
 /// The text of tool-plan.json.

@@ -187,7 +187,6 @@ class Admission {
     // A newcomer's smaller size must not take away what a holding run was sure of.
     const RunSet* sizers = order_.holding().contains(ticket.run) ? &order_.holding() : nullptr;
     Decision decision{&ticket, std::vector<Shares>()};
-    std::pair<const Claim*, std::optional<Shares>> gate;
     for (const Claim& claim : ticket.claims) {
       auto fit = occupancy.fit(ticket.run, claim, sizers);
       if (!fit.shares) {
@@ -203,16 +202,18 @@ class Admission {
       } else if (decision.shares) {
         decision.shares->push_back(*fit.shares);
       }
-      if (claim.resource == kGate) {
-        gate = {&claim, std::move(fit.shares)};
-      } else {
+      if (!is_gate(claim.resource)) {
         occupancy.add(ticket, claim, std::move(fit.shares));
       }
     }
-    // A hold may last as long as its run, and the whole machine must not stand still for that long.
-    if (gate.first != nullptr &&
-        std::ranges::count(decision.in_the_way, TicketState::Held, &Ticket::state) == 0) {
-      occupancy.add(ticket, *gate.first, std::move(gate.second));
+    // A hold may last as long as its run, and neither the machine nor a project must stand still for that
+    // long.
+    if (std::ranges::count(decision.in_the_way, TicketState::Held, &Ticket::state) == 0) {
+      for (const Claim& claim : ticket.claims) {
+        if (is_gate(claim.resource)) {
+          occupancy.add(ticket, claim, std::nullopt);
+        }
+      }
     }
     return decision;
   }
@@ -226,8 +227,12 @@ class Admission {
       if (other.run == first_hold.run) {
         continue;
       }
+      // Needs do not foresee retries, so a ticket that waits for one must not meet those of ever more runs.
+      const bool behind_retry =
+          std::ranges::count(decision->in_the_way, WhyAlone::Retry, &Ticket::why_alone) > 0;
       for (const Claim& claim : other.claims) {
-        if (contends(claim, needs)) {
+        if (contends(claim, needs) ||
+            (behind_retry && is_project_gate(claim.resource) && needs.contains(claim.resource))) {
           return Obstacle{&other, claim.resource};
         }
       }

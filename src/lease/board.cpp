@@ -62,8 +62,14 @@ bool Ticket::binds_others() const {
   return hold != HoldKind::Revocable && std::ranges::any_of(claims, &Claim::kept);
 }
 
-void Board::apply(const Change& change) {
+void Board::apply(const Change& change, const LeaseObserver& observer) {
   using enum Change::Kind;
+  const auto note_ending = [&](const Ticket& lease) {
+    if (observer) {
+      observer(*this, lease);
+    }
+    ++endings;
+  };
   const std::string& id = change.ticket.run;
   if (change.kind == Join) {
     runs.emplace(id, change.run);
@@ -74,6 +80,11 @@ void Board::apply(const Change& change) {
     return;
   }
   if (change.kind == Leave) {
+    for (const Ticket& ticket : tickets) {
+      if (ticket.is_lease() && is_of_run(ticket, id)) {
+        note_ending(ticket);
+      }
+    }
     runs.erase(run);
     for (auto ticket = tickets.begin(); ticket != tickets.end();) {
       ticket = is_of_run(*ticket, id) ? tickets.erase(ticket) : std::next(ticket);
@@ -97,6 +108,7 @@ void Board::apply(const Change& change) {
   } else {
     if ((change.kind == Hold || change.kind == Release) && ticket->is_lease()) {
       ++run->second.jobs_finished;
+      note_ending(*ticket);
     }
     advance_ticket(*ticket, change);
     if (change.kind == Release) {

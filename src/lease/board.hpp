@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -28,6 +29,13 @@ enum class HoldKind {
   Revocable       ///< The same, but the run ends those processes rather than deadlock
 };
 
+/// Why a job claims a gate exclusively, as far as other runs need to know.
+enum class WhyAlone {
+  Unsaid,
+  Declared,  ///< It runs alone on the machine only for want of PARALLEL_SAFE
+  Retry      ///< It runs alone in its project because its last attempt failed
+};
+
 /// One job's whole set of claims.
 struct Ticket {
   std::string run;
@@ -36,8 +44,7 @@ struct Ticket {
   std::vector<Claim> claims;
   /// Its kept claims exclude its own run's jobs too, as a service's do.
   bool firm = false;
-  /// It runs alone only for want of PARALLEL_SAFE. For wait lines.
-  bool alone_by_default = false;
+  WhyAlone why_alone = WhyAlone::Unsaid;
   HoldKind hold = HoldKind::ForDependents;
 
   TicketState state = TicketState::Waiting;
@@ -65,6 +72,7 @@ struct RunEntry {
   Strings outer_runs;   ///< Those whose jobs started this run
   bool dead = false;    ///< Its supervisors are gone, and its leases stay for the processes that survive them
   std::string address;  ///< Where that process can ask the run to finish; may be empty
+  std::string project;  ///< Empty for a run of one command
 };
 
 struct Change {
@@ -78,13 +86,20 @@ struct Change {
   RunEntry run;
 };
 
+struct Board;
+
+/// Told of a lease just before it ends or becomes a hold, while the board still shows it as it was.
+using LeaseObserver = std::function<void(const Board&, const Ticket&)>;
+
 /// The machine's runs and tickets: the value that the ledger's records add up to.
 struct Board {
   std::map<std::string, RunEntry> runs;
   std::deque<Ticket> tickets;  ///< In order of arrival, and so mostly removed near the front
+  /// How often a lease has ended or become a hold. By it, a reader can count those that it did not see.
+  std::uint64_t endings = 0;
 
   /// A change to a run or ticket that is gone does nothing.
-  void apply(const Change& change);
+  void apply(const Change& change, const LeaseObserver& observer = {});
   const Ticket* find(const std::string& run, TicketId id) const;
   bool is_dead(const std::string& run) const { return runs.contains(run) && runs.at(run).dead; }
   bool has_lease(const std::string& run) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -47,6 +48,23 @@ struct Claim {
 
 /// Every job claims it: exclusively if it runs alone.
 constexpr std::string_view kGate = "host:gate";
+
+/// Each project has a gate too, which a job claims exclusively to run alone in the project. Its scope marks
+/// it, since the lease on a test named "gate" ends as its name does.
+constexpr std::string_view kProjectGateScope = "gate|";
+
+inline bool is_project_gate(std::string_view resource) {
+  return resource.starts_with(kProjectGateScope);
+}
+
+inline bool is_gate(std::string_view resource) {
+  return resource == kGate || is_project_gate(resource);
+}
+
+inline bool is_alone_in_project(const std::vector<Claim>& claims) {
+  return std::ranges::any_of(
+      claims, [](const Claim& claim) { return !claim.shared && is_project_gate(claim.resource); });
+}
 
 /// What a claim was given, for each entry of its `slots`.
 using Shares = std::vector<Item>;

@@ -69,7 +69,7 @@ LeaseClient::LeaseClient(const LockFolder& folder, const std::string& run, const
 
 void LeaseClient::refuse_nesting() const {
   for (const Ticket& ticket : ledger_.board().tickets) {
-    if (ticket.is_lease() && runs_beneath(ticket.guardian)) {
+    if (ticket.is_lease() && !ticket.claims.empty() && runs_beneath(ticket.guardian)) {
       throw UsageError(fmt::format(
           "this queue was started beneath the job '{}' of run {}, which holds leases, so it could wait for "
           "its own "

@@ -25,6 +25,11 @@ class LeaseClient {
   /// The run's other supervisors must keep a copy open: see Ledger::mark().
   const Handle& ledger_mark() const { return ledger_.mark(); }
 
+  /// As last read.
+  const Board& board() const { return ledger_.board(); }
+  void catch_up() { ledger_.catch_up(); }
+  void observe(LeaseObserver observer) { ledger_.observe(std::move(observer)); }
+
   /// These replace the run's earlier values for the same resources, and go out with its next change.
   void declare_needs(const Needs& needs);
   void declare_pools(const Pools& pools);

@@ -60,6 +60,18 @@ void Ledger::open_current() {
   successor_.clear();
 }
 
+void Ledger::move_to(Board snapshot) {
+  for (const Ticket& ticket : board_.tickets) {
+    if (observer_ && ticket.is_lease()) {
+      if (const Ticket* now = snapshot.find(ticket.run, ticket.id);
+          now == nullptr || now->state != ticket.state) {
+        observer_(board_, ticket);
+      }
+    }
+  }
+  board_ = std::move(snapshot);
+}
+
 // Returns whether the line is a record.
 bool Ledger::replay_line(std::string_view line) {
   auto record = line.empty() ? std::nullopt : decode_record(line);
@@ -70,7 +82,7 @@ bool Ledger::replay_line(std::string_view line) {
     if (!epoch_.empty() && record->epoch != epoch_) {
       fail_on_lost_ledger(folder_);
     }
-    board_ = std::move(*record->snapshot);
+    move_to(std::move(*record->snapshot));
     epoch_ = record->epoch;
     version_ = record->base.value_or(0);
     checksums_ = {stable_hash(line)};
@@ -79,7 +91,7 @@ bool Ledger::replay_line(std::string_view line) {
   }
   const bool counts = record->base.value_or(version_) == version_;
   if (counts && record->change) {
-    board_.apply(*record->change);
+    board_.apply(*record->change, observer_);
     ++version_;
     checksums_.push_back(std::rotl(checksums_.back(), 1) + stable_hash(line));
   } else if (counts) {

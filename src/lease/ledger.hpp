@@ -30,6 +30,10 @@ class Ledger {
   /// Every process that can outlive this one while a lease is in use must keep a copy of this open.
   const Handle& mark() const { return mark_.handle(); }
 
+  /// From now on, tells of each lease that ends. A reader that sleeps through two compactions misses the
+  /// leases that both began and ended in the file between them.
+  void observe(LeaseObserver observer) { observer_ = std::move(observer); }
+
   /// Applies what others have appended.
   void catch_up();
 
@@ -47,6 +51,7 @@ class Ledger {
   bool append(LedgerRecord record);
   bool replay_line(std::string_view line);
   void replay_fresh_lines();
+  void move_to(Board snapshot);
   void open_current();
   std::uint64_t snapshot_version() const { return version_ + 1 - checksums_.size(); }
   bool others_marks_fit();
@@ -61,6 +66,7 @@ class Ledger {
   std::string successor_;
 
   Board board_;
+  LeaseObserver observer_;
   std::string epoch_;
   std::uint64_t version_ = 0;
   /// Of the records up to each version, from the snapshot's to the current one.

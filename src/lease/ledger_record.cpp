@@ -28,15 +28,15 @@ void transfer_fields(Codec& codec, Value& value) {
   } else if constexpr (std::is_same_v<Plain, Claim>) {
     codec.fields(value.resource, value.shared, value.slots, value.between_runs, value.kept, value.preferred);
   } else if constexpr (std::is_same_v<Plain, Ticket>) {
-    codec.fields(value.run, value.id, value.job, value.claims, value.firm, value.alone_by_default, value.hold,
+    codec.fields(value.run, value.id, value.job, value.claims, value.firm, value.why_alone, value.hold,
                  value.state, value.since, value.shares, value.deadline, value.guardian);
   } else if constexpr (std::is_same_v<Plain, RunEntry>) {
     codec.fields(value.workspace, value.process, value.address, value.pools, value.needs, value.jobs_finished,
-                 value.outer_runs, value.dead);
+                 value.outer_runs, value.dead, value.project);
   } else if constexpr (std::is_same_v<Plain, Change>) {
     codec.fields(value.kind, value.ticket, value.run);
   } else if constexpr (std::is_same_v<Plain, Board>) {
-    codec.fields(value.runs, value.tickets);
+    codec.fields(value.runs, value.tickets, value.endings);
   } else {
     codec.fields(value.nonce, value.base, value.snapshot, value.epoch, value.change, value.successor);
   }

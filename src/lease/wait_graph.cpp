@@ -89,8 +89,13 @@ Blockage describe_blockage(const Board& board, const Decision& waiter,
                     .workspace = board.runs.at(first.run).workspace,
                     .state = first.state,
                     .hold = first.hold,
-                    .alone_by_default = first.alone_by_default,
+                    .alone_by_default = first.why_alone == WhyAlone::Declared,
                     .only_own_run = true};
+  if (const Ticket& alone = is_alone_in_project(waiter.ticket->claims) ? *waiter.ticket : first;
+      is_project_gate(waiter.resource) && is_alone_in_project(alone.claims)) {
+    blockage.alone_job = alone.job;
+    blockage.why_alone = alone.why_alone;
+  }
   for (const Ticket* other : in_the_way) {
     blockage.only_own_run = blockage.only_own_run && other->run == waiter.ticket->run;
     if (other->is_lease()) {
@@ -129,6 +134,9 @@ std::string blockage_text(const Blockage& blockage) {
                           blockage.run, blockage.workspace);
   if (blockage.alone_by_default && blockage.resource == kGate) {
     text += fmt::format("; '{}' runs alone unless it is PARALLEL_SAFE", blockage.job);
+  } else if (!blockage.alone_job.empty()) {
+    text += fmt::format("; '{}' runs alone in its project{}", blockage.alone_job,
+                        blockage.why_alone == WhyAlone::Retry ? ", as it is a retry" : "");
   }
   if (!blockage.survivors.empty()) {
     text += "; " + survivors_text(blockage.survivors, kMostProcessesInReason);

@@ -18,6 +18,9 @@ struct Blockage {
   TicketState state = TicketState::Granted;
   HoldKind hold = HoldKind::ForDependents;
   bool alone_by_default = false;
+  /// At a project's gate: which of the two jobs must run alone in the project, and why.
+  std::string alone_job;
+  WhyAlone why_alone = WhyAlone::Unsaid;
   /// If that run is dead, the ids of the processes that keep its leases.
   std::vector<std::int64_t> survivors;
   /// If it is a live run's hold for leftovers, their ids.

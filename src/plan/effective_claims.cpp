@@ -74,6 +74,7 @@ class ClaimMaker {
     add_run_serial_leases();
     add_machine_slots();
     add({std::string(kGate), step_.runs_alone == RunsAlone::No}, ClaimOrigin::Gate);
+    add_project_gate();
   }
 
  private:
@@ -209,6 +210,15 @@ class ClaimMaker {
       if (std::ranges::none_of(step_.claims, covers)) {
         step_.claims.push_back({claim, ClaimOrigin::SameProject});
       }
+    }
+  }
+
+  // A service is there to run beside tests.
+  void add_project_gate() {
+    if (!step_.is_service()) {
+      add({valid_utf8(fmt::format("{}project:{}:gate", kProjectGateScope, job_.project)),
+           !step_.alone_in_project},
+          ClaimOrigin::Gate);
     }
   }
 

@@ -69,6 +69,8 @@ struct Step {
   /// Why this machine is too small for it, which fails it. Those claims are not among its own.
   std::string too_large;
   RunsAlone runs_alone = RunsAlone::No;
+  /// Set before its claims are made: every attempt has the project's gate to itself, as a retry always does.
+  bool alone_in_project = false;
   /// Its claims and its processes last at least until all that is downstream has ended.
   bool holds = false;
   Leftovers leftovers = Leftovers::EndNow;

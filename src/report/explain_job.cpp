@@ -4,6 +4,7 @@
 #include <map>
 
 #include "evidence/critical_path.hpp"
+#include "evidence/failed_beside.hpp"
 #include "evidence/fragments.hpp"
 #include "evidence/stretches.hpp"
 #include "evidence/summary.hpp"
@@ -67,7 +68,7 @@ void add_prerequisite_lines(Strings& lines, const RunRecord& run, std::size_t in
   }
 }
 
-void add_claim_lines(Strings& lines, const PlannedJob& planned) {
+void add_claim_lines(Strings& lines, const PlannedJob& planned, bool failed_beside) {
   Strings claims;
   for (const auto& claim : planned.resources) {
     claims.push_back(fmt::format("{} ({})", claim.name, claim.mode));
@@ -76,8 +77,9 @@ void add_claim_lines(Strings& lines, const PlannedJob& planned) {
     lines.push_back(fmt::format("It claims {}.", join(claims, ", ")));
   }
   if (!planned.runs_alone.empty()) {
+    const char* declared = failed_beside ? "is declared" : "is declared without PARALLEL_SAFE";
     lines.push_back(fmt::format("It runs alone on the machine, because it {}.",
-                                planned.runs_alone == "declared"  ? "is declared without PARALLEL_SAFE"
+                                planned.runs_alone == "declared"  ? declared
                                 : planned.runs_alone == "outputs" ? "has OUTPUTS"
                                                                   : "has RUN_SERIAL"));
   }
@@ -169,10 +171,14 @@ std::string explain_job_text(const RunRecord& run, std::size_t job, const fs::pa
   Strings lines{fmt::format("{}: {}{}", run.plan.jobs[job].id, state_name(record.state),
                             record.reason.empty() ? "" : fmt::format(" ({})", record.reason))};
   add_prerequisite_lines(lines, run, job);
-  add_claim_lines(lines, run.plan.jobs[job]);
+  const auto failure = failure_beside(record);
+  add_claim_lines(lines, run.plan.jobs[job], failure.has_value());
   add_wait_lines(lines, run, record, now);
   add_attempt_lines(lines, record, folder, now);
-  if (const auto others = overlapping_jobs(run, job, now); !others.empty()) {
+  if (failure) {
+    lines.push_back(fmt::format("It {}.", failure_beside_text(run, *failure, kListedPerJob)));
+    lines.push_back(learn_advice(learn_command(run, *failure)));
+  } else if (const auto others = overlapping_jobs(run, job, now); !others.empty()) {
     lines.push_back(fmt::format("Beside it ran {}.", job_names_text(run, others, kListedPerJob)));
   }
   if (on_critical_path(run, job)) {
@@ -201,6 +207,12 @@ std::string explain_job_json(const RunRecord& run, std::size_t job, Micros now) 
                        {"startedAt", iso_time(time.from)},
                        {"ms", milliseconds(time.to - time.from)},
                        {"log", text_or_null(attempt.start.log)}});
+    if (attempt.end) {
+      set_if_any(history.back(), "alone", attempt.end->alone);
+      if (!attempt.end->beside.listed.empty()) {
+        history.back()["beside"] = neighbours_json(attempt.end->beside);
+      }
+    }
   }
   auto& overlapped = document["overlapped"] = Json::array();
   for (const auto other : overlapping_jobs(run, job, now)) {

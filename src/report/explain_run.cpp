@@ -5,6 +5,7 @@
 
 #include "evidence/critical_path.hpp"
 #include "evidence/delays.hpp"
+#include "evidence/failed_beside.hpp"
 #include "evidence/fragments.hpp"
 #include "evidence/summary.hpp"
 #include "report/explain.hpp"
@@ -14,8 +15,8 @@ namespace {
 
 constexpr std::size_t kListed = 15;
 constexpr std::array<std::string_view, 5> kLinkNames{"", "prerequisite", "resource", "slot", "retry"};
-constexpr std::array<std::string_view, 5> kCauseNames{"resource", "missing-parallel-safe", "runs-alone",
-                                                      "same-project", "slots"};
+constexpr std::array<std::string_view, 6> kCauseNames{
+    "resource", "missing-parallel-safe", "runs-alone", "alone-in-project", "same-project", "slots"};
 
 Micros step_length(const PathStep& step) {
   return step.time.to - step.time.from;
@@ -85,8 +86,12 @@ void add_section(Strings& lines, const char* heading, const Strings& items) {
 }
 
 std::string cost_line(const Delay& delay) {
-  constexpr std::array<std::string_view, 5> kLabels{"", "missing PARALLEL_SAFE", "jobs that run alone",
-                                                    "other runs of this project", "busy slots"};
+  constexpr std::array<std::string_view, 6> kLabels{"",
+                                                    "missing PARALLEL_SAFE",
+                                                    "jobs that run alone",
+                                                    "jobs that run alone in the project",
+                                                    "other runs of this project",
+                                                    "busy slots"};
   return fmt::format("{:>10}  {}{} ({})", duration_text(delay.time), delay.resource,
                      kLabels.at(static_cast<std::size_t>(delay.cause)), counted(delay.jobs, "job"));
 }
@@ -129,6 +134,10 @@ std::string explain_run_text(const RunRecord& run, Micros now) {
     causes.push_back(root_cause_text(run, cause));
   }
   add_section(lines, "Root causes", causes);
+  add_section(lines, "Failures beside other jobs", failure_beside_lines(run));
+  if (const auto command = learn_command(run); !command.empty()) {
+    lines.push_back("  " + learn_advice(command));
+  }
   Strings waiting;
   for (std::size_t job = 0; job < run.jobs.size(); ++job) {
     if (const auto& waits = run.jobs[job].waits; !waits.empty() && !waits.back().ended_at) {
@@ -162,6 +171,12 @@ std::string explain_run_json(const RunRecord& run, Micros now) {
     auto& blocked = causes.emplace_back(outcome_json(run, cause.job, now))["blocked"] = Json::array();
     for (const auto job : cause.blocked) {
       blocked.push_back(run.plan.jobs[job].id);
+    }
+  }
+  auto& beside = document["failuresBeside"] = Json::array();
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    if (failure_beside(run.jobs[job])) {
+      beside.push_back(outcome_json(run, job, now));
     }
   }
   auto& path = document["criticalPath"] = Json::array();

@@ -42,6 +42,16 @@ def test_what_a_job_may_start_without_being_an_orchestrator(machine):
     assert Witness(machine.board).started == ["inner"]
 
 
+def test_a_ready_service_without_claims_may_start_a_queue(machine):
+    checkout = machine.checkout(f"""
+        string(JOIN " " job ${{JOB}})
+        interlock_add_service(web READY_OUTPUT up COMMAND sh -c
+            "${{job}} say:up await:ready && {INTERLOCK} exec -- ${{job}} post:nested && ${{job}} await:never")
+        interlock_add_suite(user COMMAND ${{JOB}} post:ready await:nested DEPENDS_ON web PARALLEL_SAFE)
+    """)
+    checkout.ctest().expect(0)
+
+
 def test_an_orchestrator_starts_queues_that_take_their_own_leases(machine):
     inner = machine.checkout(INNER.replace("use:inner", "use:inner sleep:0.05"), "inner")
     middle = machine.checkout(

@@ -38,8 +38,10 @@ def test_status_names_holders_and_waiters_in_order(machine):
         **where, "pid": runs[0].pid, "state": "running", "service": False, "heldForDependents": False,
         "ageMs": train["ageMs"], "resources": train["resources"],
     }
+    gate = f"project:{checkout.evidence.read('tool-plan.json')['scope']['project']}:gate"
     assert {claim["name"]: (claim["mode"], claim["items"]) for claim in train["resources"]} == {
         "host:gpu": ("counted", ["a"]), "workspace:data": ("shared", []), "host:gate": ("shared", []),
+        gate: ("shared", []),
     }
     assert [(waiter["job"], waiter["waitingFor"]) for waiter in seen["waiters"]] == [
         ("both", {"resource": "host:gpu", "holder": where}),

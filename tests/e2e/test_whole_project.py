@@ -72,6 +72,7 @@ def test_it_runs_plans_and_lists(machine):
     plan = json.loads(checkout.interlock("plan", "--id", "suite:kernels", "--json").expect(0).output)
     [kernel] = plan["jobs"]
     assert {(claim["name"], claim["mode"]) for claim in kernel["resources"]} == {
-        ("host:gpu", "counted"), ("host:gate", "shared"), ("workspace:gate", "shared")}
+        ("host:gpu", "counted"), ("host:gate", "shared"), ("workspace:gate", "shared"),
+        (f"project:{plan['scope']['project']}:gate", "shared")}
     listing = json.loads(checkout.ctest("--show-only=json-v1").expect(0).output)
     assert {test["name"] for test in listing["tests"]} == {job["name"] for job in jobs.values()}

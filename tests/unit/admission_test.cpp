@@ -63,6 +63,34 @@ TEST_CASE("a reader does not pass a waiting writer, unless the writer is parked"
   CHECK(queue.take(reader).empty());
 }
 
+TEST_CASE("a job that waits to be alone stops newcomers at a gate, unless a hold is in its way") {
+  const std::string gate = GENERATE(std::string(kGate), std::string(kProjectGateScope) + "project:p:gate");
+  Queue queue;
+  const auto setup = queue.ask("a", {{.resource = "db", .kept = true}, {gate, true}});
+  CHECK(queue.take(setup).empty());
+  CHECK(queue.take(queue.ask("b", {{"db"}, {gate}})) == "-");
+  const auto newcomer = queue.ask("c", {{gate, true}});
+  CHECK(queue.take(newcomer) == "-");
+  queue.change(Change::Kind::Hold, "a", setup);
+  CHECK(queue.take(newcomer).empty());
+}
+
+TEST_CASE("no new run of the project begins to hold while a ticket waits for a retry") {
+  const std::string gate = std::string(kProjectGateScope) + "project:p:gate";
+  Queue queue;
+  const auto retry = queue.ask("a", {{gate}});
+  queue.board.tickets.back().why_alone = WhyAlone::Retry;
+  CHECK(queue.take(retry).empty());
+  const auto waiter = queue.ask("b", {{gate, true}});
+  queue.join("c", {}, {{gate, {{gate, true}}}});
+  const auto service = queue.ask("c", {{.resource = "port", .kept = true}});
+  CHECK(queue.take(service) == "-");
+  CHECK(queue.take(queue.ask("other-project", {{.resource = "db", .kept = true}})).empty());
+  queue.change(Change::Kind::Release, "a", retry);
+  CHECK(queue.take(waiter).empty());
+  CHECK(queue.take(service).empty());
+}
+
 TEST_CASE("a waiter keeps only what it needs from those behind it") {
   Queue queue;
   for (const char* run : {"b", "c", "d"}) {

@@ -17,7 +17,7 @@ namespace interlock::testing {
 ///   launch a [retries]   wake          grant a [item]    refuse a     no-slot a    suspend a    at <seconds>
 ///   pass a   fail a   skip a   time-out a   stopped a    leave a (it passes, and leaves processes)
 ///   ready a   exit a <code> (a service)   not-started a   kill a   clear a   deadlock a
-///   over a [reason]   close   cancel
+///   over a [reason]   close   cancel   launch-timed a (its waits count against its timeout)
 ///
 /// "run a" is short for "launch a, wake, grant a", of which only the last actions are compared.
 class EngineScript {
@@ -66,6 +66,7 @@ class EngineScript {
     std::vector<Shares> shares(tickets_[name].claims.size(), Shares{{more}});
     const std::map<std::string, Input> inputs{
         {"launch", input::Launched{job, number}},
+        {"launch-timed", input::Launched{.job = job, .waits_are_timed = true}},
         {"wake", input::Woke{}},
         {"at", input::Woke{}},
         {"grant", input::Granted{job, shares}},
@@ -105,7 +106,8 @@ class EngineScript {
 
   std::string text_of(const action::Request& request) {
     tickets_[request.ticket.job] = request.ticket;
-    return "request " + (numbered_[request.ticket.id] = request.ticket.job);
+    return "request " + (numbered_[request.ticket.id] = request.ticket.job) +
+           (is_alone_in_project(request.ticket.claims) ? " alone" : "");
   }
   std::string text_of(const action::Try& attempt) const {
     return (attempt.last_chance ? "last " : "") + std::string(attempt.take ? "try " : "look ") +

@@ -92,11 +92,55 @@ TEST_CASE("engine: a retry queues again, and its failure stays if the run stops 
       .play({{"run a 2", "start a"},
              {"run b", "start b"},
              {"time-out a", "release a; retry a"},
-             {"wake", "request a; try a"},
+             {"wake", "request a alone; try a"},
              {"grant a", "start a"},
              {"fail a", "release a; retry a"},
              {"fail b", "release b; answer b failed (it broke)"},
              {"over b", "settle a failed; answer a failed (it broke)"}});
+}
+
+TEST_CASE("engine: a round asks to be alone only after a failure, and only if it can wait") {
+  EngineScript({{suite("a")}}, {.limits = {.bound = 0}})
+      .play({{"run a", "start a"},
+             {"pass a", "release a; answer a passed"},
+             {"launch a", ""},
+             {"wake", "request a; try a"},
+             {"grant a", "start a"},
+             {"fail a", "release a; answer a failed (it broke)"},
+             {"launch-timed a", ""},
+             {"wake", "request a; try a"},
+             {"grant a", "start a"},
+             {"fail a", "release a; answer a failed (it broke)"},
+             {"launch a", ""},
+             {"wake", "request a alone; try a"},
+             {"refuse a", "a waits for host:db; last try a"},
+             {"refuse a",
+              fmt::format(
+                  "settle a queue-timeout; release a; answer a queue-timeout (its queue timeout expired {})",
+                  kWait)},
+             {"launch a", ""},
+             {"wake", "request a; try a"}});
+}
+
+TEST_CASE("engine: the retry of a service or an orchestrator does not ask to be alone") {
+  EngineScript(
+      {{declared(JobKind::Service, "web"), declared(JobKind::Suite, "queue", {{"ORCHESTRATOR", {"ON"}}})}})
+      .play({{"run web 1", "start web"},
+             {"fail web", "release web; retry web"},
+             {"wake", "request web; try web"},
+             {"grant web", "start web"},
+             {"launch queue 1", ""},
+             {"wake", "start queue"},
+             {"fail queue", "retry queue"},
+             {"wake", "start queue"}});
+}
+
+TEST_CASE("engine: a retry is not offered PARALLEL_SAFE in wait lines") {
+  EngineScript script({{declared(JobKind::Suite, "a")}});
+  script.play({{"run a 1", "start a"}});
+  CHECK(script.ticket_of("a").why_alone == WhyAlone::Declared);
+  script.play({{"fail a", "release a; retry a"}, {"wake", "request a alone; try a"}});
+  CHECK(script.ticket_of("a").why_alone == WhyAlone::Retry);
 }
 
 TEST_CASE("engine: a lease that is granted as the run stops is given back unused") {

@@ -3,6 +3,7 @@
 #include "catch.hpp"
 #include "declaring.hpp"
 #include "plan/claim_syntax.hpp"
+#include "plan/effective_claims.hpp"
 #include "plan/lanes.hpp"
 #include "plan/priority.hpp"
 
@@ -11,10 +12,13 @@ using namespace interlock::testing;
 
 namespace {
 
+// Without the project's gate, which has a test of its own.
 std::string claims_of(const Step& step) {
   Strings texts;
   for (const auto& claim : step.claims) {
-    texts.push_back((claim.shared ? "~" : "") + claim_text(claim) + (claim.kept ? "!" : ""));
+    if (!is_project_gate(claim.resource)) {
+      texts.push_back((claim.shared ? "~" : "") + claim_text(claim) + (claim.kept ? "!" : ""));
+    }
   }
   return join(texts, " ");
 }
@@ -49,6 +53,34 @@ TEST_CASE("each kind of job gets its gates and automatic leases") {
   CHECK(claims_of_one(declared(Suite, "x", {{"ORCHESTRATOR", {"ON"}}}), true).empty());
   CHECK(claims_of_one(declared(Suite, "x", safe, {.locks = {"db", "Host:GPU"}}), true) ==
         "project:sample:lock:db host:gpu ~host:gate");
+}
+
+TEST_CASE("all but services and orchestrators claim the project's gate, and never keep it") {
+  using enum JobKind;
+  const Graph graph =
+      build_graph({{declared(Test, "gate"), declared(Suite, "safe", {{"PARALLEL_SAFE", {"ON"}}}),
+                    declared(Tool, "tool"), declared(Test, "alone"), declared(Service, "web"),
+                    declared(Suite, "queue", {{"ORCHESTRATOR", {"ON"}}})}},
+                  {});
+  Plan plan;
+  for (std::size_t job = 0; job < graph.jobs.size(); ++job) {
+    plan.steps.push_back({.job = &graph.jobs[job],
+                          .index_in_graph = job,
+                          .alone_in_project = graph.jobs[job].name == "alone",
+                          .holds = true});
+  }
+  add_effective_claims(graph, {.parallel = true}, plan);
+  Strings gates;
+  for (const Step& step : plan.steps) {
+    for (const Claim& claim : step.claims) {
+      if (is_project_gate(claim.resource)) {
+        CHECK(claim_text(claim) == "project:sample:gate");
+        CHECK_FALSE(claim.kept);
+        gates.push_back((claim.shared ? "~" : "") + step.job->name);
+      }
+    }
+  }
+  CHECK(join(gates, " ") == "~gate ~safe ~tool alone");
 }
 
 TEST_CASE("two claims on one resource count as the larger") {

@@ -18,6 +18,7 @@ class SimulatedRun {
     std::size_t job = 0;
     TicketId ticket = 0;
     enum class Stage { Running, Serving, LeftOver } stage = Stage::Running;
+    bool is_retry = false;
     bool told_to_stop = false;
   };
 
@@ -40,6 +41,7 @@ class SimulatedRun {
         parallel(slots > 1),
         world_(world),
         counts_slots_(!plan.may_be_serial && world.dice.one_in(4)),
+        repeats_until_pass_(world.dice.one_in(2)),
         ctest_slots_(slots + (counts_slots_ ? 3 : 0)),
         engine_(*graph, plan, {id, "checkout", counts_slots_ ? static_cast<std::int64_t>(slots) : 0}, 0),
         tests_(plan.steps.size(), Test{world.dice.one_in(4) ? 2 : 1}) {
@@ -86,6 +88,8 @@ class SimulatedRun {
   /// CTest is done with the job.
   bool is_done(std::size_t job) const { return tests_[job].done; }
   bool has_started(std::size_t job) const { return tests_[job].started; }
+  /// The job's latest attempt failed, so another would be a retry.
+  bool last_failed(std::size_t job) const { return tests_[job].last_failed; }
 
   const std::string id;
   const std::shared_ptr<const Graph> graph;
@@ -101,6 +105,7 @@ class SimulatedRun {
     bool started = false;
     bool done = false;
     bool failed = false;
+    bool last_failed = false;
     bool unreported = false;  ///< CTest could not start it, and its log has yet to be read
   };
 
@@ -152,6 +157,7 @@ class SimulatedRun {
     if (was.stage == Process::Stage::LeftOver) {
       return feed(input::Cleared{attempt});
     }
+    tests_[was.job].last_failed = fails;
     feed(input::Ended{{was.job, fails ? JobState::Failed : JobState::Passed},
                       was.told_to_stop ? input::Ended::Cause::Stopped : input::Ended::Cause::Exited,
                       leaves});
@@ -217,7 +223,8 @@ class SimulatedRun {
   void perform(const action::Start& start) {
     world_.on_start(*this, start.job);
     tests_[start.job].started = true;
-    processes[start.attempt] = {start.job, last_granted_};
+    processes[start.attempt] = {
+        .job = start.job, .ticket = last_granted_, .is_retry = last_failed(start.job)};
   }
 
   void perform(const action::Stop& stop) {
@@ -228,8 +235,8 @@ class SimulatedRun {
   void perform(const action::Answer& answer) {
     Test& test = tests_[answer.job];
     test.failed = !is_green(answer.result.state);
-    if (--test.rounds_left > 0 && !test.failed) {
-      inputs_.emplace_back(input::Launched{answer.job});  // --repeat until-fail, in the same slot
+    if (--test.rounds_left > 0 && test.failed == repeats_until_pass_) {
+      inputs_.emplace_back(input::Launched{answer.job});  // In the same slot
     } else {
       test.launched = false;
       test.done = true;
@@ -241,7 +248,8 @@ class SimulatedRun {
   void perform(const Other& /*of_no_consequence*/) {}
 
   const World& world_;
-  const bool counts_slots_;  ///< As `interlock run` does, giving CTest spare ones
+  const bool counts_slots_;        ///< As `interlock run` does, giving CTest spare ones
+  const bool repeats_until_pass_;  ///< If it has rounds. Otherwise it repeats until a failure
   const std::size_t ctest_slots_;
   Engine engine_;
   std::vector<Test> tests_;

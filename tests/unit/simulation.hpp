@@ -10,7 +10,16 @@
 /// them.
 namespace interlock::testing {
 
-enum class Finding { Overlap, Collision, Deadlock, Starvation, EarlyRelease, EarlyStop, StaleLease };
+enum class Finding {
+  Overlap,
+  Collision,
+  RetryInCompany,
+  Deadlock,
+  Starvation,
+  EarlyRelease,
+  EarlyStop,
+  StaleLease
+};
 
 class Simulation {
  public:
@@ -45,6 +54,7 @@ class Simulation {
   }
 
   int leftovers_revoked = 0;
+  int retries = 0;
 
  private:
   using Stage = SimulatedRun::Process::Stage;
@@ -92,13 +102,13 @@ class Simulation {
 
   // Claims.
 
-  static bool clash(const Ticket& one, const Ticket& other, std::string_view except = "") {
+  static bool clash(const Ticket& one, const Ticket& other, bool but_for_gates = false) {
     for (const Claim& claim : one.claims) {
       for (const Claim& rival : other.claims) {
         const bool share_pool = claim.resource == "host:pool" && !claim.shared && !rival.shared;
         const bool exempt = one.run == other.run && (claim.between_runs || rival.between_runs);
-        if (claim.resource == rival.resource && claim.resource != except && !(claim.shared && rival.shared) &&
-            !share_pool && !exempt) {
+        if (claim.resource == rival.resource && !(but_for_gates && is_gate(claim.resource)) &&
+            !(claim.shared && rival.shared) && !share_pool && !exempt) {
           return true;
         }
       }
@@ -140,6 +150,20 @@ class Simulation {
     }
   }
 
+  // Nobody foresees a retry. So a run may pass a waiter with its own, unless it began to hold when a retry
+  // was already in that waiter's way.
+  void note_hold(const Ticket& hold) {
+    for (const Ticket& waiter : board_.tickets) {
+      const auto is_retry_in_the_way = [&](const Ticket& lease) {
+        return lease.state == TicketState::Granted && is_alone_in_project(lease.claims) &&
+               clash(lease, waiter);
+      };
+      if (std::ranges::none_of(board_.tickets, is_retry_in_the_way)) {
+        may_retry_first_[{waiter.run, waiter.id}].insert(hold.run);
+      }
+    }
+  }
+
   void check_grant(const Ticket& ticket) {
     const bool has_leftovers = std::ranges::any_of(board_.tickets, [&](const Ticket& other) {
       return other.run == ticket.run && other.holds_for_leftovers();
@@ -157,17 +181,22 @@ class Simulation {
       }
       report(Finding::Overlap, other.is_lease() && excludes(other, ticket));
       const bool gave_up_gate =
-          !clash(other, ticket, kGate) && std::ranges::any_of(board_.tickets, [&](const Ticket& hold) {
+          !clash(other, ticket, true) && std::ranges::any_of(board_.tickets, [&](const Ticket& hold) {
             return hold.state == TicketState::Held &&
                    std::ranges::any_of(hold.claims, [&](const Claim& claim) {
                      return std::ranges::count(other.claims, claim.resource, &Claim::resource) > 0;
                    });
           });
-      report(Finding::Starvation, !gave_up_gate && !other.is_lease() && arrived_earlier &&
+      const bool retries_first = is_alone_in_project(ticket.claims) && !clash(other, ticket, true) &&
+                                 may_retry_first_[{other.run, other.id}].contains(ticket.run);
+      report(Finding::Starvation, !gave_up_gate && !retries_first && !other.is_lease() && arrived_earlier &&
                                       other.run != ticket.run &&
                                       !may_overtake_.at({other.run, other.id}).contains(ticket.run));
     }
     report(Finding::Overlap, overfills_pool(ticket));
+    if (ticket.is_for_dependents()) {
+      note_hold(ticket);
+    }
   }
 
   void check_leases() {
@@ -227,8 +256,20 @@ class Simulation {
     });
   }
 
+  static bool meets_a_retry(const SimulatedRun& run, std::size_t job, const SimulatedRun& other) {
+    const Step& step = run.plan.steps[job];
+    return !step.is_service() && std::ranges::any_of(other.processes, [&](const auto& entry) {
+      const SimulatedRun::Process& process = entry.second;
+      const Step& live = other.plan.steps[process.job];
+      return process.stage == Stage::Running && !live.is_service() &&
+             live.job->project == step.job->project && (process.is_retry || run.last_failed(job));
+    });
+  }
+
   void check_start(const SimulatedRun& run, std::size_t job) {
+    retries += run.last_failed(job) ? 1 : 0;
     for (const SimulatedRun& other : runs_) {
+      report(Finding::RetryInCompany, meets_a_retry(run, job, other));
       report(Finding::Collision,
              &other != &run && other.graph == run.graph && collides(run, *run.plan.steps[job].job, other));
     }
@@ -255,6 +296,7 @@ class Simulation {
   std::shared_ptr<const Graph> suite_;
   std::list<SimulatedRun> runs_;
   std::map<std::pair<std::string, TicketId>, std::set<std::string>> may_overtake_;
+  std::map<std::pair<std::string, TicketId>, std::set<std::string>> may_retry_first_;
   std::set<Finding> findings_;
 };
 

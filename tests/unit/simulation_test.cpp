@@ -22,6 +22,7 @@ bool some_seed_finds(Finding wanted, AdmissionRules rules, bool reckless = false
 TEST_CASE("random runs never overlap, deadlock, starve, or lose a lease or a server") {
   const auto seeds = parse_number<unsigned>(environment_value("INTERLOCK_SIMULATION_SEEDS").value_or("400"));
   int leftovers_revoked = 0;
+  int retries = 0;
   for (unsigned seed = 0; seed < seeds.value(); ++seed) {
     INFO("seed " << seed);
     Simulation simulation(seed, {});
@@ -29,8 +30,10 @@ TEST_CASE("random runs never overlap, deadlock, starve, or lose a lease or a ser
     CAPTURE(findings);
     CHECK(findings.empty());
     leftovers_revoked += simulation.leftovers_revoked;
+    retries += simulation.retries;
   }
   CHECK(leftovers_revoked > 0);
+  CHECK(retries > 0);
 }
 
 TEST_CASE("the simulation finds the fault that each clause of the rule prevents") {
@@ -40,4 +43,5 @@ TEST_CASE("the simulation finds the fault that each clause of the rule prevents"
   CHECK(some_seed_finds(Finding::Deadlock, {.leftovers_pass_their_waiters = false}));
   CHECK(some_seed_finds(Finding::Overlap, {}, true));
   CHECK(some_seed_finds(Finding::Collision, {}, true));
+  CHECK(some_seed_finds(Finding::RetryInCompany, {}, true));
 }
