@@ -39,12 +39,24 @@ const scope = record({
 
 const claim = record({ name: text, mode: text, origin: note, items: amount, slots: amount });
 
+const holder = { runId: note, job: note, workspace: note };
+
 const wait = record({
   resource: note,
   ms: number,
   startedAt: optional(time),
   kind: orElse(text, "running"),
-  holder: optional(record({ runId: note, job: note, workspace: note })),
+  holder: optional(record(holder)),
+});
+
+const neighbour = record({ ...holder, kind: note });
+
+const failure = record({
+  attempt: number,
+  state,
+  beside: record({ jobs: list(neighbour), omitted: amount }),
+  alone: optional(state),
+  learnCommand: note,
 });
 
 const job = record({
@@ -68,6 +80,7 @@ const job = record({
   attempts: amount,
   flaky: mark,
   leaked: mark,
+  failedBeside: optional(failure),
   spanIds: names,
   waitReason: note,
   waits: orElse(list(wait), []),
@@ -154,6 +167,8 @@ const trace = record({
 /** @typedef {ReturnType<typeof job>} Job */
 /** @typedef {ReturnType<typeof claim>} Claim */
 /** @typedef {ReturnType<typeof wait>} Wait */
+/** @typedef {ReturnType<typeof neighbour>} Neighbour */
+/** @typedef {ReturnType<typeof failure>} FailureBeside */
 /** @typedef {ReturnType<typeof transition>} Transition */
 /** @typedef {ReturnType<typeof trace>} Trace */
 /** @typedef {ReturnType<typeof span>} Span */

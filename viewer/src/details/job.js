@@ -9,13 +9,14 @@ import { stateOfSpan } from "../model/states.js";
 import { transitionsOf } from "../model/transitions.js";
 import { endingOf } from "../tabs/invocations.js";
 import { h } from "../ui/dom.js";
+import { besideSection } from "../ui/failed-beside.js";
 import { claimText, duration, offset, plural, sentence } from "../ui/format.js";
 import { link } from "../ui/route.js";
 import { facts, holder, jobLink, marks, obstacle, section, shortList, stateBadge, stateGlyph } from "../ui/widgets.js";
 import { prerequisiteGraph } from "./graph.js";
 
 const WHY_ALONE = new Map([
-  ["declared", "Declared jobs run alone on the machine. PARALLEL_SAFE lifts this."],
+  ["declared", "Declared jobs run alone on the machine."],
   ["run-serial", "RUN_SERIAL makes it run alone on the machine."],
   ["outputs", "OUTPUTS makes it run alone on the machine."],
 ]);
@@ -54,9 +55,10 @@ function claims(job) {
   };
   const ownFirst = [...new Set([...ownClaims(job), ...job.resources])];
   const whyAlone = WHY_ALONE.get(job.runsAlone);
+  const cure = job.runsAlone === "declared" && !job.failedBeside && " PARALLEL_SAFE lifts this.";
   return (
     ownFirst.length > 0 &&
-    section("Claims", whyAlone && h("p", whyAlone), shortList(`claims ${job.id}`, ownFirst, entry))
+    section("Claims", whyAlone && h("p", whyAlone, cure), shortList(`claims ${job.id}`, ownFirst, entry))
   );
 }
 
@@ -118,6 +120,7 @@ export function jobDetails(run, job) {
         job.releasedAt !== null && job.endedAt !== null && `${duration(job.releasedAt - job.endedAt)} after it ended`,
       ],
     ]),
+    besideSection(run, job),
     listing(job, "Waits", waitsByObstacle(job), (wait) => [
       h("span.grow", "For ", obstacle(run, wait)),
       h("span.figure", duration(wait.ms)),

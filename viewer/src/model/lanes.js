@@ -4,7 +4,7 @@
 import { addTo, groupBy, sum } from "./collections.js";
 import { criticalSteps } from "./critical-path.js";
 import { TOUCH_MS, foreignHolds } from "./overlap.js";
-import { isAutomatic } from "./run.js";
+import { isAutomatic, isGate } from "./run.js";
 
 /**
  * @typedef {Work & {kind: "work", job: Job}
@@ -115,8 +115,7 @@ function resourceRows(run, waits) {
       // A job holds both gates in one mode, so the host's lane tells it all.
       const telling = !isAutomatic(claim) && claim.name !== "workspace:gate";
       if (!telling && !waits.has(claim.name)) continue;
-      for (const bar of claim.origin === "gate" ? gateBars(run, job) : holdBars(run, job))
-        addTo(holds, claim.name, bar);
+      for (const bar of isGate(claim) ? gateBars(run, job) : holdBars(run, job)) addTo(holds, claim.name, bar);
     }
   }
   const foreign = groupBy(foreignHolds(run), (hold) => hold.wait.resource);

@@ -13,9 +13,14 @@ export function spanKey({ traceId, spanId }) {
   return `${traceId}-${spanId}`;
 }
 
+/** @param {Claim} claim */
+export function isGate({ origin }) {
+  return origin === "gate" || origin === "project-gate";
+}
+
 /** Whether nearly every job has this claim, without asking. @param {Claim} claim */
-export function isAutomatic({ origin, mode }) {
-  return AUTOMATIC_ORIGINS.includes(origin) || (origin === "gate" && mode === "shared");
+export function isAutomatic(claim) {
+  return AUTOMATIC_ORIGINS.includes(claim.origin) || (isGate(claim) && claim.mode === "shared");
 }
 
 /** The claims that set a job apart. Its gates are better told as "runs alone". @param {Job} job */
@@ -90,12 +95,12 @@ export class Run {
     ];
   }
 
-  /** @param {Wait} wait */
+  /** @param {Pick<Wait, "holder">} wait */
   isOnOtherRun({ holder }) {
     return holder !== null && holder.runId !== this.queue.runId;
   }
 
-  /** The job in the way, if it belongs to this run and its name leaves no doubt. @param {Wait} wait */
+  /** The job in the way, if it belongs to this run and its name leaves no doubt. @param {Pick<Wait, "holder">} wait */
   holderOf(wait) {
     const named = wait.holder && !this.isOnOtherRun(wait) ? this.jobsByName().get(wait.holder.job) : undefined;
     return named?.length === 1 ? named[0] : undefined;

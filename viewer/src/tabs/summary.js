@@ -8,6 +8,7 @@ import { sum } from "../model/collections.js";
 import { criticalSteps } from "../model/critical-path.js";
 import { holdups, rootCauses } from "../model/findings.js";
 import { h, styled } from "../ui/dom.js";
+import { besideSentence, learnHint } from "../ui/failed-beside.js";
 import { count, duration, plural, sentence, timestamp } from "../ui/format.js";
 import { link } from "../ui/route.js";
 import { facts, jobLink, marks, obstacle, shortList, stateBadge, stateGlyph } from "../ui/widgets.js";
@@ -19,8 +20,8 @@ function card(title, tone, ...children) {
   return h("section.card", { "aria-label": title, "data-tone": tone }, h("h2", title), ...children);
 }
 
-/** @param {Cause} cause */
-function causeEntry({ job, blocked }) {
+/** @param {Run} run @param {Cause} cause */
+function causeEntry(run, { job, blocked }) {
   const named = blocked.slice(0, FEW).flatMap((each, index) => [index > 0 && ", ", jobLink(each)]);
   return h(
     "div",
@@ -33,6 +34,7 @@ function causeEntry({ job, blocked }) {
     ),
     job.reason && h("p", sentence(job.reason)),
     job.flaky && h("p", "It passed only after a failed attempt."),
+    besideSentence(run, job),
     blocked.length > 0 &&
       h(
         "p.soft",
@@ -59,7 +61,8 @@ function failures(run) {
     title,
     "bad",
     reason && h("p.run-reason", sentence(reason)),
-    shortList("causes", causes, causeEntry, FEW),
+    shortList("causes", causes, (cause) => causeEntry(run, cause), FEW),
+    learnHint(causes.map(({ job }) => job)),
     hasOutput &&
       h("p.footnote", "Output is beside this page, in ", h("code", "logs/"), " and ", h("code", "junit.xml"), "."),
   );
@@ -156,9 +159,13 @@ function suspects(run) {
   const jobs = run.queue.jobs.filter((job) => job.flaky || job.leaked);
   const entry = (/** @type {Job} */ job) => {
     const notes = [job.flaky && `needed ${job.attempts} attempts`, job.leaked && "left processes behind"];
-    return h("p.lead", jobLink(job), marks(job), h("span.soft", notes.filter(Boolean).join(" and ")));
+    const lead = h("p.lead", jobLink(job), marks(job), h("span.soft", notes.filter(Boolean).join(" and ")));
+    return h("div", lead, job.flaky && besideSentence(run, job));
   };
-  return jobs.length > 0 && card("Worth a look", "plain", shortList("suspects", jobs, entry, FEW));
+  return (
+    jobs.length > 0 &&
+    card("Worth a look", "plain", shortList("suspects", jobs, entry, FEW), learnHint(jobs.filter((job) => job.flaky)))
+  );
 }
 
 /** @param {Run} run */

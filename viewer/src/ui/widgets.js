@@ -48,7 +48,7 @@ export function obstacle(run, wait) {
   return [resource, verb, ...holder(run, wait)];
 }
 
-/** @param {Run} run @param {Wait} wait @returns {Leaf[]} */
+/** @param {Run} run @param {Pick<Wait, "holder">} wait @returns {Leaf[]} */
 export function holder(run, wait) {
   const own = run.holderOf(wait);
   const name = own ? jobLink(own) : h("strong", wait.holder?.job || "a job");
