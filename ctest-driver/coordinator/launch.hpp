@@ -34,6 +34,8 @@ class Launch {
   void mark_wait();
   void mark_start();
   bool timer_was_lifted() const { return rules.marker == Marker::OnWait && !timer_runs_; }
+  /// CTest's timer runs, and an earlier round has spent the one marker that could stop it.
+  bool waits_are_timed() const;
 
   /// Reads what the launcher has said, and returns whether it has gone or CTest has timed it out.
   bool poll_launcher();
