@@ -59,6 +59,8 @@ add_library(
   cli/follow.cpp
   cli/hook_commands.cpp
   cli/job_array.cpp
+  cli/learn.cpp
+  cli/learn_report.cpp
   cli/merge.cpp
   cli/plan.cpp
   cli/run.cpp
@@ -67,7 +69,8 @@ add_library(
   cli/status.cpp
   cli/tree_choice.cpp
   cli/verb.cpp
-  cli/view.cpp)
+  cli/view.cpp
+  cli/watched_run.cpp)
 target_include_directories(interlock_driver PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(interlock_driver PRIVATE INTERLOCK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(

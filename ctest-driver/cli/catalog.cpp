@@ -17,9 +17,9 @@ struct CatalogOptions {
 int print_catalog(const CatalogOptions& options) {
   const BuildTree tree = open_build_tree(options.choice.test_dir);
   ensure_code_model(tree, options.choice.configuration);
-  const PlannedRun everything(
-      understand_recording(record_tests(tree, options.choice.configuration), tree.start, "", false),
-      {.listing = true, .names_tests = true}, std::nullopt);
+  const PlannedRun everything(understand_recording(record_tests(tree, options.choice.configuration),
+                                                   tree.start, "", false, ClaimsUse::None),
+                              {.listing = true, .names_tests = true}, std::nullopt);
   const auto catalog = build_whole_catalog(describe_run(everything, ""));
   std::cout << (options.json ? catalog_json(catalog) : catalog_text(catalog));
   flush_standard_output();

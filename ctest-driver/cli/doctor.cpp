@@ -43,6 +43,7 @@ class Examination {
     examine("gpus", &Examination::gpus);
     examine("queue-limits", &Examination::queue_limits);
     examine("supervision", &Examination::supervision);
+    examine("watching", &Examination::watching);
   }
 
   const Json& report() const { return report_; }
@@ -92,6 +93,16 @@ class Examination {
   std::string supervision() {
     check_supervision(usable_folder());
     return "a process that a job left behind was found and ended";
+  }
+
+  // Only learning needs it.
+  std::string watching() try {
+    check_watching();
+    return "a program's calls were seen, so 'interlock learn' can run";
+  } catch (const Error& error) {
+    warned_ = true;
+    return fmt::format("{}\n'interlock learn' cannot run, but a claims file from elsewhere works",
+                       error.what());
   }
 
   std::string spec_file() {
@@ -160,7 +171,7 @@ Verb doctor_verb() {
   auto json = std::make_shared<bool>();
   return {"doctor",
           "Check that locking works here, and say where the locks are",
-          "It tries locking and supervision with real processes, and takes no lease.\n"
+          "It tries locking, supervision and watching with real processes, and takes no lease.\n"
           "Exit status: 0 unless a check failed.",
           {{"--json", json.get(), "", "Print the findings as JSON"}},
           [json] {

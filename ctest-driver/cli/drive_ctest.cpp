@@ -11,6 +11,7 @@
 #include "cli/verb.hpp"
 #include "coordinator/coordinator.hpp"
 #include "model/ctest_arguments.hpp"
+#include "model/test_numbers.hpp"
 #include "platform/poller.hpp"
 #include "platform/process_identity.hpp"
 #include "platform/signals.hpp"
@@ -42,6 +43,7 @@ class CtestChild {
 
   std::optional<int> result;
   std::string summary;
+  fs::path evidence;
   int interrupts = 0;
 
  private:
@@ -68,6 +70,7 @@ class CtestChild {
       } else {
         result = std::stoi(message->parts.at(1));
         summary = message->parts.at(2);
+        evidence = message->parts.at(3);
       }
     }
   }
@@ -76,6 +79,13 @@ class CtestChild {
   const Listener listener_;
   Channel coordinator_;
 };
+
+void send_output_to_errors(std::vector<Numbered>& handles) {
+  std::erase_if(handles, [](const Numbered& passed) { return passed.number == 1; });
+  if (const auto errors = std::ranges::find(handles, 2, &Numbered::number); errors != handles.end()) {
+    handles.push_back({1, duplicate(errors->handle)});
+  }
+}
 
 Strings ctest_command(const BuildTree& tree, Strings arguments, const RunRequest& request) {
   const CtestArguments given(arguments, kNewestCmake);
@@ -98,7 +108,33 @@ Strings ctest_command(const BuildTree& tree, Strings arguments, const RunRequest
 
 }  // namespace
 
-int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bool leased) {
+void refuse_bypassing_options(const CtestArguments& given) {
+  for (const auto& [name, value, role, words] : given.all()) {
+    const auto typed = words.front().substr(0, words.front().find('='));
+    if (name == "-j" || name == "--test-dir" || name == "-C") {
+      throw UsageError(fmt::format("give {} before '--', as --jobs, --test-dir or -C", typed));
+    }
+    if (name == "-S" || name == "--build-and-test" || name == "--source-dir" ||
+        (name == "--overwrite" && value.starts_with("BuildDirectory="))) {
+      throw UsageError(fmt::format(
+          "{} could take ctest past Interlock. Turn Interlock on in the tree and use plain ctest", typed));
+    }
+  }
+}
+
+bool keep_test_numbers(const PlannedRun& run, RunRequest& request, Strings& arguments) {
+  if (!request.jobs || run.options.hidden()) {
+    return !request.jobs;
+  }
+  request.jobs->clear();
+  for (const std::size_t job : run.selection.selected) {
+    request.jobs->push_back(run.tree.graph.jobs[job].id);
+  }
+  arguments = with_placeholder_filters({arguments, run.tree.version});
+  return true;
+}
+
+CtestResult drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bool leased) {
   const ScratchFolder scratch;
   CtestChild child;
   request.address = child.address();
@@ -115,15 +151,19 @@ int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bo
               true};
   set_variable(ctest.environment, kRunRequestVariable, (scratch.path() / "request").string());
   set_variable(ctest.environment, "PWD", fs::current_path().string());
+  const bool is_watched = !request.footprints.empty();
+  if (is_watched) {
+    send_output_to_errors(ctest.handles);
+  }
   const ExitStatus status = child.follow(ctest);
 
-  fmt::print("{}", child.summary);
+  fmt::print(is_watched ? stderr : stdout, "{}", child.summary);
   const bool ctest_failed = status.code != 0 || status.signal != 0;
   if (child.result.value_or(0) != 0) {
-    return *child.result;
+    return {*child.result, child.evidence};
   }
   if (child.interrupts > 0 && ctest_failed) {
-    return kExitCancelled;
+    return {kExitCancelled, child.evidence};
   }
   if (leased && !child.result && !ctest_failed) {
     throw Error("ctest ended without handing its tests to Interlock");
@@ -131,7 +171,7 @@ int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bo
   if (child.result && ctest_failed) {
     throw Error("no job failed, but ctest did, for the reason that it gave above");
   }
-  return ctest_failed ? kExitFailed : 0;
+  return {ctest_failed ? kExitFailed : 0, child.evidence};
 }
 
 }  // namespace interlock

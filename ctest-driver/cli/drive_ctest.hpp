@@ -1,13 +1,26 @@
 #pragma once
 
 #include "model/build_tree.hpp"
-#include "model/run_request.hpp"
+#include "model/planned_run.hpp"
 
 namespace interlock {
 
-/// Runs ctest on the tree with these arguments and the request, relays the run's wait lines and summary,
-/// and returns the exit status of `interlock run`. `leased` is false if no coordinator is to be expected.
-/// The caller, or whoever submitted it, holds an Attachment.
-int drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bool leased);
+/// Throws UsageError for the options after "--" that a verb gives itself, or that could take ctest past the
+/// hook.
+void refuse_bypassing_options(const CtestArguments& given);
+
+/// Changes the request and arguments of a run of some jobs, so that each has its number of a whole run. Says
+/// whether that can be done.
+bool keep_test_numbers(const PlannedRun& run, RunRequest& request, Strings& arguments);
+
+struct CtestResult {
+  int status = 0;     ///< For `interlock run` to exit with
+  fs::path evidence;  ///< Empty if no run began
+};
+
+/// Runs ctest on the tree with these arguments and the request, and relays the run's wait lines and summary.
+/// A watched run is only progress, so all of it goes to standard error. `leased` is false if no coordinator
+/// is to be expected. The caller, or whoever submitted it, holds an Attachment.
+CtestResult drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bool leased);
 
 }  // namespace interlock

@@ -16,6 +16,7 @@
 #include "coordinator/run_token.hpp"
 #include "coordinator/warden.hpp"
 #include "emit/native_form.hpp"
+#include "learn/observer.hpp"
 #include "model/build_tree.hpp"
 #include "model/cmake_text.hpp"
 #include "model/discovery.hpp"
@@ -174,6 +175,7 @@ std::optional<int> run_internal_command(const Strings& arguments) {
       {"__stray", stray_main},
       {"__warden", [](const Strings&) { return warden_main(); }},
       {"__coordinator", [](const Strings&) { return coordinator_main(); }},
+      {"__pass-calls", [](const Strings&) { return pass_calls_main(); }},
       {"__guardian", [](const Strings&) { return guardian_main(); }},
       {"__memory-check", [](const Strings&) { return memory_check_main(); }}};
   const auto command = arguments.empty() ? commands.end() : commands.find(arguments[0]);

@@ -41,6 +41,9 @@ std::string gates_text(const Step& step) {
   if (step.is_orchestrator()) {
     return "none: it is an ORCHESTRATOR";
   }
+  if (step.alone_in_project && step.runs_alone == RunsAlone::No) {
+    return "exclusive in the project: it runs alone there, as it is unlearned";
+  }
   return std::array{"shared", "exclusive: it runs alone on the machine. PARALLEL_SAFE lifts this",
                     "exclusive: it runs alone on the machine, as it is RUN_SERIAL",
                     "exclusive: it runs alone on the machine, as it has OUTPUTS"}
@@ -64,15 +67,19 @@ Strings limits_of(const PlannedRun& run, const Step& step) {
 }
 
 // What an automatic lease means to the user. Null for any other claim, and empty if another line says it.
-const char* kept_apart_from(const Step& step, const EffectiveClaim& claim) {
+const char* kept_apart_from(const Graph& graph, const Step& step, const EffectiveClaim& claim) {
   switch (claim.origin) {
     case ClaimOrigin::SameTest:
-      return "from the same test in other runs, and from the project's tests in serial runs";
+      return graph.learned ? "from the same test in other runs"
+                           : "from the same test in other runs, and from the project's tests in serial runs";
     case ClaimOrigin::TestOrder:
       return "from the tests that DEPENDS or a fixture orders it with, in other runs";
     case ClaimOrigin::SameProject:
       if (claim.shared) {
         return "";
+      }
+      if (!claim.group.empty()) {
+        return "from the project's ordinary tests in runs with another claims file, or none";
       }
       return step.job->native.run_serial ? "from all that the project's other runs keep between jobs"
                                          : "from the project's other ordinary tests in other runs";
@@ -83,11 +90,11 @@ const char* kept_apart_from(const Step& step, const EffectiveClaim& claim) {
   }
 }
 
-void print_claims(const Step& step) {
+void print_claims(const Graph& graph, const Step& step) {
   Strings claims;
   Strings apart;
   for (const auto& claim : step.listed_claims()) {
-    if (const char* from = kept_apart_from(step, claim)) {
+    if (const char* from = kept_apart_from(graph, step, claim)) {
       if (*from != '\0' && std::ranges::count(apart, from) == 0) {
         apart.emplace_back(from);
       }
@@ -111,15 +118,22 @@ void print_step(const PlannedRun& run, const Step& step) {
   make_unique(needs);
   Indexes after;
   std::ranges::set_difference(step.after, needs, std::back_inserter(after));
+  std::erase_if(after, [&](std::size_t at) { return std::ranges::binary_search(step.learned_after, at); });
+  Strings earlier = ids_of(run.plan, after);
+  for (const std::string& id : ids_of(run.plan, step.learned_after)) {
+    earlier.push_back(id + " (learned)");
+  }
   Strings command;
   std::ranges::transform(run.test_of(step).command, std::back_inserter(command), shell_word);
   print_fact("command", command, " ");
   print_fact("needs", ids_of(run.plan, needs));
-  print_fact("after", ids_of(run.plan, after));
-  print_claims(step);
+  print_fact("after", earlier);
+  print_claims(run.tree.graph, step);
   print_fact("gates", {gates_text(step)});
   print_fact("limits", limits_of(run, step));
-  if (step.keeps_claims()) {
+  if (!step.kept_for_later_users.empty()) {
+    print_fact("holds", {"what it writes, until the last test that uses that has ended (learned)"});
+  } else if (step.keeps_claims()) {
     print_fact("holds", {"its claims, until all that is downstream has ended"});
   }
 }

@@ -12,7 +12,6 @@
 #include "cli/slurm_run.hpp"
 #include "model/failure_log.hpp"
 #include "model/settings.hpp"
-#include "model/test_numbers.hpp"
 
 namespace interlock {
 namespace {
@@ -44,17 +43,7 @@ void check_run_options(const RunOptions& options, const CtestArguments& given) {
   if (options.json && !options.dry_run) {
     throw UsageError("--json goes with --dry-run; a real run's results are in its run.json");
   }
-  for (const auto& [name, value, role, words] : given.all()) {
-    const auto typed = words.front().substr(0, words.front().find('='));
-    if (name == "-j" || name == "--test-dir" || name == "-C") {
-      throw UsageError(fmt::format("give {} before '--', as --jobs, --test-dir or -C", typed));
-    }
-    if (name == "-S" || name == "--build-and-test" || name == "--source-dir" ||
-        (name == "--overwrite" && value.starts_with("BuildDirectory="))) {
-      throw UsageError(fmt::format(
-          "{} could take ctest past Interlock. Turn Interlock on in the tree and use plain ctest", typed));
-    }
-  }
+  refuse_bypassing_options(given);
 }
 
 bool ctest_starts_the_tests(const PlannedRun& run) {
@@ -97,20 +86,11 @@ int slots_for_ctest(const PlannedRun& run, RunRequest& request) {
   return request.slots + kSpareSlots;
 }
 
-Strings selected_ids(const PlannedRun& run) {
-  Strings ids;
-  for (const std::size_t job : run.selection.selected) {
-    ids.push_back(run.tree.graph.jobs[job].id);
-  }
-  return ids;
-}
-
 int run_jobs(const RunOptions& options) {
   const TreeChoice& choice = options.choice;
   const BuildTree tree = open_build_tree(choice.test_dir);
   Recording recording = choice.record(tree);
-  const CmakeVersion version = recording.version;
-  const CtestArguments given(choice.ctest_arguments, version);
+  const CtestArguments given(choice.ctest_arguments, recording.version);
   check_run_options(options, given);
   const auto timeout = seconds_option("--timeout", options.timeout);
   const auto queue_timeout = seconds_option("--queue-timeout", options.queue_timeout);
@@ -136,9 +116,6 @@ int run_jobs(const RunOptions& options) {
   request.evidence_dir = options.evidence_dir.empty() ? "" : fs::absolute(options.evidence_dir).string();
   const bool native = !choice.slurm_tasks && (run->options.listing || ctest_starts_the_tests(*run));
   Strings arguments{"-j", std::to_string(native ? request.slots : slots_for_ctest(*run, request))};
-  if (!choice.configuration.empty()) {
-    arguments.insert(arguments.end(), {"-C", choice.configuration});
-  }
   if (timeout) {
     arguments.insert(arguments.end(),
                      {"--timeout", fmt::format("{:.6f}", static_cast<double>(*timeout) / kSecond)});
@@ -146,13 +123,11 @@ int run_jobs(const RunOptions& options) {
   if (options.fail_fast) {
     arguments.emplace_back("--stop-on-failure");
   }
-  arguments.insert(arguments.end(), choice.ctest_arguments.begin(), choice.ctest_arguments.end());
-  const bool narrowed = request.jobs || choice.slurm_tasks;
-  const bool keeps_numbers = narrowed && !run->options.hidden();
-  if (keeps_numbers) {
-    request.jobs = selected_ids(*run);
-    arguments = with_placeholder_filters({arguments, version});
+  arguments = choice.ctest_options(std::move(arguments));
+  if (choice.slurm_tasks && !run->options.hidden()) {
+    request.jobs.emplace();
   }
+  const bool keeps_numbers = keep_test_numbers(*run, request, arguments);
   const Attachment attachment(tree);
   int status = 0;
   if (choice.slurm_tasks) {
@@ -162,11 +137,11 @@ int run_jobs(const RunOptions& options) {
   } else {
     const bool leased = !native && !run->options.lacks_test_step;
     run.reset();
-    status = drive_ctest(tree, arguments, request, leased);
+    status = drive_ctest(tree, arguments, request, leased).status;
   }
   // Slurm's tasks overwrite each other's log, and with hidden options the numbers are not those of a whole
   // run. Without a log, ctest --rerun-failed runs every test.
-  if (status != 0 && (choice.slurm_tasks || narrowed != keeps_numbers)) {
+  if (status != 0 && (choice.slurm_tasks || !keeps_numbers)) {
     remove_failure_logs(tree.start);
   }
   return status;
@@ -178,7 +153,7 @@ int run_slurm_task(const Strings& arguments) {
   const RunRequest request = request_for_slurm_task(arguments.at(0));
   const BuildTree tree = open_build_tree(arguments.at(1));
   attach(tree);  // It may have been generated again while the task was pending
-  return drive_ctest(tree, {arguments.begin() + 2, arguments.end()}, request, true);
+  return drive_ctest(tree, {arguments.begin() + 2, arguments.end()}, request, true).status;
 }
 
 Verb run_verb() {

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "evidence/folder.hpp"
 #include "lease/ledger.hpp"
+#include "platform/call_watch.hpp"
 #include "platform/poller.hpp"
 #include "platform/process_identity.hpp"
 #include "supervise/guardian.hpp"
@@ -79,6 +80,26 @@ void check_supervision(const LockFolder& folder) {
   expect_in_trial(!stray.empty(), "a guardian could not run a job");
   expect_in_trial(noticed, "a guardian did not notice a process that its job left behind");
   expect_in_trial(cleared && gone, "a guardian did not end a process that its job left behind");
+}
+
+void check_watching() try {
+  const std::string program = own_program();
+  bool seen = false;
+  std::string hidden_by;
+  CallWatch watch([&](const Call& call) {
+    seen = seen || call.name == program;
+    hidden_by = call.target == Call::Target::Hidden ? call.name : hidden_by;
+  });
+  const ExitStatus status = wait_for_child(watch.start({{program, "--version"}, own_environment()}));
+  watch.pause([&] {
+    if (!hidden_by.empty()) {
+      throw Error(hidden_by + ". A sandbox, or kernel.yama.ptrace_scope above 1, forbids it");
+    }
+    expect_in_trial(seen && status.code == 0 && status.signal == 0,
+                    "a watched program did not run. That needs Linux 5.5 or later");
+  });
+} catch (const std::exception& error) {
+  throw Error(fmt::format("tests cannot be watched here: {}", error.what()));
 }
 
 int stray_main(const Strings& arguments) {

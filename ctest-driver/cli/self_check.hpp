@@ -13,6 +13,9 @@ void check_locking(const LockFolder& folder);
 /// A guardian finds and ends a process that its job left behind. It makes this process's ProcessTree.
 void check_supervision(const LockFolder& folder);
 
+/// Watches a program as `interlock learn` does.
+void check_watching();
+
 /// The job of that trial, and with an argument the process that it leaves.
 int stray_main(const Strings& arguments);
 

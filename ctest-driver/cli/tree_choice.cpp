@@ -136,6 +136,14 @@ std::vector<Option> TreeChoice::selecting_options(const std::vector<Option>& mor
   return options;
 }
 
+Strings TreeChoice::ctest_options(Strings own) const {
+  if (!configuration.empty()) {
+    own.insert(own.end(), {"-C", configuration});
+  }
+  own.insert(own.end(), ctest_arguments.begin(), ctest_arguments.end());
+  return own;
+}
+
 Recording TreeChoice::record(const BuildTree& tree) const {
   // The recording will tell the version.
   return record_tests(tree, configuration, probe_with_preset(call_for(*this, tree, kNewestCmake)));
@@ -147,7 +155,7 @@ Split TreeChoice::split(const Graph& graph, const Indexes& selected, int count) 
 }
 
 std::unique_ptr<PlannedRun> TreeChoice::plan(const BuildTree& tree, Recording recording) const {
-  RunRequest request{.slots = slots.value_or(1)};
+  RunRequest request{.slots = slots.value_or(1), .claims = claims};
   if (request.slots < 1 || request.slots > kMaxSlots) {
     throw UsageError(
         fmt::format("--jobs takes a number from 1 to the limit of {}, not {}", kMaxSlots, request.slots));
@@ -156,7 +164,8 @@ std::unique_ptr<PlannedRun> TreeChoice::plan(const BuildTree& tree, Recording re
   check_sharding(*this, options);
   // This machine's size says nothing of the nodes'.
   options.listing = options.listing || slurm_tasks;
-  auto tests = understand_recording(std::move(recording), tree.start, options.spec_file, request.slots > 1);
+  auto tests =
+      understand_recording(std::move(recording), tree.start, options.spec_file, request.slots > 1, claims);
   std::optional<Indexes> jobs;
   if (!ids.empty() || rerun_failed) {
     jobs = with_all_needed(tests.graph, chosen_roots(*this, tests));

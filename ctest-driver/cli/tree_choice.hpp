@@ -25,11 +25,15 @@ struct TreeChoice {
   std::optional<int> slurm_tasks;  ///< The jobs will run on other machines, in this many shards
   std::string durations;
   Strings ctest_arguments;
+  ClaimsUse claims = ClaimsUse::Full;
 
   /// --test-dir and -C, then the verb's own.
   std::vector<Option> tree_options(const std::vector<Option>& more);
   /// Those, and the ones that select jobs.
   std::vector<Option> selecting_options(const std::vector<Option>& more);
+
+  /// The verb's own options for ctest, then the configuration and the user's.
+  Strings ctest_options(Strings own) const;
 
   /// Reads the tests as the run will, in the configuration and environment of any preset.
   Recording record(const BuildTree& tree) const;

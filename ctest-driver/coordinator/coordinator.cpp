@@ -277,7 +277,8 @@ class Coordinator {
     const bool intact = ending_ == event::Ending::Completed && evidence_->failure().empty();
     ctest_must_fail_ = failed_unseen || !intact;
     const int status = evidence_->failure().empty() ? exit_status(record) : kExitFailed;
-    command_.send({{std::string(kRunResult), std::to_string(status), summary_}});
+    command_.send(
+        {{std::string(kRunResult), std::to_string(status), summary_, evidence_->folder().string()}});
   }
 
   // ctest may still be launching tests. Each fails at once with the reason, and so does the run.
@@ -350,7 +351,7 @@ int coordinator_main() {
     coordinator->start();
   } catch (const std::exception& error) {
     const auto status = std::to_string(exit_status_for(error));
-    command.send({{std::string(kRunResult), status, ""}});
+    command.send({{std::string(kRunResult), status, "", ""}});
     warden.send({{status, error.what()}});
     return 0;
   }

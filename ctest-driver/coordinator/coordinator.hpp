@@ -10,7 +10,7 @@ enum StartReply : std::size_t { kStartStatus, kStartText, kStartEvidence, kStart
 
 /// What the coordinator tells `interlock run`.
 constexpr std::string_view kConsoleLine = "line";
-constexpr std::string_view kRunResult = "result";  ///< The exit status and the summary follow
+constexpr std::string_view kRunResult = "result";  ///< The exit status, summary and evidence folder follow
 
 /// One coordinator serves a run: it plans, takes the leases, writes the evidence and owns the ending. Its
 /// warden sends it ctest's process id and the recording's path.

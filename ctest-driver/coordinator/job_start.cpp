@@ -89,9 +89,14 @@ JobStart prepare_start(const PlannedRun& run, const Launch& launch, const action
     order.attempt.readiness->port = port_in(request.environment, *variable);
   }
   auto started = start_event(start.job, request.command, grants, resources);
-  started.log = log_name(start.job, step.job->name, evidence.job(start.job).attempts.size() + 1);
+  const std::size_t attempt = evidence.job(start.job).attempts.size() + 1;
+  started.log = log_name(start.job, step.job->name, attempt);
   started.executable = evidence.note_executable(*program);
   order.attempt.log = (evidence.folder() / started.log).string();
+  if (run.request && !run.request->footprints.empty() && !step.is_orchestrator()) {
+    static const Roots roots = Roots::of(run.tree.workspace, run.tree.build_folder());
+    order.watch = {step.job->id, footprint_file(run.request->footprints, start.job, attempt).string(), roots};
+  }
   if (step.leftovers != Leftovers::Leave) {
     set_variable(request.environment, kRunIdsVariable, run_ids_for_jobs(recorded.run_id));
   }

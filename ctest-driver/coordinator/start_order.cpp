@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "lease/ledger.hpp"
-#include "model/cmake_text.hpp"
 #include "plan/lanes.hpp"
 
 namespace interlock {
@@ -34,8 +33,8 @@ std::vector<Micros> slot_priorities(const PlannedRun& run, const Durations& dura
   constexpr Micros kFirst = kNever / 2;
   auto priorities = urgencies(run.tree.graph, run.plan, durations);
   for (std::size_t at = 0; at < steps.size(); ++at) {
-    if (const auto* cost = run.test_of(steps[at]).last("COST")) {
-      const double own = leading_number(*cost);
+    if (run.test_of(steps[at]).last("COST") != nullptr) {
+      const double own = steps[at].job->native.cost;
       priorities[at] = own > 0 ? kFirst / 2 + from_seconds(own) : -from_seconds(-own);
     }
     if (std::ranges::any_of(steps[at].after,

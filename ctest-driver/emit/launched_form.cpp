@@ -16,11 +16,6 @@
 namespace interlock {
 namespace {
 
-double own_cost(const RecordedTest& test) {
-  const auto* cost = test.last("COST");
-  return cost == nullptr ? 0 : leading_number(*cost);
-}
-
 // A COST for each step that it helps to start early, below any that the project gave; otherwise zero.
 std::vector<double> start_costs(const PlannedRun& run, const Durations& durations) {
   constexpr Micros kWorthOrdering = 20 * kMillisecond;
@@ -33,7 +28,7 @@ std::vector<double> start_costs(const PlannedRun& run, const Durations& duration
   const auto most = static_cast<double>(std::max<Micros>(1, std::ranges::max(urgency)));
   double scale = 1.0 / kSecond;
   for (const Step& step : run.plan.steps) {
-    if (const double own = own_cost(run.test_of(step)); own > 0) {
+    if (const double own = step.job->native.cost; own > 0) {
       scale = std::min(scale, own / 2 / most);
     }
   }
@@ -53,14 +48,8 @@ std::vector<const Job*> serial_predecessors(const PlannedRun& run) {
   if (!run.request || !run.request->keep_order) {
     return predecessors;
   }
-  Indexes by_cost = all_indexes(steps.size());
-  std::ranges::stable_sort(by_cost, std::greater(),
-                           [&](std::size_t at) { return own_cost(run.test_of(steps[at])); });
   const Job* previous = nullptr;
-  for (const std::size_t at :
-       order_by_dependencies(
-           steps.size(), by_cost, [&](std::size_t step) -> auto& { return steps[step].after; })
-           .order) {
+  for (const std::size_t at : serial_order(run.plan)) {
     const Job& job = *steps[at].job;
     if (!job.is_declared() && !job.policy().governs && !steps[at].excluded) {
       predecessors[at] = std::exchange(previous, &job);

@@ -14,7 +14,8 @@ namespace interlock {
 namespace {
 
 std::string spec_type(const std::string& resource, std::set<std::string>& taken) {
-  auto type = resource;
+  // A learned path may hold any letter.
+  auto type = resource.find('|') == std::string::npos ? resource : "learned_" + std::to_string(taken.size());
   std::ranges::replace_if(
       type, [](char letter) { return letter == ':' || letter == '.' || letter == '-'; }, '_');
   while (!taken.insert(type).second) {
@@ -26,7 +27,8 @@ std::string spec_type(const std::string& resource, std::set<std::string>& taken)
 }  // namespace
 
 bool NativeExclusion::counts(const EffectiveClaim& claim) {
-  return claim.is_explicit() && !claim.through_service && claim.resource.find('|') == std::string::npos;
+  return claim.is_contended() && !claim.through_service &&
+         (claim.is_learned() || claim.resource.find('|') == std::string::npos);
 }
 
 NativeExclusion::NativeExclusion(const PlannedRun& run, Backing backing) : run_(run), backing_(backing) {
@@ -71,7 +73,7 @@ std::string NativeExclusion::group_of(const Use& use, const EffectiveClaim& clai
 }
 
 void NativeExclusion::add_to(Strings& properties, const Step& step) const {
-  if (step.runs_alone != RunsAlone::No && !step.job->native.run_serial) {
+  if ((step.runs_alone != RunsAlone::No || step.alone_in_project) && !step.job->native.run_serial) {
     properties.insert(properties.end(), {"RUN_SERIAL", "TRUE"});
   }
   Strings groups;
@@ -86,11 +88,11 @@ void NativeExclusion::add_to(Strings& properties, const Step& step) const {
     if (use_groups_) {
       groups.push_back(group_of(use, claim));
     } else if (!by_ctest_itself && (one_holder || (backing_ != Backing::Leases && use.items_wanted > 0))) {
-      locks.push_back(claim.resource);
+      locks.push_back(claim.resource.find('|') == std::string::npos ? claim.resource : use.type);
     }
     const auto resource = run_.tree.graph.resources.find(claim.resource);
-    if (backing_ == Backing::OneAtATime && resource != run_.tree.graph.resources.end() &&
-        !resource->second.variable.empty()) {
+    if (backing_ == Backing::OneAtATime && !claim.is_learned() &&
+        resource != run_.tree.graph.resources.end() && !resource->second.variable.empty()) {
       Strings ids;
       for (std::size_t at = 0; at < std::min(claim.slots.size(), use.items.size()); ++at) {
         ids.push_back(use.items[at].id);

@@ -77,6 +77,9 @@ PlannedJob describe_step(const PlannedRun& run, const Step& step) {
     (std::ranges::binary_search(must_pass, earlier) ? described.depends_on : described.after)
         .push_back(run.plan.steps[earlier].job->id);
   }
+  for (const std::size_t earlier : step.learned_after) {
+    described.learned_after.push_back(run.plan.steps[earlier].job->id);
+  }
   return described;
 }
 
@@ -136,6 +139,23 @@ std::string what_hiding_means(const CtestOptions& options) {
       options.timeout > 0 ? "a timeout of " + duration_text(options.timeout) : "no timeout");
 }
 
+std::string unlearned_tests_text(const Plan& plan) {
+  constexpr std::size_t kMostNamed = 5;
+  Strings names;
+  for (const Step& step : plan.steps) {
+    if (step.alone_in_project) {
+      names.push_back(step.job->name);
+    }
+  }
+  if (names.empty()) {
+    return {};
+  }
+  return fmt::format("{} unlearned, so {} alone: {}. 'interlock learn' finds what {}.",
+                     counted(names.size(), "test") + (names.size() == 1 ? " is" : " are"),
+                     names.size() == 1 ? "it runs" : "each runs", first_few(names, kMostNamed),
+                     names.size() == 1 ? "it shares" : "they share");
+}
+
 Strings limitations_of(const PlannedRun& run) {
   Strings limitations = run.plan.notes;
   if (run.options.hidden() && run.options.understood) {
@@ -160,7 +180,14 @@ Strings limitations_of(const PlannedRun& run) {
 }  // namespace
 
 Strings warnings_about(const PlannedRun& run) {
-  Strings warnings;
+  Strings warnings = run.plan.warnings;
+  if (const auto unlearned = unlearned_tests_text(run.plan); !unlearned.empty()) {
+    warnings.push_back(unlearned);
+  }
+  if (run.tree.lacks_named_claims) {
+    warnings.push_back(fmt::format("{} names {}, which does not exist, so no learned claims apply.",
+                                   kClaimsVariable, run.tree.claims_file.string()));
+  }
   if (!run.options.understood) {
     warnings.push_back(what_hiding_means(run.options));
   }
@@ -199,7 +226,7 @@ RunPlan describe_run(const PlannedRun& run, const std::string& run_id) {
                .scope = {.project = tree.top.project,
                          .workspace = tree.workspace.string(),
                          .source_dir = tree.top.source.string(),
-                         .build_dir = (tree.started_above ? tree.start : tree.top.build).string(),
+                         .build_dir = tree.build_folder().string(),
                          .configuration = configuration,
                          .host = host_name(),
                          .commit = commit_of(tree.workspace),

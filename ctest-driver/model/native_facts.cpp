@@ -51,6 +51,7 @@ ResourceGroups resource_groups_of(const RecordedTest& test) {
 
 NativeFacts native_facts_of(const RecordedTest& test) {
   const auto* processors = test.last("PROCESSORS");
+  const auto* cost = test.last("COST");
   return {.depends = test.all("DEPENDS"),
           .fixtures_setup = test.all("FIXTURES_SETUP"),
           .fixtures_required = test.all("FIXTURES_REQUIRED"),
@@ -59,6 +60,7 @@ NativeFacts native_facts_of(const RecordedTest& test) {
           .groups = resource_groups_of(test).demands,
           .processors = std::max<std::int64_t>(
               1, processors == nullptr ? 1 : static_cast<int>(leading_number(*processors))),
+          .cost = cost == nullptr ? 0 : leading_number(*cost),
           .run_serial = test.flag("RUN_SERIAL"),
           .disabled = test.flag("DISABLED")};
 }

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "base/environment.hpp"
+#include "model/settings.hpp"
 
 namespace interlock {
 namespace {
@@ -33,7 +34,8 @@ PlannedRun::PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::opti
                       .machine_jobs = tree.machine_jobs,
                       .spec_comes_later = tree.spec_is_generated,
                       .runner_checks_groups = tree.project_has_spec(),
-                      .listing_only = options.listing})) {}
+                      .listing_only = options.listing,
+                      .selection_hidden = options.selection_hidden})) {}
 
 std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& recording_file) {
   auto request = read_run_request();
@@ -48,7 +50,9 @@ std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& reco
   if (options.listing) {
     recording.spec_file.clear();  // The build may not have written it yet
   }
-  auto tree = understand_recording(std::move(recording), start, options.spec_file, parallel);
+  const ClaimsUse asked = request ? request->claims : ClaimsUse::Full;
+  auto tree = understand_recording(std::move(recording), start, options.spec_file, parallel,
+                                   options.listing || interlock_is_disabled() ? ClaimsUse::None : asked);
   return std::make_unique<PlannedRun>(std::move(tree), std::move(options), std::move(request));
 }
 

@@ -7,7 +7,7 @@ namespace interlock {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shard, index, count, split)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, address, caller, slots, keep_order, jobs, queue_timeout,
-                                   retries, fail_on_flaky, evidence_dir, shard)
+                                   retries, fail_on_flaky, evidence_dir, shard, footprints, claims)
 
 // CBOR, because paths need not be UTF-8.
 void write_run_request(const RunRequest& request, const fs::path& file) {

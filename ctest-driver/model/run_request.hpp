@@ -6,6 +6,7 @@
 #include "base/clock.hpp"
 #include "base/file.hpp"
 #include "evidence/run_plan.hpp"
+#include "model/test_tree.hpp"
 
 namespace interlock {
 
@@ -24,7 +25,14 @@ struct RunRequest {
   bool fail_on_flaky = false;
   std::string evidence_dir;
   std::optional<Shard> shard;
+  std::string footprints;  ///< If set, the jobs are watched, and this folder gets what they touch
+  ClaimsUse claims = ClaimsUse::Full;
 };
+
+/// The file in `footprints` of a job's attempt, from 1.
+inline fs::path footprint_file(const fs::path& footprints, std::size_t step, std::size_t attempt) {
+  return footprints / (std::to_string(step) + "." + std::to_string(attempt));
+}
 
 void write_run_request(const RunRequest& request, const fs::path& file);
 RunRequest read_run_request_file(const fs::path& file);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "base/environment.hpp"
 #include "model/adoption.hpp"
 #include "model/build_tree.hpp"
 #include "model/keywords.hpp"
@@ -170,8 +171,12 @@ std::string workspace_identity(const TestTree& tree) {
   return folder_identity(fs::exists(tree.workspace) ? tree.workspace : tree.start);
 }
 
+LearnedScopes learned_scopes(const TestTree& tree) {
+  return {workspace_identity(tree), folder_identity(tree.build_folder())};
+}
+
 TestTree understand_recording(Recording recording, const fs::path& start, const std::string& spec_option,
-                              bool parallel) {
+                              bool parallel, ClaimsUse claims) {
   Folders folders(recording.trees, start);
   TestTree tree{.start = start,
                 .top = folders.top(),
@@ -183,7 +188,10 @@ TestTree understand_recording(Recording recording, const fs::path& start, const 
   if (const auto& spec = spec_option.empty() ? recording.spec_file : spec_option; !spec.empty()) {
     tree.spec_file = start / spec;
   }
-  auto outside = tests_outside(recording, folders, parallel);
+  const auto named_claims = environment_value(kClaimsVariable);
+  tree.claims_file = named_claims ? path_from_shell(*named_claims) : tree.top.source / kClaimsFile;
+  const bool has_claims = claims != ClaimsUse::None && has_claims_file(tree.claims_file);
+  auto outside = tests_outside(recording, folders, parallel || has_claims);
   Declarations declarations;
   std::vector<const RecordedTest*> others;
   // Jobs that a run may leave out come last, so that the numbers of the rest never change.
@@ -216,6 +224,15 @@ TestTree understand_recording(Recording recording, const fs::path& start, const 
   const auto machine = read_machine_facts(tree.spec_file);
   tree.machine_jobs = machine.job_slots.has_value();
   tree.graph = build_graph(std::move(declarations), machine);
+  if (has_claims) {
+    auto& learned = tree.graph.learned.emplace(
+        apply_claims_file(read_claims_file(tree.claims_file), tree.graph.jobs, learned_scopes(tree)));
+    if (claims == ClaimsUse::Learning) {
+      learned.digest.clear();
+      learned.is_learned.assign(learned.is_learned.size(), false);
+    }
+  }
+  tree.lacks_named_claims = named_claims && !has_claims && claims == ClaimsUse::Full;
   return tree;
 }
 

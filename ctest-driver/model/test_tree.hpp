@@ -7,6 +7,9 @@
 
 namespace interlock {
 
+/// Names another place for the claims file.
+constexpr const char* kClaimsVariable = "INTERLOCK_CLAIMS";
+
 /// A recording, understood.
 struct TestTree {
   Graph graph;
@@ -21,10 +24,13 @@ struct TestTree {
   CmakeVersion version;
   std::string configuration;
 
+  fs::path claims_file;  ///< It need not exist
+  bool lacks_named_claims = false;
   fs::path spec_file;  ///< The project's resource spec that CTest will read; may be empty
   bool spec_is_generated = false;
   bool machine_jobs = false;
 
+  const fs::path& build_folder() const { return started_above ? start : top.build; }
   bool project_has_spec() const { return !spec_file.empty() || spec_is_generated; }
   /// Its own labels, its folder's and its policy's.
   Strings labels_of(std::size_t job) const;
@@ -34,9 +40,17 @@ struct TestTree {
 /// The same text for every run in the tree's checkout.
 std::string workspace_identity(const TestTree& tree);
 
+LearnedScopes learned_scopes(const TestTree& tree);
+
+enum class ClaimsUse {
+  None,
+  Learning,  ///< Its claims apply, but it lets no tests overlap and makes none run alone
+  Full
+};
+
 /// Checks all declarations. Started in a subfolder, it also reads the rest of the tree if something there
-/// may be needed, or if the run is `parallel`. `spec_option` is what --resource-spec-file gave.
+/// may be needed, or if tests may overlap. `spec_option` is what --resource-spec-file gave.
 TestTree understand_recording(Recording recording, const fs::path& start, const std::string& spec_option,
-                              bool parallel);
+                              bool parallel, ClaimsUse claims);
 
 }  // namespace interlock

@@ -10,6 +10,27 @@
 
 namespace interlock {
 
+bool glob_matches(std::string_view glob, std::string_view text) {
+  std::size_t at = 0;
+  std::size_t star = std::string_view::npos;
+  std::size_t resume = 0;
+  for (std::size_t letter = 0; letter < text.size();) {
+    if (at < glob.size() && glob[at] == '*') {
+      star = at++;
+      resume = letter;
+    } else if (at < glob.size() && (glob[at] == '?' || glob[at] == text[letter])) {
+      ++at;
+      ++letter;
+    } else if (star != std::string_view::npos) {
+      at = star + 1;
+      letter = ++resume;
+    } else {
+      return false;
+    }
+  }
+  return glob.find_first_not_of('*', at) == std::string_view::npos;
+}
+
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -55,6 +76,12 @@ Strings split(std::string_view text, std::string_view separators) {
 
 std::string join(const Strings& pieces, std::string_view separator) {
   return fmt::format("{}", fmt::join(pieces, separator));
+}
+
+std::string first_few(const Strings& pieces, std::size_t most) {
+  const std::size_t shown = std::min(most, pieces.size());
+  return join({pieces.begin(), pieces.begin() + static_cast<std::ptrdiff_t>(shown)}, ", ") +
+         (shown < pieces.size() ? " and " + std::to_string(pieces.size() - shown) + " more" : "");
 }
 
 std::string trim(std::string_view text) {

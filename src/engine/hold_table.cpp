@@ -31,7 +31,8 @@ void HoldTable::adopt(std::size_t job, phase::Running& attempt, bool has_process
   } else if (!attempt.keeps_claims && !step.is_service()) {
     // A service stays on the board even without claims, so that other runs can name it beside a failure.
     release(entry.lease, actions_);
-  } else if (for_dependents) {
+  } else if (for_dependents && (step.kept_for_later_users.empty() ||
+                                (has_processes && step.leftovers == Leftovers::EndWithRun))) {
     actions_.emplace_back(action::Hold{entry.lease.ticket(), HoldKind::ForDependents});
   }
   // The new hold is in place before an earlier round's goes, so no other run gets in between.
@@ -81,7 +82,7 @@ void HoldTable::disown(std::size_t job) {
 
 // A service needs what it depends on until it has shut down, and so do the processes that a dependent left.
 bool HoldTable::is_needed_downstream(std::size_t job) {
-  if (!closed_ && !jobs_.is_drained(job)) {
+  if (!closed_ && (!jobs_.is_drained(job) || jobs_.has_open_users(job))) {
     return true;
   }
   const auto ends_before_upstream = [&](const auto& attempt) {
@@ -105,6 +106,7 @@ void HoldTable::review(std::size_t job) {
     const auto current = next++;
     Entry& entry = current->second;
     if (entry.for_dependents && is_needed_downstream(job)) {
+      keep_only_learned_state(job, entry);
       continue;
     }
     entry.for_dependents = false;
@@ -116,6 +118,15 @@ void HoldTable::review(std::size_t job) {
       actions_.emplace_back(
           action::Hold{entry.lease.ticket(), tickets_.hold_for_leftovers(plan_.steps[job])});
     }
+  }
+}
+
+// Later users rely on what the job wrote, and on none of its other claims.
+void HoldTable::keep_only_learned_state(std::size_t job, Entry& entry) {
+  const auto& claims = plan_.steps[job].kept_for_later_users;
+  if (!claims.empty() && entry.lease && entry.processes == 0 && !std::exchange(entry.is_narrowed, true)) {
+    entry.grants.clear();
+    actions_.emplace_back(action::Hold{entry.lease.ticket(), HoldKind::ForDependents, claims});
   }
 }
 

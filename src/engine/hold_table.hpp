@@ -46,10 +46,12 @@ class HoldTable {
     AttemptId processes = 0;  ///< The attempt, while any of its processes live
     bool for_dependents = false;
     bool told_to_stop = false;
+    bool is_narrowed = false;
   };
   using Entries = std::multimap<std::size_t, Entry>;
 
   bool is_needed_downstream(std::size_t job);
+  void keep_only_learned_state(std::size_t job, Entry& entry);
   void stop(Entry& entry);
   void drop(Entries::iterator entry);
 

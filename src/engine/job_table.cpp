@@ -34,6 +34,7 @@ JobTable::JobTable(const Plan& plan, bool selection_hidden, Actions& actions)
     : plan_(plan), selection_hidden_(selection_hidden), actions_(actions), jobs_(plan.steps.size()) {
   for (std::size_t job = 0; job < jobs_.size(); ++job) {
     jobs_[job].undrained_dependents = plan.steps[job].dependents.size();
+    jobs_[job].open_users = plan.steps[job].later_users.size();
   }
 }
 
@@ -163,6 +164,11 @@ void JobTable::set_over(std::size_t job, const std::string& why_not_launched) {
     }
     if (jobs_[at].undrained_dependents == 0) {
       drain(at);
+    }
+    for (const std::size_t writer : plan_.steps[at].earlier_writers) {
+      if (--jobs_[writer].open_users == 0) {
+        newly_drained_.push_back(writer);
+      }
     }
   }
 }

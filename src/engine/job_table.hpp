@@ -97,6 +97,8 @@ class JobTable {
   bool is_over(std::size_t job) const { return jobs_[job].over; }
   /// It and everything downstream of it are over.
   bool is_drained(std::size_t job) const { return is_over(job) && jobs_[job].undrained_dependents == 0; }
+  /// It is the first to write a learned resource, and some later user of that is not over.
+  bool has_open_users(std::size_t job) const { return jobs_[job].open_users > 0; }
   bool all_over() const { return over_count_ == jobs_.size(); }
   /// A job that is over has failed in its runner's eyes.
   bool any_failed() const { return any_failed_; }
@@ -105,7 +107,8 @@ class JobTable {
   /// The jobs that a launch of this one shows the runner to be done with, the earliest first.
   Indexes passed_over_by(std::size_t job) const;
 
-  /// The jobs that have become over, or drained, since the last call.
+  /// The jobs that have become over, or drained, since the last call. A job counts as drained again when its
+  /// last user is over.
   Indexes take_over() { return std::exchange(newly_over_, {}); }
   Indexes take_drained() { return std::exchange(newly_drained_, {}); }
 
@@ -114,6 +117,7 @@ class JobTable {
     Phase phase;
     bool over = false;
     std::size_t undrained_dependents = 0;
+    std::size_t open_users = 0;
   };
 
   bool has_passed(std::size_t job) const;

@@ -43,8 +43,8 @@ std::string delay_text(const RunRecord& run, const Delay& delay) {
           cost, culprits);
     case DelayCause::AloneInProject:
       return fmt::format(
-          "Running alone in the project {}, behind {}. A retry does that, so fewer failed attempts would "
-          "shorten it.",
+          "Running alone in the project {}, behind {}. A retry does that, and so does a test that "
+          "'interlock learn' has not learned.",
           cost, culprits);
     case DelayCause::SameProject:
       // This advice names no test, so it would read as being for the one that failed too.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 namespace interlock {
 
 constexpr std::string_view kProjectGateOrigin = "project-gate";
+constexpr std::string_view kLearnedOrigin = "learned";
 
 /// One effective claim, gates and automatic leases included.
 struct PlannedClaim {
@@ -19,11 +21,12 @@ struct PlannedClaim {
   std::int64_t items = 1;
   std::int64_t slots = 0;  ///< Counted claims only
   /// Why the job has it: "declared", "kind", "gate", "project-gate", "same-test", "same-project",
-  /// "test-order", "fixture-setup", "resource-lock", "resource-groups" or "machine-jobs".
+  /// "test-order", "fixture-setup", "resource-lock", "resource-groups", "machine-jobs" or "learned".
   std::string origin;
 };
 
-/// What was declared about a job. Only `command` and `digest` are content: they stay in the plan file.
+/// What was declared or learned about a job. Only `command` and `digest` are content: they stay in the plan
+/// file.
 struct PlannedJob {
   std::string id;  ///< Unique. The second test of one name is "test:<name>#2"
   std::string name;
@@ -31,8 +34,9 @@ struct PlannedJob {
   Strings command;
   std::string working_directory;
   std::string digest;
-  Strings depends_on;  ///< IDs that must pass first: DEPENDS_ON and fixture setups
-  Strings after;       ///< IDs that only end first: native DEPENDS, cleanup order
+  Strings depends_on;     ///< IDs that must pass first: DEPENDS_ON and fixture setups
+  Strings after;          ///< IDs that only end first: native DEPENDS, cleanup order
+  Strings learned_after;  ///< Those of them that were learned
   std::vector<PlannedClaim> resources;
   /// Why its gates are exclusive: "declared" (PARALLEL_SAFE lifts it), "run-serial" or "outputs". Else empty.
   std::string runs_alone;
@@ -47,6 +51,13 @@ struct PlannedJob {
   Strings uses;
   std::string file;  ///< Where it was declared, absolute; may be empty
   int line = 0;
+
+  /// Nothing else makes a job's first attempt run alone in its project.
+  bool is_unlearned() const {
+    return std::ranges::any_of(resources, [](const PlannedClaim& claim) {
+      return claim.origin == kProjectGateOrigin && claim.mode != "shared";
+    });
+  }
 };
 
 /// A program or an adopted suite: in the catalog, but never run itself.

@@ -17,7 +17,9 @@ struct Obstacle {
 
 bool contends(const Claim& claim, const Needs& needs) {
   const auto need = needs.find(claim.resource);
-  return need != needs.end() && (!claim.shared || !std::ranges::all_of(need->second, &Claim::shared));
+  return need != needs.end() && std::ranges::any_of(need->second, [&](const Claim& other) {
+           return !(claim.shared && other.shared) && !in_one_group(claim, other);
+         });
 }
 
 std::optional<std::string> contended_resource(const Needs& one, const Needs& other) {

@@ -43,8 +43,14 @@ struct Claim {
   bool kept = false;
   /// Items to take if they fit.
   Strings preferred;
+  /// Claims of one group never conflict. Empty for none.
+  std::string group;
   bool operator==(const Claim&) const = default;
 };
+
+inline bool in_one_group(const Claim& one, const Claim& other) {
+  return !one.group.empty() && one.group == other.group;
+}
 
 /// Every job claims it: exclusively if it runs alone.
 constexpr std::string_view kGate = "host:gate";

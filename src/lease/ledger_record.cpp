@@ -26,7 +26,8 @@ void transfer_fields(Codec& codec, Value& value) {
   } else if constexpr (std::is_same_v<Plain, Pool>) {
     codec.fields(value.items, value.size, value.naming);
   } else if constexpr (std::is_same_v<Plain, Claim>) {
-    codec.fields(value.resource, value.shared, value.slots, value.between_runs, value.kept, value.preferred);
+    codec.fields(value.resource, value.shared, value.slots, value.between_runs, value.kept, value.preferred,
+                 value.group);
   } else if constexpr (std::is_same_v<Plain, Ticket>) {
     codec.fields(value.run, value.id, value.job, value.claims, value.firm, value.why_alone, value.hold,
                  value.state, value.since, value.shares, value.deadline, value.guardian);

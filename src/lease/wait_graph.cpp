@@ -135,8 +135,9 @@ std::string blockage_text(const Blockage& blockage) {
   if (blockage.alone_by_default && blockage.resource == kGate) {
     text += fmt::format("; '{}' runs alone unless it is PARALLEL_SAFE", blockage.job);
   } else if (!blockage.alone_job.empty()) {
-    text += fmt::format("; '{}' runs alone in its project{}", blockage.alone_job,
-                        blockage.why_alone == WhyAlone::Retry ? ", as it is a retry" : "");
+    text +=
+        fmt::format("; '{}' runs alone in its project{}", blockage.alone_job,
+                    blockage.why_alone == WhyAlone::Retry ? ", as it is a retry" : ", as it is unlearned");
   }
   if (!blockage.survivors.empty()) {
     text += "; " + survivors_text(blockage.survivors, kMostProcessesInReason);

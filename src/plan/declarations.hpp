@@ -55,6 +55,7 @@ struct NativeFacts {
   Strings locks;
   std::vector<GroupDemand> groups;
   std::int64_t processors = 1;
+  double cost = 0;  ///< A serial run starts with the highest
   bool run_serial = false;
   bool disabled = false;
 };

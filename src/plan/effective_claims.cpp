@@ -31,10 +31,12 @@ struct ClaimContext {
         before_orchestrator.insert(plan.steps[at].job);
       }
     }
-    if (facts.parallel) {
+    if (lets_tests_overlap()) {
       order = order_leases(graph);
     }
   }
+
+  bool lets_tests_overlap() const { return facts.parallel || graph.learned; }
 
   const Graph& graph;
   const RunFacts& facts;
@@ -166,14 +168,25 @@ class ClaimMaker {
     return {.resource = project_lease(job_, rest), .shared = shared, .between_runs = true};
   }
 
+  // With a claims file, a run at any level stands for a serial one. Only a run with the same file knows what
+  // its tests may overlap.
+  Claim whole_project_claim() const {
+    const auto& learned = context_.graph.learned;
+    Claim claim = project_claim("", facts_.parallel && !learned);
+    if (context_.graph.is_learned(step_.index_in_graph)) {
+      claim.group = learned->digest;
+    }
+    return claim;
+  }
+
   // A test that runs alone needs these only to protect what outlasts it, since gates are not kept.
   void add_project_leases() {
     if (job_.takes_project_leases() && (step_.runs_alone == RunsAlone::No || may_outlast_job())) {
-      if (facts_.parallel) {
+      if (context_.lets_tests_overlap()) {
         add(project_claim(":test:" + job_.name), ClaimOrigin::SameTest);
         add_order_lease();
       }
-      add(project_claim("", facts_.parallel), ClaimOrigin::SameProject);
+      add(whole_project_claim(), ClaimOrigin::SameProject);
     } else if (step_.holds && context_.has_run_serial &&
                (!step_.claims.empty() || !context_.before_orchestrator.contains(&job_))) {
       // An orchestrator may be downstream of a job that keeps no claims, so such a job is not given one.
@@ -206,7 +219,9 @@ class ClaimMaker {
       return;
     }
     for (const Claim& claim : {project_claim(""), project_claim(kHoldsLease)}) {
-      const auto covers = [&](const Claim& own) { return own.resource == claim.resource && !own.shared; };
+      const auto covers = [&](const Claim& own) {
+        return own.resource == claim.resource && !own.shared && own.group.empty();
+      };
       if (std::ranges::none_of(step_.claims, covers)) {
         step_.claims.push_back({claim, ClaimOrigin::SameProject});
       }
@@ -244,6 +259,7 @@ void borrow_kept_claims(const Graph& graph, Step& cleanup, const Step& setup,
     if (claim.kept && std::ranges::count(cleanup.claims, claim.resource, &Claim::resource) == 0 &&
         why_too_large(claim, graph.resources).empty()) {
       cleanup.borrowed.push_back({{claim.resource, claim.shared, claim.slots, true}, lender});
+      cleanup.borrowed.back().claim.group = claim.group;
     }
   }
 }
@@ -299,8 +315,9 @@ void make_serial(Claim& claim, const Job& job) {
 }
 
 std::string origin_name(ClaimOrigin origin) {
-  return std::array{"declared",     "kind",       "resource-lock", "resource-groups", "same-test",
-                    "same-project", "test-order", "fixture-setup", "machine-jobs",    "gate"}
+  return std::array{"declared",     "kind",         "resource-lock", "resource-groups",
+                    "same-test",    "same-project", "test-order",    "fixture-setup",
+                    "machine-jobs", "gate",         "learned",       "learned"}
       .at(static_cast<std::size_t>(origin));
 }
 

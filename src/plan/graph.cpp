@@ -216,6 +216,10 @@ bool Job::takes_project_leases() const {
          !policy().orchestrator.value_or(false);
 }
 
+bool Job::can_be_learned() const {
+  return kind != JobKind::Service && !policy().orchestrator.value_or(false);
+}
+
 std::string Job::subject() const {
   return fmt::format("{} '{}'", kind_name(kind), name);
 }

@@ -7,6 +7,7 @@
 
 #include "plan/cycles.hpp"
 #include "plan/declarations.hpp"
+#include "plan/learned_claims.hpp"
 #include "plan/policy.hpp"
 #include "plan/resources.hpp"
 
@@ -26,6 +27,8 @@ struct Job : TestDeclaration {
   bool is_declared() const { return kind != JobKind::Test || strict; }
   /// It is a test that has not said that it may overlap the project's other runs.
   bool takes_project_leases() const;
+  /// A service is there to be shared, and an orchestrator holds nothing.
+  bool can_be_learned() const;
   /// "suite 'api'"
   std::string subject() const;
 };
@@ -51,6 +54,10 @@ struct Graph {
   std::vector<Group> groups;
   std::map<std::string, Fixture> fixtures;
   Resources resources;
+  std::optional<LearnedClaims> learned;  ///< If the project has a claims file
+
+  bool is_learned(std::size_t job) const { return learned && learned->is_learned[job]; }
+  bool is_unlearned(std::size_t job) const { return learned && !learned->digest.empty() && !is_learned(job); }
 };
 
 /// Throws UsageError for any bad declaration.

@@ -136,6 +136,7 @@ class Arranger {
   Indexes lifetime_of(std::size_t step) const {
     Indexes steps = reachable_from(plan_, step, &Step::dependents);
     steps.push_back(step);
+    std::ranges::copy(plan_.steps[step].later_users, std::back_inserter(steps));
     return steps;
   }
 
@@ -211,6 +212,7 @@ void arrange_around_holds(const Graph& graph, Plan& plan) {
 
 Claim need_of(const Graph& graph, const Plan& plan, const Step& step, const EffectiveClaim& claim) {
   Claim need{claim.resource, claim.shared, claim.slots, claim.between_runs};
+  need.group = claim.group;
   const auto load = plan.service_load.find(claim.resource);
   const Pool* pool = sized_pool(graph, claim.resource);
   if (!claim.shared && load != plan.service_load.end() && pool != nullptr) {

@@ -7,6 +7,7 @@
 
 #include "plan/effective_claims.hpp"
 #include "plan/holds.hpp"
+#include "plan/learned_steps.hpp"
 
 namespace interlock {
 namespace {
@@ -115,10 +116,11 @@ Leftovers leftovers_of(const Step& step) {
   return step.holds ? Leftovers::EndWithHold : Leftovers::EndNow;
 }
 
-// In a serial run, every later test is ordered behind.
-void protect_leftovers(Plan& plan, bool parallel) {
+// In a serial run, every later test is ordered behind. Of a learned test, the claims say whether it leaves
+// any.
+void protect_leftovers(const Graph& graph, Plan& plan, bool parallel) {
   for (Step& step : plan.steps) {
-    if (!parallel) {
+    if (!parallel && !graph.is_learned(step.index_in_graph)) {
       step.hold_for_leftovers = HoldKind::ForLeftovers;
     }
     for (const std::size_t earlier : step.after) {
@@ -141,6 +143,15 @@ std::vector<EffectiveClaim> Step::listed_claims() const {
     }
   }
   return listed;
+}
+
+Indexes serial_order(const Plan& plan) {
+  Indexes by_cost = all_indexes(plan.steps.size());
+  std::ranges::stable_sort(by_cost, std::greater(),
+                           [&](std::size_t at) { return plan.steps[at].job->native.cost; });
+  return order_by_dependencies(
+             plan.steps.size(), by_cost, [&](std::size_t step) -> auto& { return plan.steps[step].after; })
+      .order;
 }
 
 Indexes reachable_from(const Plan& plan, std::size_t step, Indexes Step::*edges) {
@@ -180,7 +191,8 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
     throw UsageError(
         fmt::format("the run has {} jobs, more than the limit of {}", selected.size(), kMaxJobs));
   }
-  Plan plan{.may_be_serial = facts.may_be_serial};
+  // With a claims file, the level changes no claim.
+  Plan plan{.may_be_serial = facts.may_be_serial && !graph.learned};
   Linker linker(graph, plan);
   linker.add_steps(selected);
   for (std::size_t at = 0; at < selected.size(); ++at) {
@@ -192,11 +204,18 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
     }
     step.holds = step.holds || step.is_service();
     step.leftovers = leftovers_of(step);
+    step.alone_in_project =
+        graph.is_unlearned(step.index_in_graph) && step.will_run() && step.job->takes_project_leases();
   }
-  protect_leftovers(plan, facts.parallel);
+  protect_leftovers(graph, plan, facts.parallel && !(graph.learned && facts.may_be_serial));
   refuse_cycles(graph, plan);
   add_effective_claims(graph, facts, plan);
   arrange_around_holds(graph, plan);
+  // The serial order includes what that has arranged, and the learned claims need arranging in turn.
+  if (graph.learned) {
+    add_learned_claims(graph, facts, plan);
+    arrange_around_holds(graph, plan);
+  }
   return plan;
 }
 

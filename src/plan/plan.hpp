@@ -21,7 +21,9 @@ enum class ClaimOrigin {
   TestOrder,
   FixtureSetup,
   MachineJobs,
-  Gate
+  Gate,
+  LearnedTurn,  ///< On what its users leave as they found it
+  LearnedOrder  ///< On what they use in order
 };
 
 /// A claim that a job really makes. Its resource is a plain name, without a scope.
@@ -35,6 +37,11 @@ struct EffectiveClaim : Claim {
     using enum ClaimOrigin;
     return origin == Declared || origin == Kind || origin == ResourceLock || origin == ResourceGroups;
   }
+  bool is_learned() const {
+    return origin == ClaimOrigin::LearnedTurn || origin == ClaimOrigin::LearnedOrder;
+  }
+  /// Jobs of one run queue for it.
+  bool is_contended() const { return is_explicit() || origin == ClaimOrigin::LearnedTurn; }
 };
 
 /// A claim that a job makes in another's place. CTest runs a cleanup even if its setup did not run, and what
@@ -61,15 +68,22 @@ struct Step {
   Indexes prerequisites;  ///< Must pass
   Indexes setups;         ///< Must not fail
   Indexes after;          ///< Must end first; includes the two above
-  Indexes added_after;    ///< The part of `after` that keeps it clear of a service or of held leases
-  Indexes dependents;     ///< The steps directly downstream, for which a hold or a service lasts
+  Indexes added_after;    ///< The part of `after` that the project did not declare
+  Indexes
+      learned_after;   ///< The part of that which was learned. The rest keeps it clear of services and holds
+  Indexes dependents;  ///< The steps directly downstream, for which a hold or a service lasts
+  /// It is the first to write a learned resource that these use, and holds until they are over.
+  Indexes later_users;
+  Indexes earlier_writers;  ///< The steps that have it among their later users
 
   std::vector<EffectiveClaim> claims;
+  /// If it holds for its later users alone, the claims that remain once its processes have ended.
+  std::vector<Claim> kept_for_later_users;
   std::vector<BorrowedClaim> borrowed;
   /// Why this machine is too small for it, which fails it. Those claims are not among its own.
   std::string too_large;
   RunsAlone runs_alone = RunsAlone::No;
-  /// Set before its claims are made: every attempt has the project's gate to itself, as a retry always does.
+  /// It is not learned, so every attempt has the project's gate to itself, as a retry always does.
   bool alone_in_project = false;
   /// Its claims and its processes last at least until all that is downstream has ended.
   bool holds = false;
@@ -96,12 +110,15 @@ struct RunFacts {
   bool runner_checks_groups = false;
   /// Nothing will run, so claims that are too large do not matter.
   bool listing_only = false;
+  /// The test runner may start only some of the selected jobs.
+  bool selection_hidden = false;
 };
 
 /// It points into the graph.
 struct Plan {
   std::vector<Step> steps;
   Strings notes;
+  Strings warnings;  ///< Notes that the user must see at once
   /// It is the plan of a parallel run, but jobs claim as in a serial one until the runner shows otherwise.
   bool may_be_serial = false;
   /// For each pool that services claim: the slots to count beside any one other claim of the run.
@@ -110,6 +127,9 @@ struct Plan {
 
 /// Plans the selected jobs. Throws UsageError if they cannot run together.
 Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& facts);
+
+/// The steps in the order of a serial run: the costliest first, each after all that it waits for.
+Indexes serial_order(const Plan& plan);
 
 /// All the steps reached from one along the given edges, without it.
 Indexes reachable_from(const Plan& plan, std::size_t step, Indexes Step::*edges);

@@ -7,7 +7,7 @@ namespace {
 
 // The part of its resource that a claim takes.
 double fraction_of(const Graph& graph, const EffectiveClaim& claim) {
-  if (claim.shared || !claim.is_explicit()) {
+  if (claim.shared || !claim.is_contended()) {
     return 0;
   }
   const auto resource = graph.resources.find(claim.resource);

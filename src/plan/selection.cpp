@@ -8,28 +8,6 @@
 namespace interlock {
 namespace {
 
-// Only * and ? are special: test names are full of brackets and slashes.
-bool glob_matches(std::string_view glob, std::string_view text) {
-  std::size_t at = 0;
-  std::size_t star = std::string_view::npos;
-  std::size_t resume = 0;
-  for (std::size_t letter = 0; letter < text.size();) {
-    if (at < glob.size() && glob[at] == '*') {
-      star = at++;
-      resume = letter;
-    } else if (at < glob.size() && (glob[at] == '?' || glob[at] == text[letter])) {
-      ++at;
-      ++letter;
-    } else if (star != std::string_view::npos) {
-      at = star + 1;
-      letter = ++resume;
-    } else {
-      return false;
-    }
-  }
-  return glob.find_first_not_of('*', at) == std::string_view::npos;
-}
-
 Indexes jobs_matching(const Graph& graph, const std::string& glob) {
   const auto matches = [&](const auto& named) {
     return glob_matches(glob, named.id) || glob_matches(glob, named.name);

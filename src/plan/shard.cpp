@@ -34,6 +34,10 @@ class WorkloadBuilder {
       Indexes needs = link(node);
       workload_.needs[node] = std::move(needs);
     }
+    if (graph_.learned) {
+      std::ranges::for_each(graph_.learned->resources,
+                            [&](const auto& resource) { keep_together(resource); });
+    }
     std::unordered_map<std::size_t, std::size_t> bundle_of;
     for (std::size_t node = 0; node < jobs_.size(); ++node) {
       const auto [known, fresh] = bundle_of.emplace(chains_.find_set(node), workload_.bundles.size());
@@ -90,6 +94,17 @@ class WorkloadBuilder {
       }
     }
     return needs;
+  }
+
+  // Each needs the next, in a ring, so that one that goes to several shards takes the others along.
+  void keep_together(const LearnedResource& resource) {
+    Indexes jobs;
+    std::ranges::transform(resource.users, std::back_inserter(jobs), &LearnedUser::job);
+    const Indexes nodes = resource.rule == SharedResource::Rule::TakeTurns ? Indexes() : nodes_of(jobs);
+    for (std::size_t at = 0; nodes.size() > 1 && at < nodes.size(); ++at) {
+      chains_.union_set(nodes[at], nodes[0]);
+      workload_.needs[nodes[at]].push_back(nodes[(at + 1) % nodes.size()]);
+    }
   }
 
   void drop_covered_bundles() {

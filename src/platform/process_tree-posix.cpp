@@ -30,9 +30,9 @@ void ProcessTree::start(const Spawn& request) {
   main_ = spawn(request);
 }
 
-void ProcessTree::follow(ProcessId helper) {
+void ProcessTree::follow(ProcessId child) {
   main_status_.reset();
-  main_ = helper;
+  main_ = child;
 }
 
 void ProcessTree::start_check(const Spawn& request) {

@@ -128,9 +128,9 @@ void ProcessTree::start(const Spawn& request) {
   main_ = keep_member(start_member(request), own_tree->main);
 }
 
-void ProcessTree::follow(ProcessId helper) {
+void ProcessTree::follow(ProcessId child) {
   main_status_.reset();
-  main_ = keep_member(take_child(helper), own_tree->main);
+  main_ = keep_member(take_child(child), own_tree->main);
 }
 
 void ProcessTree::start_check(const Spawn& request) {

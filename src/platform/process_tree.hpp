@@ -18,8 +18,8 @@ class ProcessTree {
 
   /// Starts the main process. Throws std::system_error if the program cannot be run.
   void start(const Spawn& request);
-  /// Makes a helper that this process has just started the main process.
-  void follow(ProcessId helper);
+  /// Makes a child that this process has just started the main process.
+  void follow(ProcessId child);
   /// Starts a second process whose status is wanted, such as a readiness check.
   void start_check(const Spawn& request);
 

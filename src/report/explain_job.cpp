@@ -71,10 +71,18 @@ void add_prerequisite_lines(Strings& lines, const RunRecord& run, std::size_t in
 void add_claim_lines(Strings& lines, const PlannedJob& planned, bool failed_beside) {
   Strings claims;
   for (const auto& claim : planned.resources) {
-    claims.push_back(fmt::format("{} ({})", claim.name, claim.mode));
+    claims.push_back(
+        fmt::format("{} ({}{})", claim.name, claim.mode, claim.origin == kLearnedOrigin ? ", learned" : ""));
   }
   if (!claims.empty()) {
     lines.push_back(fmt::format("It claims {}.", join(claims, ", ")));
+  }
+  if (!planned.learned_after.empty()) {
+    lines.push_back(
+        fmt::format("It was learned to run after {}.", first_few(planned.learned_after, kListedPerJob)));
+  }
+  if (planned.is_unlearned()) {
+    lines.emplace_back("It runs alone in the project, at its serial place, because it is unlearned.");
   }
   if (!planned.runs_alone.empty()) {
     const char* declared = failed_beside ? "is declared" : "is declared without PARALLEL_SAFE";
@@ -193,6 +201,7 @@ std::string explain_job_json(const RunRecord& run, std::size_t job, Micros now) 
   document["schema"] = "interlock.explain-job.v1";
   document["runId"] = run.plan.run_id;
   document["dependsOn"] = run.plan.jobs[job].depends_on;
+  set_if_any(document, "learnedAfter", run.plan.jobs[job].learned_after);
   document["resources"] = claims_json(run.plan.jobs[job].resources);
   document["runsAlone"] = text_or_null(run.plan.jobs[job].runs_alone);
   document["onCriticalPath"] = on_critical_path(run, job);

@@ -1,4 +1,4 @@
 _interlock_library(
   supervise
   SOURCES attempt.cpp guardian.cpp guardian_pool.cpp guardian_protocol.cpp readiness.cpp verdict.cpp
-  USES interlock_evidence interlock_lease interlock_process)
+  USES interlock_evidence interlock_learn interlock_lease interlock_process)

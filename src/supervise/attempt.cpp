@@ -56,7 +56,11 @@ bool AttemptRunner::start(Spawn request) try {
     readiness_.emplace(*rules_.readiness, request);
   }
   request.tied_to_parent = true;
-  tree_.start(request);
+  if (control_.observer != nullptr) {
+    tree_.follow(control_.observer->start(request));
+  } else {
+    tree_.start(request);
+  }
   return processes_remain_ = true;
 } catch (const std::system_error& error) {
   result_.start_error = error.code().message();

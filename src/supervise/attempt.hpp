@@ -8,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "evidence/log_file.hpp"
+#include "learn/observer.hpp"
 #include "lease/heartbeat.hpp"
 #include "platform/process_tree.hpp"
 #include "process/output_search.hpp"
@@ -68,6 +69,8 @@ struct AttemptControl {
   std::function<void(std::string_view)> read_output;
   /// If set, it is kept up to date while the attempt or what it left is running.
   Heartbeat* heartbeat = nullptr;
+  /// If set, it starts the program, and sees what that touches.
+  Observer* observer = nullptr;
 };
 
 /// One run of a job's program under this process's tree.

@@ -30,13 +30,20 @@ bool guard_job(ProcessTree& tree, Channel& channel, const RunAddress& run, Messa
   const bool under_lease = !order.attempt.orchestrates && order.leftovers != LeftoverOrder::Leave;
   Heartbeat heartbeat(run, own_token, own_token, under_lease);
   Judge judge(order.verdict, order.attempt.most_groups);
-  const AttemptControl control{channel.handle(), [&] { return read_order(channel); },
+  const auto observer = order.watch ? std::make_unique<Observer>(*order.watch) : nullptr;
+  const AttemptControl control{channel.handle(),
+                               [&] { return read_order(channel); },
                                [&] { channel.send({{std::string(guard::kReady)}}); },
-                               [&](std::string_view output) { judge.read(output); }, &heartbeat};
+                               [&](std::string_view output) { judge.read(output); },
+                               &heartbeat,
+                               observer.get()};
   AttemptRunner runner(tree, order.attempt, control);
   GuardianReport report{runner.run(std::move(request))};
   if (report.result.end == AttemptEnd::Exited) {
     report.verdict = judge.verdict(report.result.status);
+  }
+  if (observer) {
+    observer->end_test(report.result.leftovers);
   }
   if (!report.result.leftovers) {
     heartbeat.remove();
@@ -49,10 +56,14 @@ bool guard_job(ProcessTree& tree, Channel& channel, const RunAddress& run, Messa
     runner.keep_leftovers();
   }
   const bool leaves_processes = order.leftovers == LeftoverOrder::Leave && tree.reap();
+  if (!leaves_processes) {
+    runner.end_leftovers();
+  }
+  if (observer) {
+    observer->end_leftovers(leaves_processes);
+  }
   if (leaves_processes) {
     tree.leave_session();
-  } else {
-    runner.end_leftovers();
   }
   heartbeat.remove();
   channel.send({{std::string(guard::kClear)}});

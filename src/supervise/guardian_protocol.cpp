@@ -9,7 +9,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttemptRules, log, relay_output, held_back, w
                                    timeout, restart_clock_on, timeout_after_match, timeout_signal,
                                    timeout_grace, timed_by_runner, orchestrates, readiness)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VerdictRules, will_fail, pass, fail, skip, skip_code, outputs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardianOrder, attempt, verdict, leftovers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roots, folders)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WatchOrder, job, file, roots)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardianOrder, attempt, verdict, leftovers, watch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExitStatus, code, signal, cpu_microseconds, peak_memory_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttemptResult, end, status, leftovers, clock_restarted, output_bytes,
                                    output_ends_line, start_error, log_error)

@@ -28,6 +28,7 @@ struct GuardianOrder {
   AttemptRules attempt;
   VerdictRules verdict;
   LeftoverOrder leftovers = LeftoverOrder::EndNow;
+  std::optional<WatchOrder> watch;
 };
 
 struct GuardianReport {

@@ -1,0 +1,243 @@
+#include "cli/learn_report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/json.hpp"
+#include "evidence/fragments.hpp"
+#include "evidence/summary.hpp"
+#include "plan/learned_names.hpp"
+#include "plan/priority.hpp"
+#include "platform/machine.hpp"
+
+namespace interlock {
+namespace {
+
+using Rule = SharedResource::Rule;
+
+constexpr std::size_t kMostRows = 20;
+constexpr std::size_t kMostNames = 6;
+
+struct Shared {
+  const LearnedResource* resource = nullptr;
+  Micros cost = 0;  ///< The time for which its users keep each other waiting
+};
+
+class Findings {
+ public:
+  explicit Findings(const LearnOutcome& outcome) : outcome_(outcome), graph_(outcome.run.tree.graph) {
+    for (std::size_t step = 0; step < outcome.record.jobs.size(); ++step) {
+      const auto& attempts = outcome.record.jobs[step].attempts;
+      const PlannedJob& job = outcome.record.plan.jobs[step];
+      durations_[job.id] = attempts.empty() || job.kind == "service"
+                               ? 0
+                               : attempts.back().ended_at - attempts.back().started_at;
+    }
+    for (const LearnedResource& resource : graph_.learned->resources) {
+      if (resource.users.size() > 1 || learned::is_device(resource.name)) {
+        shared_.push_back({&resource, cost_of(resource)});
+      }
+    }
+    std::ranges::stable_sort(shared_, std::greater(), &Shared::cost);
+    estimate_times();
+  }
+
+  std::string text() const {
+    Strings lines{headline()};
+    if (outcome_.tree_was_used) {
+      lines.emplace_back(
+          "Tests had already run in this tree. A file that they left can hide its writer, so learn in a "
+          "fresh "
+          "build tree to be sure.");
+    }
+    add_shared(lines);
+    add_unlearned(lines);
+    for (const std::string& warning : warnings_) {
+      lines.insert(lines.end(), {"", warning});
+    }
+    if (serial_ > 0) {
+      lines.insert(lines.end(), {"", expectation()});
+    }
+    if (outcome_.gaps) {
+      add_gaps(lines);
+    }
+    return printable_lines(lines);
+  }
+
+  Json json() const {
+    Json document{{"schema", "interlock.learn.v1"},
+                  {"file", outcome_.run.tree.claims_file.string()},
+                  {"written", outcome_.written},
+                  {"treeWasUsed", outcome_.tree_was_used},
+                  {"learned", learned_now()},
+                  {"unlearned", unlearned()},
+                  {"withoutFootprint", outcome_.lesson.missing},
+                  {"warnings", warnings_},
+                  {"shared", Json::array()},
+                  {"serialMs", milliseconds(serial_)},
+                  {"parallelMs", milliseconds(shortest_)},
+                  {"speedUp", times_as_fast(shortest_)}};
+    for (const auto& [resource, cost] : shared_) {
+      Json users = Json::array();
+      for (const LearnedUser& user : resource->users) {
+        users.push_back({{"id", graph_.jobs[user.job].id}, {"changes", user.leaves_state}});
+      }
+      const char* rule =
+          std::array{"take-turns", "keep-order", "make-first"}.at(static_cast<std::size_t>(resource->rule));
+      document["shared"].push_back(
+          {{"resource", resource->name}, {"rule", rule}, {"tests", users}, {"costMs", milliseconds(cost)}});
+    }
+    if (outcome_.gaps) {
+      Json& gaps = document["notCovered"] = Json::array();
+      for (const auto& [test, resource, problem] : *outcome_.gaps) {
+        gaps.push_back(
+            {{"id", test}, {"resource", resource.empty() ? Json() : Json(resource)}, {"problem", problem}});
+      }
+    }
+    return document;
+  }
+
+ private:
+  Micros duration_of(const Job& job) const {
+    const auto known = durations_.find(job.id);
+    return known == durations_.end() ? 0 : known->second;
+  }
+
+  // Those that share it can all run during the longest of them.
+  Micros cost_of(const LearnedResource& resource) const {
+    Micros alone = 0;
+    Micros together = 0;
+    for (const LearnedUser& user : resource.users) {
+      const Micros duration = duration_of(graph_.jobs[user.job]);
+      if (user.exclusive && (resource.rule != Rule::MakeFirst || alone == 0)) {
+        alone += duration;
+      } else {
+        together = std::max(together, duration);
+      }
+    }
+    return alone + together;
+  }
+
+  void estimate_times() {
+    const Plan plan =
+        make_plan(graph_, outcome_.run.selection.selected, {.parallel = true, .listing_only = true});
+    warnings_ = plan.warnings;
+    Micros alone = 0;
+    for (const Step& step : plan.steps) {
+      serial_ += duration_of(*step.job);
+      alone += step.runs_alone != RunsAlone::No || step.alone_in_project ? duration_of(*step.job) : 0;
+    }
+    const auto urgency = urgencies(graph_, plan, durations_);
+    shortest_ = std::clamp(urgency.empty() ? 0 : std::ranges::max(urgency), alone, serial_);
+    on_processors_ = std::max(shortest_, alone + (serial_ - alone) / usable_processors());
+  }
+
+  double times_as_fast(Micros time) const {
+    return time > 0 ? static_cast<double>(serial_) / static_cast<double>(time) : 1;
+  }
+
+  std::string expectation() const {
+    const auto how_fast = [&](Micros time) {
+      return fmt::format("{} ({:.1f} times as fast)", duration_text(time), times_as_fast(time));
+    };
+    return fmt::format("One at a time these tests took {}. With enough -j, expect {}{}.",
+                       duration_text(serial_), how_fast(shortest_),
+                       on_processors_ > shortest_
+                           ? fmt::format("; with -j{}, {}", usable_processors(), how_fast(on_processors_))
+                           : "");
+  }
+
+  Strings learned_now() const {
+    Strings ids;
+    std::ranges::copy_if(outcome_.lesson.passed, std::back_inserter(ids),
+                         [&](const std::string& id) { return outcome_.file.has_learned(id); });
+    return ids;
+  }
+
+  // Of the tests that ran.
+  std::map<std::string, std::string> unlearned() const {
+    auto reasons = outcome_.file.unlearned;
+    std::erase_if(reasons, [&](const auto& entry) { return !durations_.contains(entry.first); });
+    return reasons;
+  }
+
+  std::string headline() const {
+    const std::size_t learned = learned_now().size();
+    const std::string count = fmt::format("{} of {}", learned, counted(learned + unlearned().size(), "test"));
+    if (outcome_.gaps) {
+      return fmt::format("Watched {}, and wrote nothing.", count);
+    }
+    return fmt::format(
+        fmt::runtime(outcome_.written ? "Learned {}, and wrote {}." : "Learned {}. {} is up to date."), count,
+        outcome_.run.tree.claims_file.string());
+  }
+
+  void add_shared(Strings& lines) const {
+    lines.insert(lines.end(),
+                 {"", shared_.empty() ? "No two tests conflict." : "What is shared, the costliest first:"});
+    for (std::size_t at = 0; at < std::min(kMostRows, shared_.size()); ++at) {
+      const LearnedResource& resource = *shared_[at].resource;
+      Strings names;
+      for (const LearnedUser& user : resource.users) {
+        names.push_back(shortened(graph_.jobs[user.job].name));
+      }
+      const char* rule = std::array{"take turns", "keep their order", "wait for the first to make it"}.at(
+          static_cast<std::size_t>(resource.rule));
+      lines.push_back("  " + resource.name);
+      lines.push_back(
+          fmt::format("    {}, for {}: {}",
+                      names.size() == 1 ? "1 test claims it" : fmt::format("{} tests {}", names.size(), rule),
+                      duration_text(shared_[at].cost), first_few(names, kMostNames)));
+    }
+    if (shared_.size() > kMostRows) {
+      lines.push_back(fmt::format("  and {} more; --json lists them all", shared_.size() - kMostRows));
+    }
+  }
+
+  void add_unlearned(Strings& lines) const {
+    std::map<std::string, Strings> by_reason;
+    for (const auto& [id, reason] : unlearned()) {
+      by_reason[reason].push_back(shortened(outcome_.record.plan.jobs[outcome_.record.indexes.at(id)].name));
+    }
+    if (!by_reason.empty()) {
+      lines.insert(lines.end(), {"", "Unlearned. Each ordinary one runs alone, unless it is PARALLEL_SAFE:"});
+    }
+    for (const auto& [reason, names] : by_reason) {
+      lines.push_back(fmt::format("  {}: {}", first_few(names, kMostNames), reason));
+    }
+    if (!by_reason.empty() && !outcome_.lesson.missing.empty()) {
+      lines.push_back(
+          fmt::format("  This tree has no footprint of {}. Learn without filters to compare them all.",
+                      first_few(outcome_.lesson.missing, kMostNames)));
+    }
+  }
+
+  void add_gaps(Strings& lines) const {
+    const std::string file = outcome_.run.tree.claims_file.string();
+    lines.insert(lines.end(),
+                 {"", outcome_.gaps->empty() ? file + " covers all that was seen."
+                                             : file + " does not cover these. Run 'interlock learn':"});
+    for (const Gap& gap : *outcome_.gaps) {
+      lines.push_back(fmt::format("  {}: {}", gap.test, gap.problem));
+    }
+  }
+
+  const LearnOutcome& outcome_;
+  const Graph& graph_;
+  Durations durations_;
+  std::vector<Shared> shared_;
+  Strings warnings_;
+  Micros serial_ = 0;
+  Micros shortest_ = 0;
+  Micros on_processors_ = 0;
+};
+
+}  // namespace
+
+std::string learn_report(const LearnOutcome& outcome, bool as_json) {
+  const Findings findings(outcome);
+  return as_json ? dump_json(findings.json(), 2) + "\n" : findings.text();
+}
+
+}  // namespace interlock

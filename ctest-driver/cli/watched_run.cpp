@@ -1,0 +1,151 @@
+#include "cli/watched_run.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/digest.hpp"
+#include "learn/conflicts.hpp"
+#include "model/run_request.hpp"
+#include "plan/learned_names.hpp"
+
+namespace interlock {
+namespace {
+
+std::optional<Footprint> read_footprint(const fs::path& file) {
+  return fs::is_regular_file(file) ? decode_footprint(read_file(file)) : std::nullopt;
+}
+
+std::string why_not_passed(const Job& job, JobState state) {
+  if (job.native.disabled) {
+    return "it was disabled";
+  }
+  if (state == JobState::Failed || state == JobState::TimedOut) {
+    return state == JobState::Failed ? "it failed" : "it timed out";
+  }
+  return state == JobState::Skipped ? "it was skipped" : "it could not run";
+}
+
+}  // namespace
+
+fs::path footprint_cache(const TestTree& tree) {
+  return tree.build_folder() / "Testing/InterlockFootprints";
+}
+
+WatchedRun::WatchedRun(const TestTree& tree, const RunRecord& record, fs::path footprints)
+    : tree_(tree), record_(record), footprints_(std::move(footprints)) {
+  for (const Job& job : tree.graph.jobs) {
+    const auto step = record.index_of(job.id);
+    const JobState state = step && record.reports(*step) ? record.jobs[*step].state : JobState::NotRun;
+    if (state == JobState::NotRun) {
+      continue;
+    }
+    if (job.kind == JobKind::Service) {
+      for (const Touch& touch : footprint_of(*step).value_or(Footprint()).touches) {
+        if (touch.serves) {
+          served_.insert(touch.resource);
+        }
+      }
+    } else if (job.can_be_learned() && state == JobState::Passed) {
+      judge(*step);
+    } else if (job.can_be_learned()) {
+      verdicts_.failed[job.id] = why_not_passed(job, state);
+    }
+  }
+  std::ranges::sort(passed_, {},
+                    [&](std::size_t step) { return record.jobs[step].attempts.front().started_at; });
+}
+
+void WatchedRun::judge(std::size_t step) {
+  const std::string& id = record_.plan.jobs[step].id;
+  const auto footprint = footprint_of(step);
+  if (!footprint) {
+    verdicts_.hidden[id] = "what it touched could not be recorded";
+    return;
+  }
+  passed_.push_back(step);
+  if (footprint->hidden_by.empty()) {
+    verdicts_.passed.insert(id);
+  } else {
+    verdicts_.hidden[id] = footprint->hidden_by;
+  }
+}
+
+// A port that comes from a pool, or that a service has, is one that the project has declared already.
+std::optional<Footprint> WatchedRun::footprint_of(std::size_t step) const {
+  const auto& attempts = record_.jobs[step].attempts;
+  std::set<std::string> granted;
+  std::optional<Footprint> whole;
+  for (std::size_t at = 0; at < attempts.size(); ++at) {
+    auto part = read_footprint(footprint_file(footprints_, step, at + 1));
+    if (!part) {
+      return std::nullopt;
+    }
+    if (whole) {
+      std::ranges::move(whole->touches, std::back_inserter(part->touches));
+      part->left_processes = part->left_processes || whole->left_processes;
+      part->hidden_by = std::max(part->hidden_by, whole->hidden_by);
+    }
+    whole = std::move(part);
+    for (const GrantedItems& grant : attempts[at].start.items) {
+      for (const std::string& item : grant.items) {
+        granted.insert(learned::name(learned::kPort, item));
+      }
+    }
+  }
+  if (whole) {
+    std::erase_if(whole->touches, [&](const Touch& touch) {
+      return granted.contains(touch.resource) || (served_.contains(touch.resource) && !touch.serves);
+    });
+  }
+  return whole;
+}
+
+fs::path WatchedRun::cache_file(const std::string& id) const {
+  return footprint_cache(tree_) / digest_of(id);
+}
+
+Lesson WatchedRun::lesson(const ClaimsFile& known) const {
+  Lesson lesson = verdicts_;
+  const std::unordered_set<std::size_t> passed(passed_.begin(), passed_.end());
+  // The tests that ran take their places among the others in the order in which they ran.
+  auto next = passed_.begin();
+  Strings ids;
+  std::vector<std::optional<std::size_t>> steps;
+  for (const Job& job : tree_.graph.jobs) {
+    if (const auto step = record_.index_of(job.id); step && passed.contains(*step)) {
+      steps.emplace_back(*next);
+      ids.push_back(record_.plan.jobs[*next++].id);
+    } else if (!job.can_be_learned() || !known.tests.contains(job.id) || lesson.failed.contains(job.id) ||
+               lesson.hidden.contains(job.id)) {
+      continue;
+    } else if (read_footprint(cache_file(job.id))) {
+      steps.emplace_back();
+      ids.push_back(job.id);
+    } else if (known.has_learned(job.id)) {
+      lesson.missing.push_back(job.id);
+    }
+  }
+  const auto source = [&](std::size_t test) {
+    auto footprint = steps[test] ? footprint_of(*steps[test]) : read_footprint(cache_file(ids[test]));
+    if (!footprint) {
+      throw Error("the footprint of " + ids[test] + " went while it was being read");
+    }
+    return std::move(*footprint);
+  };
+  lesson.conflicts = find_conflicts(ids, source, known.ignore);
+  return lesson;
+}
+
+void WatchedRun::update_cache() const {
+  fs::create_directories(footprint_cache(tree_));
+  for (const auto* reasons : {&verdicts_.failed, &verdicts_.hidden}) {
+    for (const auto& [id, reason] : *reasons) {
+      fs::remove(cache_file(id));
+    }
+  }
+  for (const std::size_t step : passed_) {
+    write_file(cache_file(record_.plan.jobs[step].id), encode_footprint(footprint_of(step).value()));
+  }
+}
+
+}  // namespace interlock

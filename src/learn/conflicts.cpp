@@ -1,0 +1,296 @@
+#include "learn/conflicts.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "plan/learned_names.hpp"
+#include "plan/sharing.hpp"
+
+namespace interlock {
+namespace {
+
+using Rule = SharedResource::Rule;
+using Users = std::vector<ResourceUser>;
+
+// Beyond this, a resource stays in the file rather than have each pair of its users compared.
+constexpr std::size_t kMostUsersCompared = 32;
+
+// The folders whose existence the resource depends on, the nearest first.
+Strings folders_above(std::string_view resource) {
+  Strings folders;
+  if (learned::is_in_file_system(resource)) {
+    const std::string_view path = learned::subject_of(resource);
+    for (auto folder = resource.starts_with(learned::kListing) ? path : learned::folder_of(path); folder;
+         folder = learned::folder_of(*folder)) {
+      folders.emplace_back(*folder);
+    }
+  }
+  return folders;
+}
+
+const ResourceUser* find_user(const Users& users, std::size_t test) {
+  const auto user = std::ranges::lower_bound(users, test, {}, &ResourceUser::test);
+  return user != users.end() && user->test == test ? &*user : nullptr;
+}
+
+std::size_t first_to_change(const Users& users) {
+  const auto user = std::ranges::find(users, Access::Changes, &ResourceUser::access);
+  return user == users.end() ? SIZE_MAX : user->test;
+}
+
+class ConflictFinder {
+ public:
+  ConflictFinder(const Strings& tests, const std::set<std::string>& ignore) : tests_(tests), ignore_(ignore) {
+    for (std::size_t test = 0; test < tests.size(); ++test) {
+      left_by_.emplace(learned::name(learned::kLeftBy, tests[test]), test);
+    }
+  }
+
+  // Most of what tests touch, they only read. This first look finds the rest.
+  void note_candidates(const Footprint& footprint) {
+    for (const Touch& touch : footprint.touches) {
+      if (learned::is_ignored(touch.resource, ignore_)) {
+        continue;
+      }
+      if (touch.access != Access::Reads || touch.resource.starts_with(learned::kListing)) {
+        candidates_.try_emplace(touch.resource);
+      }
+      if (!touch.identity.empty()) {
+        hard_links_[touch.identity].insert(touch.resource);
+      }
+    }
+  }
+
+  // A change through any name of a file counts as one through its first.
+  void join_hard_links() {
+    for (const auto& [identity, names] : hard_links_) {
+      if (std::ranges::any_of(names, [&](const std::string& name) { return candidates_.contains(name); })) {
+        candidates_.try_emplace(*names.begin());
+        for (const std::string& name : names) {
+          first_name_of_[name] = *names.begin();
+        }
+      }
+    }
+  }
+
+  void note_uses(std::size_t test, const Footprint& footprint) {
+    if (footprint.left_processes) {
+      use_leftovers(test, test, Access::Changes);
+    }
+    for (const Touch& touch : footprint.touches) {
+      if (learned::is_ignored(touch.resource, ignore_)) {
+        continue;
+      }
+      if (const auto owner = left_by_.find(touch.resource); owner != left_by_.end()) {
+        use_leftovers(test, owner->second, Access::Changes);
+      } else if (!touch.resource.starts_with(learned::kLeftBy)) {
+        note_touch(test, touch, footprint.left_processes);
+        note_folders(test, touch);
+      }
+    }
+  }
+
+  ClaimsFile finish() {
+    ClaimsFile file{.ignore = ignore_};
+    std::vector<Accesses*> by_test;
+    for (const std::string& test : tests_) {
+      by_test.push_back(&file.tests[test]);
+    }
+    for (auto& [name, candidate] : candidates_) {
+      forget_makers_of_an_input(candidate);
+    }
+    for (const auto& [name, candidate] : candidates_) {
+      const bool is_device = learned::is_device(name);
+      if (candidate.users.size() < 2 && !is_device) {
+        continue;
+      }
+      const SharedResource resource{name, candidate.users};
+      if (!is_device && (!resource.has_conflict() || is_implied(resource))) {
+        continue;
+      }
+      if (const auto owner = private_owner_of(name)) {
+        const auto exclusive = resource.exclusive_users();
+        for (std::size_t at = 0; at < exclusive.size(); ++at) {
+          use_leftovers(resource.users[at].test, *owner, exclusive[at] ? Access::Changes : Access::Reads);
+        }
+      } else {
+        add_accesses({valid_utf8(name), resource.users}, by_test);
+      }
+    }
+    for (const auto& [owner, users] : leftover_users_) {
+      const std::string name = learned::name(learned::kLeftBy, tests_[owner]);
+      for (const auto& [test, access] : learned::is_ignored(name, ignore_) ? decltype(users)() : users) {
+        add_access(*by_test[test], name, access);
+      }
+    }
+    return file;
+  }
+
+ private:
+  struct Candidate {
+    Users users;  ///< In serial order
+    std::optional<std::uint32_t> private_to;
+    /// The latest tests whose leftovers change it, and read it.
+    std::optional<std::uint32_t> served_by;
+    std::optional<std::uint32_t> read_by;
+    bool was_there = false;  ///< It is a folder that a test used before its first maker found it there
+  };
+
+  Candidate* find(const std::string& resource) {
+    const auto found = candidates_.find(resource);
+    return found == candidates_.end() ? nullptr : &found->second;
+  }
+
+  void use_leftovers(std::size_t test, std::size_t owner, Access access) {
+    auto& users = leftover_users_[owner];
+    users[owner] = Access::Changes;
+    users[test] = std::max(users[test], access);
+  }
+
+  void add_user(Candidate& candidate, std::size_t test, Access access, bool lists = false) {
+    Users& users = candidate.users;
+    ResourceUser& user =
+        users.empty() || users.back().test != test ? users.emplace_back(ResourceUser{test}) : users.back();
+    user.access = std::max(user.access, access);
+    user.lists = user.lists || lists;
+    if (candidate.read_by && access != Access::Reads) {
+      use_leftovers(test, *candidate.read_by, Access::Changes);
+    }
+  }
+
+  // What a process keeps in its memory cannot be seen, so whoever reaches it may change that.
+  void note_touch(std::size_t test, const Touch& touch, bool left_processes) {
+    if (const auto first = first_name_of_.find(touch.resource); first != first_name_of_.end()) {
+      add_user(*find(first->second), test, touch.access);
+    }
+    Candidate* candidate = find(touch.resource);
+    if (candidate == nullptr) {
+      return;
+    }
+    const Users& users = candidate->users;
+    if (touch.access == Access::Makes && touch.found && !users.empty() && users.front().test != test &&
+        std::ranges::find(users, Access::Makes, &ResourceUser::access) == users.end()) {
+      candidate->was_there = true;
+    }
+    add_user(*candidate, test, touch.access, touch.resource.starts_with(learned::kListing));
+    if (candidate->served_by) {
+      use_leftovers(test, *candidate->served_by, Access::Changes);
+    }
+    if (touch.is_private) {
+      candidate->private_to = test;
+    }
+    if (left_processes && touch.access == Access::Changes) {
+      candidate->served_by = test;
+    } else if (touch.late) {
+      candidate->read_by = test;
+    }
+  }
+
+  void note_folders(std::size_t test, const Touch& touch) {
+    const Strings folders = folders_above(touch.resource);
+    for (const std::string& folder : folders) {
+      if (Candidate* above = find(learned::name(learned::kPath, folder))) {
+        add_user(*above, test, Access::Reads);
+      }
+    }
+    // A file that a test only overwrites here is one that it creates in a fresh tree.
+    if (touch.access != Access::Reads && touch.resource.starts_with(learned::kPath) && !folders.empty()) {
+      if (Candidate* listing = find(learned::name(learned::kListing, folders.front()))) {
+        add_user(*listing, test, touch.access == Access::Borrows ? Access::Borrows : Access::Changes);
+      }
+    }
+  }
+
+  // Making sure of a folder that the build provides changes nothing.
+  static void forget_makers_of_an_input(Candidate& candidate) {
+    const auto is_removed = [](const ResourceUser& user) { return user.access >= Access::Borrows; };
+    if (candidate.was_there && std::ranges::none_of(candidate.users, is_removed)) {
+      candidate.users.clear();
+    }
+  }
+
+  std::optional<std::size_t> private_owner_of(const std::string& resource) {
+    std::optional<std::size_t> owner = find(resource)->private_to;
+    for (const std::string& folder : folders_above(resource)) {
+      const Candidate* above = find(learned::name(learned::kPath, folder));
+      owner = above != nullptr && above->private_to ? std::optional<std::size_t>(above->private_to) : owner;
+    }
+    return owner;
+  }
+
+  // Whether the folders above already keep its users apart. That keeps the file short, and keeps out of it
+  // the names that a test found by listing, which may be random.
+  bool is_implied(SharedResource rest) {
+    const bool needs_order = rest.rule() != Rule::TakeTurns;
+    const std::size_t held_from = first_to_change(rest.users);
+    const auto covering = [&](std::string_view kind, const std::string& folder) -> const Users* {
+      const std::string name = learned::name(kind, folder);
+      const Candidate* above = name == rest.name ? nullptr : find(name);
+      if (above == nullptr) {
+        return nullptr;
+      }
+      const std::size_t first = first_changers_.contains(above)
+                                    ? first_changers_[above]
+                                    : first_changers_[above] = first_to_change(above->users);
+      return !needs_order || (first != SIZE_MAX && first <= held_from) ? &above->users : nullptr;
+    };
+    std::vector<const Users*> listings;
+    for (const std::string& folder : folders_above(rest.name)) {
+      if (const Users* users = covering(learned::kPath, folder)) {
+        std::erase_if(rest.users, [&](const ResourceUser& user) {
+          const ResourceUser* above = find_user(*users, user.test);
+          return above != nullptr && above->access >= Access::Borrows;
+        });
+      }
+      if (const Users* users = covering(learned::kListing, folder)) {
+        listings.push_back(users);
+      }
+    }
+    return !rest.has_conflict() ||
+           (rest.users.size() <= kMostUsersCompared && all_conflict_in(listings, rest));
+  }
+
+  static bool all_conflict_in(const std::vector<const Users*>& listings, const SharedResource& resource) {
+    const SharedResource any_listing{std::string(learned::kListing)};
+    for (const ResourceUser& one : resource.users) {
+      for (const ResourceUser& other : resource.users) {
+        const auto covers = [&](const Users* users) {
+          const ResourceUser* first = find_user(*users, one.test);
+          const ResourceUser* second = find_user(*users, other.test);
+          return first != nullptr && second != nullptr && any_listing.conflict(*first, *second);
+        };
+        if (one.test < other.test && resource.conflict(one, other) &&
+            std::ranges::none_of(listings, covers)) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  const Strings& tests_;
+  const std::set<std::string>& ignore_;
+  std::unordered_map<std::string, std::size_t> left_by_;
+  std::unordered_map<std::string, Candidate> candidates_;
+  std::map<std::string, std::set<std::string>> hard_links_;
+  std::unordered_map<std::string, std::string> first_name_of_;
+  std::unordered_map<const Candidate*, std::size_t> first_changers_;
+  std::map<std::size_t, std::map<std::size_t, Access>> leftover_users_;  ///< By the test that left them
+};
+
+}  // namespace
+
+ClaimsFile find_conflicts(const Strings& tests, const FootprintSource& footprint_of,
+                          const std::set<std::string>& ignore) {
+  ConflictFinder finder(tests, ignore);
+  for (std::size_t test = 0; test < tests.size(); ++test) {
+    finder.note_candidates(footprint_of(test));
+  }
+  finder.join_hard_links();
+  for (std::size_t test = 0; test < tests.size(); ++test) {
+    finder.note_uses(test, footprint_of(test));
+  }
+  return finder.finish();
+}
+
+}  // namespace interlock

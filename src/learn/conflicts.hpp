@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "base/text.hpp"
+#include "learn/footprint.hpp"
+
+namespace interlock {
+
+/// Gives a test's footprint by its index. Each is asked for twice, so that they need not all be in memory.
+using FootprintSource = std::function<Footprint(std::size_t)>;
+
+/// The claims that these footprints call for: each test's accesses to the resources on which tests conflict.
+/// `tests` are IDs in serial order. It does no I/O.
+ClaimsFile find_conflicts(const Strings& tests, const FootprintSource& footprint_of,
+                          const std::set<std::string>& ignore);
+
+}  // namespace interlock

@@ -1,0 +1,101 @@
+#include "learn/lesson.hpp"
+
+#include <fmt/core.h>
+
+#include "plan/learned_names.hpp"
+#include "plan/sharing.hpp"
+
+namespace interlock {
+namespace {
+
+constexpr const char* kNotCompared = "it could not be compared with every learned test";
+
+void settle_accesses(ClaimsFile& file) {
+  const auto resources = resources_in(file);
+  std::vector<Accesses*> by_test;
+  for (auto& [test, accesses] : file.tests) {
+    accesses.clear();
+    by_test.push_back(&accesses);
+  }
+  for (const SharedResource& resource : resources) {
+    add_accesses(resource, by_test);
+  }
+}
+
+std::string access_text(const std::string& resource, Access access) {
+  if (resource.starts_with(learned::kListing)) {
+    return fmt::format("it lists {}", learned::subject_of(resource));
+  }
+  if (resource.starts_with(learned::kEntries)) {
+    return fmt::format("it adds or removes names in {}", learned::subject_of(resource));
+  }
+  return fmt::format("it {} {}", access_name(access), resource);
+}
+
+}  // namespace
+
+ClaimsFile with_lesson(ClaimsFile file, const Lesson& lesson) {
+  for (const auto& [test, accesses] : lesson.conflicts.tests) {
+    const auto reason = file.unlearned.find(test);
+    const bool awaits_comparison = reason != file.unlearned.end() && reason->second == kNotCompared;
+    if (!file.has_learned(test) && (lesson.passed.contains(test) || awaits_comparison)) {
+      if (lesson.missing.empty()) {
+        file.unlearned.erase(test);
+      } else {
+        file.unlearned[test] = kNotCompared;
+      }
+    }
+    Accesses& known = file.tests[test];
+    for (const auto& [resource, access] : accesses) {
+      add_access(known, resource, access);
+    }
+  }
+  for (const auto* reasons : {&lesson.failed, &lesson.hidden}) {
+    for (const auto& [test, reason] : *reasons) {
+      file.unlearned[test] = reason;
+    }
+  }
+  file.ignore.insert(lesson.conflicts.ignore.begin(), lesson.conflicts.ignore.end());
+  settle_accesses(file);
+  return file;
+}
+
+std::vector<Gap> gaps_in(const ClaimsFile& file, const Lesson& lesson) {
+  std::map<std::string, std::vector<Gap>> by_test;
+  const auto check_is_listed = [&](const std::string& test) {
+    if (!file.tests.contains(test) && !file.unlearned.contains(test)) {
+      by_test[test].push_back({test, "", "it is not in the file"});
+    }
+  };
+  for (const std::string& test : lesson.passed) {
+    check_is_listed(test);
+  }
+  for (const auto& [test, reason] : lesson.failed) {
+    check_is_listed(test);
+  }
+  for (const auto& [test, reason] : lesson.hidden) {
+    check_is_listed(test);
+    if (file.has_learned(test)) {
+      by_test[test].push_back({test, "", "the file has it as learned, but " + reason});
+    }
+  }
+  const Accesses none;
+  for (const auto& [test, accesses] : lesson.conflicts.tests) {
+    const Accesses& known = file.tests.contains(test) ? file.tests.at(test) : none;
+    for (const auto& [resource, access] : accesses) {
+      const auto listed = known.find(resource);
+      // A process that is about to end counts as left in one run and not in the next.
+      if ((listed == known.end() || listed->second < access) &&
+          resource != learned::name(learned::kLeftBy, test)) {
+        by_test[test].push_back({test, resource, access_text(resource, access)});
+      }
+    }
+  }
+  std::vector<Gap> gaps;
+  for (const auto& [test, of_test] : by_test) {
+    gaps.insert(gaps.end(), of_test.begin(), of_test.end());
+  }
+  return gaps;
+}
+
+}  // namespace interlock

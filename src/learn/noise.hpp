@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "platform/call_watch.hpp"
+
+/// What nearly every test touches, and none depends on another for.
+namespace interlock {
+
+/// The kernel's views, and files that a runtime writes beside the test and guards itself.
+bool is_noise(std::string_view real_path);
+
+/// A terminal, /dev/null, or another device that gives each user its own.
+bool is_harmless_device(std::string_view real_path);
+bool is_gpu_device(std::string_view real_path);
+
+/// The name service, the system's log, the session bus or the display.
+bool is_system_socket(std::string_view name);
+bool is_system_port(std::string_view port);
+
+/// Whether the last part of the path may have come from mkstemp or the like.
+bool looks_generated(std::string_view path);
+
+/// Tells Python's search for modules from a script's own listing of a folder.
+class ModuleSearches {
+ public:
+  /// It must be given every call on a path. Says whether this one is such a search's listing.
+  bool is_search(const Call& call, const std::string& real_path);
+
+ private:
+  struct Streak {
+    std::string folder;
+    int stats = 0;
+    bool opened = false;
+  };
+  std::map<ProcessId, Streak> streaks_;
+};
+
+}  // namespace interlock

@@ -1,0 +1,232 @@
+#include "plan/learned_steps.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <span>
+#include <unordered_set>
+
+#include "plan/claim_syntax.hpp"
+#include "plan/learned_names.hpp"
+
+namespace interlock {
+namespace {
+
+using Rule = SharedResource::Rule;
+
+// Where the runner may leave out any step, an order must hold without the steps between. That takes an edge
+// for each pair, and this is how many one resource may have.
+constexpr std::size_t kMostEdgesOfHiddenOrder = 20000;
+
+struct StepUse {
+  std::size_t step = 0;
+  bool exclusive = false;
+  bool leaves_state = false;
+};
+using StepUses = std::vector<StepUse>;
+
+bool names_a_gpu(std::string_view resource) {
+  return resource.starts_with("host:") && resource.find("gpu") != std::string_view::npos;
+}
+
+class LearnedPlanner {
+ public:
+  LearnedPlanner(const Graph& graph, const RunFacts& facts, Plan& plan)
+      : graph_(graph),
+        facts_(facts),
+        plan_(plan),
+        order_(serial_order(plan)),
+        place_of_job_(graph.jobs.size(), SIZE_MAX),
+        can_be_ordered_(plan.steps.size()) {
+    for (std::size_t place = 0; place < order_.size(); ++place) {
+      if (const Step& step = plan.steps[order_[place]]; step.will_run()) {
+        place_of_job_[step.index_in_graph] = place;
+      }
+    }
+    std::unordered_set<std::string_view> names;
+    for (std::size_t at = 0; at < plan.steps.size(); ++at) {
+      can_be_ordered_[at] =
+          !plan.steps[at].job->has_namesake || names.insert(plan.steps[at].job->name).second;
+    }
+  }
+
+  void add_all() {
+    for (const LearnedResource& resource : graph_.learned->resources) {
+      add_resource(resource);
+    }
+    put_unlearned_in_place();
+    for (Step& step : plan_.steps) {
+      finish(step);
+    }
+    for (const auto& name : unordered_names_) {
+      plan_.warnings.push_back(
+          fmt::format("Several tests are named '{}', and CTest can put only the first in the learned order. "
+                      "Rename the others.",
+                      name));
+    }
+  }
+
+ private:
+  StepUses uses_of(const LearnedResource& resource) const {
+    std::vector<LearnedUser> users = resource.users;
+    std::erase_if(users, [&](const LearnedUser& user) { return place_of_job_[user.job] == SIZE_MAX; });
+    std::ranges::sort(users, {}, [&](const LearnedUser& user) { return place_of_job_[user.job]; });
+    StepUses uses;
+    for (const LearnedUser& user : users) {
+      uses.push_back({order_[place_of_job_[user.job]], user.exclusive, user.leaves_state});
+    }
+    return uses;
+  }
+
+  void add_resource(const LearnedResource& resource) {
+    StepUses uses = uses_of(resource);
+    const auto first_writer = std::ranges::find(uses, true, &StepUse::leaves_state);
+    for (auto use = uses.begin(); use != uses.end(); ++use) {
+      Step& step = plan_.steps[use->step];
+      if (resource.name == learned::kGpu) {
+        claim_gpus(step);
+      } else if (resource.rule == Rule::TakeTurns) {
+        claim(step, {resource.claimed, !use->exclusive}, ClaimOrigin::LearnedTurn);
+      } else if (resource.rule == Rule::MakeFirst) {
+        use->exclusive = use == first_writer;
+        claim(step, {resource.claimed, true}, ClaimOrigin::LearnedOrder);
+      } else {
+        const bool holds = use == first_writer && use + 1 != uses.end();
+        Claim own{resource.claimed, !use->exclusive && !holds};
+        own.kept = holds || (use->leaves_state && step.leftovers == Leftovers::EndWithRun);
+        claim(step, own, ClaimOrigin::LearnedOrder);
+        if (holds) {
+          hold(use->step, own, {use + 1, uses.end()});
+        }
+      }
+      if (resource.name == learned::name(learned::kLeftBy, step.job->id)) {
+        protect_leftovers(step);
+      }
+    }
+    if (resource.rule != Rule::TakeTurns) {
+      keep_order(std::move(uses));
+    }
+  }
+
+  static void claim(Step& step, const Claim& claim, ClaimOrigin origin) {
+    const auto declared = claim.resource.starts_with("host:")
+                              ? std::ranges::find(step.claims, claim.resource, &Claim::resource)
+                              : step.claims.end();
+    if (declared == step.claims.end()) {
+      step.claims.push_back({claim, origin});
+    } else if (!declared->through_service) {
+      widen(*declared, claim);
+      declared->kept = declared->kept || claim.kept;
+    }
+  }
+
+  // Nothing tells the test which device to use, so it gets them all.
+  void claim_gpus(Step& step) const {
+    if (std::ranges::any_of(step.claims, names_a_gpu, &Claim::resource)) {
+      return;
+    }
+    std::map<std::string, std::size_t> sizes{{"host:gpu", 1}};
+    for (const auto& [name, resource] : graph_.resources) {
+      if (names_a_gpu(name)) {
+        sizes[name] = resource.pool.items.size();
+      }
+    }
+    for (const auto& [name, items] : sizes) {
+      if (items > 0) {
+        step.claims.push_back({{name, false, std::vector(items, kWholeItem)}, ClaimOrigin::LearnedTurn});
+      }
+    }
+  }
+
+  static void protect_leftovers(Step& step) { step.hold_for_leftovers = HoldKind::ForLeftovers; }
+
+  void hold(std::size_t writer, const Claim& claim, std::span<const StepUse> later) {
+    Step& step = plan_.steps[writer];
+    if (!step.holds) {
+      step.kept_for_later_users.push_back(claim);
+    }
+    for (const StepUse& use : later) {
+      step.later_users.push_back(use.step);
+      plan_.steps[use.step].earlier_writers.push_back(writer);
+    }
+  }
+
+  // Each exclusive use ends a stage, and the shared uses before it are one. A use follows the stage before
+  // its own, so there are at most two edges for each.
+  void keep_order(StepUses uses) {
+    if (std::ranges::none_of(uses, &StepUse::exclusive) || uses.size() < 2) {
+      return;
+    }
+    std::erase_if(uses, [&](const StepUse& use) {
+      if (!can_be_ordered_[use.step]) {
+        unordered_names_.insert(plan_.steps[use.step].job->name);
+      }
+      return !can_be_ordered_[use.step];
+    });
+    const std::size_t reach = facts_.selection_hidden ? kMostEdgesOfHiddenOrder / (uses.size() + 1) : 0;
+    std::size_t stage_start = 0;
+    std::size_t last_stage_start = 0;
+    for (std::size_t at = 0; at < uses.size(); ++at) {
+      if (at > 0 && (uses[at].exclusive || uses[at - 1].exclusive)) {
+        last_stage_start = std::exchange(stage_start, at);
+      }
+      for (std::size_t earlier = last_stage_start - std::min(last_stage_start, reach); earlier < stage_start;
+           ++earlier) {
+        if (uses[at].exclusive || uses[earlier].exclusive) {
+          plan_.steps[uses[at].step].learned_after.push_back(uses[earlier].step);
+        }
+      }
+    }
+  }
+
+  // An unlearned test may share anything with any other.
+  void put_unlearned_in_place() {
+    StepUses uses;
+    for (const std::size_t at : order_) {
+      Step& step = plan_.steps[at];
+      if (step.alone_in_project) {
+        protect_leftovers(step);
+      }
+      if (step.alone_in_project || (step.will_run() && graph_.is_learned(step.index_in_graph))) {
+        uses.push_back({at, step.alone_in_project});
+      }
+    }
+    keep_order(std::move(uses));
+  }
+
+  static void finish(Step& step) {
+    for (Indexes* steps : {&step.learned_after, &step.later_users, &step.earlier_writers}) {
+      make_unique(*steps);
+    }
+    std::erase_if(step.learned_after,
+                  [&](std::size_t earlier) { return std::ranges::binary_search(step.after, earlier); });
+    for (Indexes* edges : {&step.after, &step.added_after}) {
+      edges->insert(edges->end(), step.learned_after.begin(), step.learned_after.end());
+      make_unique(*edges);
+    }
+    if (!step.kept_for_later_users.empty()) {
+      step.holds = true;
+      // Runs with another file know nothing of that state.
+      std::ranges::copy_if(
+          step.claims, std::back_inserter(step.kept_for_later_users),
+          [](const EffectiveClaim& claim) { return claim.origin == ClaimOrigin::SameProject && claim.kept; });
+    }
+  }
+
+  const Graph& graph_;
+  const RunFacts& facts_;
+  Plan& plan_;
+  const Indexes order_;
+  Indexes place_of_job_;
+  std::vector<bool> can_be_ordered_;
+  std::set<std::string> unordered_names_;
+};
+
+}  // namespace
+
+void add_learned_claims(const Graph& graph, const RunFacts& facts, Plan& plan) {
+  LearnedPlanner(graph, facts, plan).add_all();
+}
+
+}  // namespace interlock
