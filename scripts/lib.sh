@@ -84,7 +84,7 @@ build() {
 need_e2e_tools() {
   need_pytest
   need_node_modules
-  need catch2 dpkg-dev file fish git libfaketime libgtest-dev postgresql procps python3-yaml \
+  need catch2 dpkg-dev file fish git libfaketime libgtest-dev postgresql procps python3-yaml strace \
     valgrind zsh
 }
 

@@ -25,14 +25,14 @@ void HoldTable::adopt(std::size_t job, phase::Running& attempt, bool has_process
     job_of_attempt_[attempt.attempt] = job;
   }
   // Leftovers that are ended at once keep the whole lease, gates included, for that moment.
-  const bool ends_now = !for_dependents && (closed_ || step.leftovers != Leftovers::EndWithRun);
+  const bool ends_now = for_dependents ? step.leftovers == Leftovers::EndNow
+                                       : closed_ || step.leftovers != Leftovers::EndWithRun;
   if (ends_now) {
     stop(entry);
   } else if (!attempt.keeps_claims && !step.is_service()) {
     // A service stays on the board even without claims, so that other runs can name it beside a failure.
     release(entry.lease, actions_);
-  } else if (for_dependents && (step.kept_for_later_users.empty() ||
-                                (has_processes && step.leftovers == Leftovers::EndWithRun))) {
+  } else if (for_dependents && (has_processes || step.kept_for_later_users.empty())) {
     actions_.emplace_back(action::Hold{entry.lease.ticket(), HoldKind::ForDependents});
   }
   // The new hold is in place before an earlier round's goes, so no other run gets in between.

@@ -133,7 +133,9 @@ class ConflictFinder {
     /// The latest tests whose leftovers change it, and read it.
     std::optional<std::uint32_t> served_by;
     std::optional<std::uint32_t> read_by;
-    bool was_there = false;  ///< It is a folder that a test used before its first maker found it there
+    /// It is a folder that a test used before any made it, or that holds a folder which none makes.
+    bool was_there = false;
+    bool was_created = false;
   };
 
   Candidate* find(const std::string& resource) {
@@ -168,10 +170,11 @@ class ConflictFinder {
       return;
     }
     const Users& users = candidate->users;
-    if (touch.access == Access::Makes && touch.found && !users.empty() && users.front().test != test &&
+    if (touch.access == Access::Makes && !users.empty() && users.front().test != test &&
         std::ranges::find(users, Access::Makes, &ResourceUser::access) == users.end()) {
       candidate->was_there = true;
     }
+    candidate->was_created = candidate->was_created || (touch.access == Access::Makes && !touch.found);
     add_user(*candidate, test, touch.access, touch.resource.starts_with(learned::kListing));
     if (candidate->served_by) {
       use_leftovers(test, *candidate->served_by, Access::Changes);
@@ -188,9 +191,14 @@ class ConflictFinder {
 
   void note_folders(std::size_t test, const Touch& touch) {
     const Strings folders = folders_above(touch.resource);
+    const bool folders_exist = touch.access == Access::Makes || touch.access == Access::Changes;
+    bool holds_an_input = false;
     for (const std::string& folder : folders) {
       if (Candidate* above = find(learned::name(learned::kPath, folder))) {
         add_user(*above, test, Access::Reads);
+        above->was_there = above->was_there || holds_an_input;
+      } else {
+        holds_an_input = folders_exist;
       }
     }
     // A file that a test only overwrites here is one that it creates in a fresh tree.
@@ -204,7 +212,7 @@ class ConflictFinder {
   // Making sure of a folder that the build provides changes nothing.
   static void forget_makers_of_an_input(Candidate& candidate) {
     const auto is_removed = [](const ResourceUser& user) { return user.access >= Access::Borrows; };
-    if (candidate.was_there && std::ranges::none_of(candidate.users, is_removed)) {
+    if (candidate.was_there && !candidate.was_created && std::ranges::none_of(candidate.users, is_removed)) {
       candidate.users.clear();
     }
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "learn/noise.hpp"
 #include "plan/learned_names.hpp"
 
 namespace interlock {
@@ -57,18 +58,15 @@ void FootprintBuilder::note_path(const Call& call) {
       paths_.try_emplace(link);
     }
   });
-  const bool is_module_search = module_searches_.is_search(call, path);
+  listings_.note(call, path);
   if (const auto process = process_in(path); process && *process != call.thread) {
     note_process(*process);
   }
-  if (is_module_search || is_noise(path) || (call.action == Action::Connect && is_system_socket(path))) {
+  if (is_noise(path) || (call.action == Action::Connect && is_system_socket(path))) {
     return;
   }
   if (resolver_.facts_of(path).type == PathFacts::Type::Device && call.action != Action::Replace) {
     return note_device(call, path);
-  }
-  if (call.action == Action::List) {
-    add_access(others_, learned::name(learned::kListing, roots_.with_symbol(path)), Access::Reads);
   }
   const bool is_given =
       call.action == Action::MakeFolder && (roots_.holds_root(path) || is_made_by_cmake(path));
@@ -78,6 +76,12 @@ void FootprintBuilder::note_path(const Call& call) {
   }
   if (call.action == Action::MoveAway && resolver_.facts_of(path).type == PathFacts::Type::Folder) {
     resolver_.forget_all();
+  }
+}
+
+void FootprintBuilder::note_listing(const std::string& folder) {
+  if (!is_noise(folder)) {
+    add_access(others_, learned::name(learned::kListing, roots_.with_symbol(folder)), Access::Reads);
   }
 }
 
@@ -139,6 +143,7 @@ void FootprintBuilder::add(Touch touch) {
 
 const Footprint& FootprintBuilder::settle(bool left_processes) {
   footprint_.left_processes = left_processes;
+  listings_.flush();
   for (const auto& [path, history] : std::exchange(paths_, {})) {
     Touch touch = history.judge(path);
     touch.resource = learned::name(learned::kPath, roots_.with_symbol(path));

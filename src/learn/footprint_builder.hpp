@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "learn/noise.hpp"
+#include "learn/module_search.hpp"
 #include "learn/path_history.hpp"
 #include "learn/path_resolver.hpp"
 #include "learn/roots.hpp"
@@ -20,6 +20,9 @@ class FootprintBuilder {
   /// `left_by` gives the ID of the test that left a process running, if one did.
   FootprintBuilder(Roots roots, std::function<std::optional<std::string>(ProcessId)> left_by)
       : roots_(std::move(roots)), left_by_(std::move(left_by)) {}
+  FootprintBuilder(const FootprintBuilder&) = delete;
+  FootprintBuilder& operator=(const FootprintBuilder&) = delete;
+  ~FootprintBuilder() = default;
 
   void note(const Call& call);
   void hide(const std::string& how);
@@ -38,6 +41,7 @@ class FootprintBuilder {
   };
 
   void note_path(const Call& call);
+  void note_listing(const std::string& folder);
   void note_device(const Call& call, const std::string& real_path);
   void note_endpoint(const Call& call, std::string_view kind);
   void note_process(ProcessId process);
@@ -47,7 +51,7 @@ class FootprintBuilder {
   const Roots roots_;
   const std::function<std::optional<std::string>(ProcessId)> left_by_;
   PathResolver resolver_;
-  ModuleSearches module_searches_;
+  ModuleSearchFilter listings_{[this](const std::string& folder) { note_listing(folder); }};
 
   std::unordered_map<std::string, PathHistory> paths_;
   std::map<std::string, Endpoint> endpoints_;

@@ -4,20 +4,12 @@
 #include <cctype>
 
 #include "base/text.hpp"
-#include "platform/process_identity.hpp"
 
 namespace interlock {
 namespace {
 
 bool matches_any(std::string_view text, std::initializer_list<std::string_view> globs) {
   return std::ranges::any_of(globs, [&](std::string_view glob) { return glob_matches(glob, text); });
-}
-
-bool runs_python(ProcessId thread) try {
-  const std::string program = program_of(thread);
-  return std::string_view(program).substr(program.rfind('/') + 1).starts_with("python");
-} catch (const std::exception&) {
-  return false;
 }
 
 }  // namespace
@@ -60,22 +52,6 @@ bool looks_generated(std::string_view path) {
            });
   };
   return name.starts_with("tmp") || std::ranges::any_of(split(name, ".-"), is_random_part);
-}
-
-// Each of Python's two path hooks looks at a folder, then its finder does, and then that lists it. When the
-// folder has changed it looks only once, as a script's own check does, so that counts as a listing.
-bool ModuleSearches::is_search(const Call& call, const std::string& real_path) {
-  constexpr int kStatsBeforeSearch = 3;
-  Streak& streak = streaks_[call.thread];
-  if (call.action == Call::Action::List) {
-    return streak.folder == real_path && streak.stats >= kStatsBeforeSearch && runs_python(call.thread);
-  }
-  if (streak.folder != real_path || streak.opened) {
-    streak = {real_path};
-  }
-  streak.stats += call.action == Call::Action::Stat ? 1 : 0;
-  streak.opened = call.action != Call::Action::Stat;
-  return false;
 }
 
 }  // namespace interlock

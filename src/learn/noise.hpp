@@ -1,9 +1,6 @@
 #pragma once
 
-#include <map>
-#include <string>
-
-#include "platform/call_watch.hpp"
+#include <string_view>
 
 /// What nearly every test touches, and none depends on another for.
 namespace interlock {
@@ -21,20 +18,5 @@ bool is_system_port(std::string_view port);
 
 /// Whether the last part of the path may have come from mkstemp or the like.
 bool looks_generated(std::string_view path);
-
-/// Tells Python's search for modules from a script's own listing of a folder.
-class ModuleSearches {
- public:
-  /// It must be given every call on a path. Says whether this one is such a search's listing.
-  bool is_search(const Call& call, const std::string& real_path);
-
- private:
-  struct Streak {
-    std::string folder;
-    int stats = 0;
-    bool opened = false;
-  };
-  std::map<ProcessId, Streak> streaks_;
-};
 
 }  // namespace interlock

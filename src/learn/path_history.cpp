@@ -42,7 +42,7 @@ void PathHistory::note(Call::Action action, bool is_private, const std::string& 
     // If its owner may write it and we may not, it is another user's.
     const bool is_refused =
         action == Write && (before_.permissions & kOwnerWrites) != 0 && !may_write(real_path);
-    if (is_refused || (action == SetTimes && before_.type == Type::Folder)) {
+    if (is_refused || ((action == SetTimes || action == Write) && before_.type == Type::Folder)) {
       return;
     }
     is_private_ = is_private && before_.type == Type::Absent && looks_generated(real_path);

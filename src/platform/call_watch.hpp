@@ -27,6 +27,7 @@ struct Call {
     List,
     Lock,
     SetTimes,
+    SetMode,  ///< Or its owner or attributes
     Write,
     MakeFolder,
     Replace,   ///< Makes or removes the name itself

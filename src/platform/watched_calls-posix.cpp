@@ -184,14 +184,14 @@ const std::map<int, Decode>& watched_calls() {
   using enum Call::Action;
   constexpr int kHere = CallDecoder::kWorkingFolder;
   const Decode own_mounts = [](auto& call) { call.hide("it changes its mounts, root folder or namespaces"); };
-  const Decode by_signal = [](auto& call) { call.signal(call.number(0)); };
-  const Decode by_descriptor = [](auto& call) { call.descriptor(Write); };
-  const Decode by_name = [](auto& call) { call.path(Write, kHere, 0); };
-  const Decode by_own_name = [](auto& call) { call.path(Write, kHere, 0, false); };
+  const Decode signals = [](auto& call) { call.signal(call.number(0)); };
+  const Decode mode_by_descriptor = [](auto& call) { call.descriptor(SetMode); };
+  const Decode mode_by_name = [](auto& call) { call.path(SetMode, kHere, 0); };
+  const Decode mode_of_link = [](auto& call) { call.path(SetMode, kHere, 0, false); };
   static const std::map<int, Decode> kCalls{
 #ifdef SYS_open
       {SYS_open, [](auto& call) { call.open(kHere, 0, call.argument(1), call.argument(2)); }},
-      {SYS_creat, by_name},
+      {SYS_creat, [](auto& call) { call.path(Write, kHere, 0); }},
       {SYS_stat, [](auto& call) { call.path(Stat, kHere, 0); }},
       {SYS_access, [](auto& call) { call.path(Stat, kHere, 0); }},
       {SYS_lstat, [](auto& call) { call.path(Stat, kHere, 0, false); }},
@@ -204,9 +204,9 @@ const std::map<int, Decode>& watched_calls() {
       {SYS_symlink, [](auto& call) { call.path(Replace, kHere, 1, false); }},
       {SYS_rename, [](auto& call) { call.two_names(MoveAway, kHere, 0, kHere, 1); }},
       {SYS_link, [](auto& call) { call.two_names(LinkTo, kHere, 0, kHere, 1); }},
-      {SYS_chmod, by_name},
-      {SYS_chown, by_name},
-      {SYS_lchown, by_own_name},
+      {SYS_chmod, mode_by_name},
+      {SYS_chown, mode_by_name},
+      {SYS_lchown, mode_of_link},
       {SYS_utime, [](auto& call) { call.path(SetTimes, kHere, 0); }},
       {SYS_utimes, [](auto& call) { call.path(SetTimes, kHere, 0); }},
       {SYS_futimesat, [](auto& call) { call.path(SetTimes, 0, 1); }},
@@ -235,17 +235,17 @@ const std::map<int, Decode>& watched_calls() {
       {SYS_symlinkat, [](auto& call) { call.path(Replace, 1, 2, false); }},
       {SYS_renameat2, [](auto& call) { call.two_names(MoveAway, 0, 1, 2, 3); }},
       {SYS_linkat, [](auto& call) { call.two_names(LinkTo, 0, 1, 2, 3); }},
-      {SYS_truncate, by_name},
-      {SYS_setxattr, by_name},
-      {SYS_removexattr, by_name},
-      {SYS_lsetxattr, by_own_name},
-      {SYS_lremovexattr, by_own_name},
-      {SYS_fchmod, by_descriptor},
-      {SYS_fchown, by_descriptor},
-      {SYS_fsetxattr, by_descriptor},
-      {SYS_fchmodat, [](auto& call) { call.path(Write, 0, 1); }},
-      {kFchmodat2, [](auto& call) { call.path_unless_link(Write, 0, 1, 3); }},
-      {SYS_fchownat, [](auto& call) { call.path_unless_link(Write, 0, 1, 4); }},
+      {SYS_truncate, [](auto& call) { call.path(Write, kHere, 0); }},
+      {SYS_setxattr, mode_by_name},
+      {SYS_removexattr, mode_by_name},
+      {SYS_lsetxattr, mode_of_link},
+      {SYS_lremovexattr, mode_of_link},
+      {SYS_fchmod, mode_by_descriptor},
+      {SYS_fchown, mode_by_descriptor},
+      {SYS_fsetxattr, mode_by_descriptor},
+      {SYS_fchmodat, [](auto& call) { call.path(SetMode, 0, 1); }},
+      {kFchmodat2, [](auto& call) { call.path_unless_link(SetMode, 0, 1, 3); }},
+      {SYS_fchownat, [](auto& call) { call.path_unless_link(SetMode, 0, 1, 4); }},
       {SYS_utimensat, [](auto& call) { call.path_unless_link(SetTimes, 0, 1, 3); }},
 
       {SYS_bind, [](auto& call) { call.address(Bind, call.argument(1), call.argument(2)); }},
@@ -261,8 +261,8 @@ const std::map<int, Decode>& watched_calls() {
       {SYS_mq_open, [](auto& call) { call.message_queue(); }},
       {SYS_mq_unlink, [](auto& call) { call.message_queue(); }},
 
-      {SYS_kill, by_signal},
-      {SYS_rt_sigqueueinfo, by_signal},
+      {SYS_kill, signals},
+      {SYS_rt_sigqueueinfo, signals},
       {SYS_pidfd_send_signal, [](auto& call) { call.signal_by_descriptor(); }},
 
       {SYS_io_uring_setup, [](auto& call) { call.hide("it uses io_uring"); }},

@@ -29,7 +29,10 @@ set(parsers
     src/lease/occupancy.cpp
     src/lease/packing.cpp
     src/plan/claim_syntax.cpp
+    src/plan/claims_file.cpp
+    src/plan/learned_names.cpp
     src/plan/policy.cpp
+    src/plan/sharing.cpp
     src/plan/spec_file.cpp
     src/process/expression.cpp
     src/process/expression_syntax.cpp
@@ -43,7 +46,7 @@ _interlock_library(
   USES interlock_base interlock_re2)
 target_include_directories(interlock_parsers PUBLIC "${Interlock_SOURCE_DIR}ctest-driver")
 
-foreach(name IN ITEMS expression journal ledger policy recording spec_file)
+foreach(name IN ITEMS claims expression journal ledger policy recording spec_file)
   add_executable(fuzz-${name} ${name}.cpp)
   target_link_libraries(fuzz-${name} PRIVATE interlock_parsers)
   _interlock_own_target(fuzz-${name})

@@ -72,6 +72,25 @@ inline void add_random_fixture(Dice& dice, std::vector<TestDeclaration>& jobs, c
   }
 }
 
+inline ClaimsFile random_claims_file(Dice& dice, const Graph& graph) {
+  const Strings resources{"path:/a", "path:/b", "listing:/c", "entries:/c"};
+  const bool state_lasts = !dice.one_in(3);
+  ClaimsFile file;
+  for (const Job& job : graph.jobs) {
+    if (dice.one_in(6)) {
+      continue;
+    }
+    Accesses& accesses = file.tests[job.id];
+    for (std::size_t count = dice.below(3); count > 0; --count) {
+      const std::string& resource = resources[dice.below(resources.size())];
+      const bool reads = resource == "listing:/c" || (resource != "entries:/c" && dice.one_in(3));
+      accesses[resource] =
+          reads ? Access::Reads : (state_lasts && dice.one_in(2) ? Access::Changes : Access::Borrows);
+    }
+  }
+  return file;
+}
+
 inline std::shared_ptr<const Graph> random_suite(Dice& dice) {
   Declarations declarations;
   const Strings items = dice.one_in(5) ? Strings{"0..2"} : Strings{"0..1"};
@@ -86,7 +105,11 @@ inline std::shared_ptr<const Graph> random_suite(Dice& dice) {
   for (std::size_t fixtures = dice.below(3); fixtures > 0; --fixtures) {
     add_random_fixture(dice, declarations.tests, "fixture" + std::to_string(fixtures));
   }
-  return std::make_shared<const Graph>(build_graph(std::move(declarations), {}));
+  Graph graph = build_graph(std::move(declarations), {});
+  if (dice.one_in(3)) {
+    graph.learned = apply_claims_file(random_claims_file(dice, graph), graph.jobs, {});
+  }
+  return std::make_shared<const Graph>(std::move(graph));
 }
 
 /// All jobs, or those of a random filter with what they need. None if its services cannot be ordered apart.

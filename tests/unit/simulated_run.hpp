@@ -88,6 +88,8 @@ class SimulatedRun {
   /// CTest is done with the job.
   bool is_done(std::size_t job) const { return tests_[job].done; }
   bool has_started(std::size_t job) const { return tests_[job].started; }
+  bool has_passed(std::size_t job) const { return tests_[job].done && !tests_[job].failed; }
+  bool may_still_run(std::size_t job) const { return !is_done(job) && !engine_.jobs().is_over(job); }
   /// The job's latest attempt failed, so another would be a retry.
   bool last_failed(std::size_t job) const { return tests_[job].last_failed; }
 
@@ -213,7 +215,7 @@ class SimulatedRun {
   }
 
   void perform(const action::Hold& hold) {
-    change(Change::Kind::Hold, {.id = hold.ticket, .hold = hold.kind});
+    change(Change::Kind::Hold, {.id = hold.ticket, .claims = hold.only, .hold = hold.kind});
   }
   void perform(const action::Release& release) {
     change(Change::Kind::Release, {.id = release.lease.ticket()});

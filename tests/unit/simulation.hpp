@@ -14,6 +14,7 @@ enum class Finding {
   Overlap,
   Collision,
   RetryInCompany,
+  LearnedCollision,
   Deadlock,
   Starvation,
   EarlyRelease,
@@ -55,6 +56,7 @@ class Simulation {
 
   int leftovers_revoked = 0;
   int retries = 0;
+  int learned_holds = 0;
 
  private:
   using Stage = SimulatedRun::Process::Stage;
@@ -106,7 +108,8 @@ class Simulation {
     for (const Claim& claim : one.claims) {
       for (const Claim& rival : other.claims) {
         const bool share_pool = claim.resource == "host:pool" && !claim.shared && !rival.shared;
-        const bool exempt = one.run == other.run && (claim.between_runs || rival.between_runs);
+        const bool exempt =
+            one.run == other.run ? claim.between_runs || rival.between_runs : in_one_group(claim, rival);
         if (claim.resource == rival.resource && !(but_for_gates && is_gate(claim.resource)) &&
             !(claim.shared && rival.shared) && !share_pool && !exempt) {
           return true;
@@ -243,7 +246,8 @@ class Simulation {
       const bool cleans_up = process.stage == Stage::LeftOver && !other.plan.steps[process.job].holds &&
                              !live.native.fixtures_required.empty();
       const bool ordered = &live == &job || (is_ordered_after(*run.graph, job, live) && !cleans_up) ||
-                           is_ordered_after(*run.graph, live, job) || !run.parallel || !other.parallel;
+                           is_ordered_after(*run.graph, live, job) ||
+                           (!run.graph->learned && (!run.parallel || !other.parallel));
       if ((is_ordinary(job) && is_ordinary(live) && ordered) || meet(job.native.locks, live.native.locks) ||
           (alone && (process.stage != Stage::LeftOver || is_ordinary(live)))) {
         return true;
@@ -266,9 +270,65 @@ class Simulation {
     });
   }
 
+  // What learning promises.
+
+  static const LearnedUser* use_of(const LearnedResource& resource, const Step& step) {
+    const auto user = std::ranges::find(resource.users, step.index_in_graph, &LearnedUser::job);
+    return user == resource.users.end() || !step.will_run() ? nullptr : &*user;
+  }
+
+  static bool may_not_overlap(const SimulatedRun& run, const Step& step, const SimulatedRun& other,
+                              const Step& live) {
+    const Graph& graph = *run.graph;
+    if (step.is_service() || live.is_service() || step.job->project != live.job->project) {
+      return false;
+    }
+    if (is_ordinary(*step.job) && graph.is_unlearned(step.index_in_graph)) {
+      return true;
+    }
+    const auto digest = [](const Graph& of) { return of.learned ? of.learned->digest : ""; };
+    if (digest(graph) != digest(*other.graph)) {
+      return is_ordinary(*step.job) && is_ordinary(*live.job);
+    }
+    return graph.learned && other.graph == run.graph &&
+           std::ranges::any_of(graph.learned->resources, [&](const LearnedResource& resource) {
+             const LearnedUser* one = use_of(resource, step);
+             const LearnedUser* another = use_of(resource, live);
+             return one != nullptr && another != nullptr && (one->exclusive || another->exclusive);
+           });
+  }
+
+  // Its first writer has left the resource for a user that is still to come.
+  static bool is_between_uses(const SimulatedRun& run, const LearnedResource& resource) {
+    Indexes users = serial_order(run.plan);
+    std::erase_if(users, [&](std::size_t at) { return use_of(resource, run.plan.steps[at]) == nullptr; });
+    const auto writer = std::ranges::find_if(
+        users, [&](std::size_t at) { return use_of(resource, run.plan.steps[at])->leaves_state; });
+    const auto may_still_run = [&](std::size_t at) { return run.may_still_run(at); };
+    return writer != users.end() && run.has_passed(*writer) &&
+           std::any_of(writer + 1, users.end(), may_still_run);
+  }
+
+  static bool breaks_learning(const SimulatedRun& run, const Step& step, const SimulatedRun& other) {
+    for (const auto& [attempt, process] : other.processes) {
+      const Step& live = other.plan.steps[process.job];
+      if (process.stage == Stage::Running &&
+          (may_not_overlap(run, step, other, live) || may_not_overlap(other, live, run, step))) {
+        return true;
+      }
+    }
+    return &other != &run && other.graph == run.graph && run.graph->learned &&
+           std::ranges::any_of(run.graph->learned->resources, [&](const LearnedResource& resource) {
+             return resource.rule == SharedResource::Rule::KeepOrder && use_of(resource, step) != nullptr &&
+                    is_between_uses(other, resource);
+           });
+  }
+
   void check_start(const SimulatedRun& run, std::size_t job) {
     retries += run.last_failed(job) ? 1 : 0;
+    learned_holds += run.plan.steps[job].later_users.empty() ? 0 : 1;
     for (const SimulatedRun& other : runs_) {
+      report(Finding::LearnedCollision, breaks_learning(run, run.plan.steps[job], other));
       report(Finding::RetryInCompany, meets_a_retry(run, job, other));
       report(Finding::Collision,
              &other != &run && other.graph == run.graph && collides(run, *run.plan.steps[job].job, other));
@@ -279,7 +339,7 @@ class Simulation {
     const Step& step = run.plan.steps[process.job];
     if (step.leftovers == Leftovers::EndWithRun && !run.closed) {
       ++leftovers_revoked;
-      report(Finding::EarlyStop, !run.parallel);
+      report(Finding::EarlyStop, !run.parallel && !run.graph->is_learned(step.index_in_graph));
       for (std::size_t later = 0; later < run.plan.steps.size(); ++later) {
         report(Finding::EarlyStop,
                run.plan.steps[later].will_run() && !run.is_done(later) &&

@@ -23,6 +23,7 @@ TEST_CASE("random runs never overlap, deadlock, starve, or lose a lease or a ser
   const auto seeds = parse_number<unsigned>(environment_value("INTERLOCK_SIMULATION_SEEDS").value_or("400"));
   int leftovers_revoked = 0;
   int retries = 0;
+  int learned_holds = 0;
   for (unsigned seed = 0; seed < seeds.value(); ++seed) {
     INFO("seed " << seed);
     Simulation simulation(seed, {});
@@ -31,9 +32,11 @@ TEST_CASE("random runs never overlap, deadlock, starve, or lose a lease or a ser
     CHECK(findings.empty());
     leftovers_revoked += simulation.leftovers_revoked;
     retries += simulation.retries;
+    learned_holds += simulation.learned_holds;
   }
   CHECK(leftovers_revoked > 0);
   CHECK(retries > 0);
+  CHECK(learned_holds > 0);
 }
 
 TEST_CASE("the simulation finds the fault that each clause of the rule prevents") {
@@ -44,4 +47,5 @@ TEST_CASE("the simulation finds the fault that each clause of the rule prevents"
   CHECK(some_seed_finds(Finding::Overlap, {}, true));
   CHECK(some_seed_finds(Finding::Collision, {}, true));
   CHECK(some_seed_finds(Finding::RetryInCompany, {}, true));
+  CHECK(some_seed_finds(Finding::LearnedCollision, {}, true));
 }

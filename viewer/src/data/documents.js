@@ -68,6 +68,7 @@ const job = record({
   rootCause: note,
   dependsOn: names,
   after: names,
+  learnedAfter: names,
   resources: orElse(list(claim), []),
   granted: orElse(list(record({ resource: text, items: names })), []),
   runsAlone: note,

@@ -55,10 +55,16 @@ function claims(job) {
   };
   const ownFirst = [...new Set([...ownClaims(job), ...job.resources])];
   const whyAlone = WHY_ALONE.get(job.runsAlone);
+  const isUnlearned = job.resources.some(({ origin, mode }) => origin === "project-gate" && mode !== "shared");
   const cure = job.runsAlone === "declared" && !job.failedBeside && " PARALLEL_SAFE lifts this.";
   return (
     ownFirst.length > 0 &&
-    section("Claims", whyAlone && h("p", whyAlone, cure), shortList(`claims ${job.id}`, ownFirst, entry))
+    section(
+      "Claims",
+      whyAlone && h("p", whyAlone, cure),
+      isUnlearned && h("p", "It is unlearned, so it runs alone in the project, at its serial place."),
+      shortList(`claims ${job.id}`, ownFirst, entry),
+    )
   );
 }
 
@@ -94,6 +100,7 @@ function transitionEntry(run, entry) {
 /** @param {Run} run @param {Job} job */
 export function jobDetails(run, job) {
   const cause = run.jobs.get(job.rootCause);
+  const learnedAfter = new Set(job.learnedAfter);
   const relative = (/** @type {string} */ id) => {
     const other = run.jobs.get(id);
     return other
@@ -131,7 +138,7 @@ export function jobDetails(run, job) {
     overlaps(run, job),
     claims(job),
     listing(job, "Needs", job.dependsOn, relative),
-    listing(job, "Runs after", job.after, relative),
+    listing(job, "Runs after", job.after, (id) => [relative(id), learnedAfter.has(id) && h("span.faint", "learned")]),
     listing(
       job,
       "Comes before",
