@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs examples/two-checkouts from two checkouts at once, without leases and then with them
+# Learns a suite that fails under -j, then runs two checkouts at once without leases and with them
 source "$(dirname "$0")/lib.sh"
 
 demo=$PWD/build/demo
@@ -40,10 +40,38 @@ collide() {
   die "the two runs never overlapped"
 }
 
+# Configures a fresh tree of examples/serial-only with Interlock injected, and runs the command on it.
+in_fresh_tree() {
+  rm -rf "$demo/prices/build"
+  cmake -S "$demo/prices" -B "$demo/prices/build" "-DPython3_EXECUTABLE=$PYTHON" "-DPRICES_PORT=$port" \
+    "-DCMAKE_PROJECT_TOP_LEVEL_INCLUDES=$PWD/build/dev/share/cmake/Interlock/InterlockInject.cmake" >/dev/null
+  "$@" --test-dir "$demo/prices/build"
+}
+
+indent() {
+  sed 's/^./  &/'
+  echo
+}
+
+show_learning() {
+  local log=$demo/prices.log
+  mkdir -p "$demo/prices/.git"
+  cp -R examples/serial-only/. "$demo/prices"
+  say "A suite that passes only one test at a time: ctest -j16"
+  ! in_fresh_tree ctest -j16 >"$log" 2>&1 || die "its tests did not collide; see $log"
+  grep -E '\*\*\*Failed|tests passed' "$log" | indent
+  say "Once: interlock learn"
+  in_fresh_tree build/dev/bin/interlock learn 2>"$log" | indent || die "$(cat "$log")"
+  say "From now on: ctest -j16"
+  in_fresh_tree ctest -j16 --output-on-failure >"$log" 2>&1 || die "a learned test failed:"$'\n'"$(cat "$log")"
+  grep -E 'tests passed|Total Test time' "$log" | indent
+}
+
 need python3
 build dev interlock
 port=$("$PYTHON" -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
 rm -rf "$demo"
+show_learning
 for name in "${checkouts[@]}"; do
   check_out "$name"
 done

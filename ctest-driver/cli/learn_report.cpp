@@ -40,6 +40,7 @@ class Findings {
       }
     }
     std::ranges::stable_sort(shared_, std::greater(), &Shared::cost);
+    shortest_ = shared_.empty() ? 0 : shared_.front().cost;
     estimate_times();
   }
 
@@ -119,17 +120,30 @@ class Findings {
     return alone + together;
   }
 
+  // No run is shorter than its longest chain, its longest queue, or its tests that run alone.
   void estimate_times() {
     const Plan plan =
         make_plan(graph_, outcome_.run.selection.selected, {.parallel = true, .listing_only = true});
     warnings_ = plan.warnings;
     Micros alone = 0;
-    for (const Step& step : plan.steps) {
-      serial_ += duration_of(*step.job);
-      alone += step.runs_alone != RunsAlone::No || step.alone_in_project ? duration_of(*step.job) : 0;
+    std::vector<Micros> earliest_end(plan.steps.size());
+    std::map<std::string_view, Micros> queues;
+    for (const std::size_t at : serial_order(plan)) {
+      const Step& step = plan.steps[at];
+      const Micros duration = duration_of(*step.job);
+      serial_ += duration;
+      alone += step.runs_alone != RunsAlone::No || step.alone_in_project ? duration : 0;
+      for (const std::size_t earlier : step.after) {
+        earliest_end[at] = std::max(earliest_end[at], earliest_end[earlier]);
+      }
+      earliest_end[at] += duration;
+      shortest_ = std::max({shortest_, alone, earliest_end[at]});
+      for (const EffectiveClaim& claim : step.claims) {
+        if (claim.is_contended() && !claim.shared && !graph_.resources.contains(claim.resource)) {
+          shortest_ = std::max(shortest_, queues[claim.resource] += duration);
+        }
+      }
     }
-    const auto urgency = urgencies(graph_, plan, durations_);
-    shortest_ = std::clamp(urgency.empty() ? 0 : std::ranges::max(urgency), alone, serial_);
     on_processors_ = std::max(shortest_, alone + (serial_ - alone) / usable_processors());
   }
 

@@ -81,7 +81,7 @@ Path default_lock_folder() {
 
 FolderFacts make_private_folder(const Path& path) {
   if (::GetFileAttributesW(path.c_str()) == INVALID_FILE_ATTRIBUTES &&
-      !::CreateDirectoryW(path.c_str(), Access::user_only().attributes()) &&
+      !::CreateDirectoryW(path.c_str(), AccessList::user_only().attributes()) &&
       ::GetLastError() != ERROR_ALREADY_EXISTS) {
     throw_last_error("cannot create", path);
   }
@@ -146,7 +146,7 @@ WakeupReader::WakeupReader(const Path& path, bool create) {
     throw_last_error(create ? "cannot create" : "cannot open", path);
   }
   const auto name = wakeup_event_name(file);
-  auto access = Access::any_user_signals();
+  auto access = AccessList::any_user_signals();
   handle_ = opened(::CreateEventExW(access.attributes(), name.c_str(), CREATE_EVENT_MANUAL_RESET,
                                     SYNCHRONIZE | EVENT_MODIFY_STATE),
                    "cannot open", path);

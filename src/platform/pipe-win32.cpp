@@ -14,7 +14,7 @@ std::wstring pipe_path(const std::string& name) {
 }  // namespace
 
 Handle serve_pipe(const std::string& name, DWORD mode) {
-  static Access access = Access::user_only();
+  static AccessList access = AccessList::user_only();
   const auto path = pipe_path(name);
   return opened(::CreateNamedPipeW(path.c_str(), mode | FILE_FLAG_OVERLAPPED, PIPE_REJECT_REMOTE_CLIENTS,
                                    PIPE_UNLIMITED_INSTANCES, kPipeBytes, kPipeBytes, 0, access.attributes()),

@@ -45,7 +45,7 @@ Handle own_access_token() {
   return opened(token, "cannot tell who this user is");
 }
 
-Access::Access(const std::wstring& sddl) {
+AccessList::AccessList(const std::wstring& sddl) {
   attributes_.nLength = sizeof attributes_;
   if (!::ConvertStringSecurityDescriptorToSecurityDescriptorW(sddl.c_str(), SDDL_REVISION_1,
                                                               &attributes_.lpSecurityDescriptor, nullptr)) {
@@ -54,12 +54,12 @@ Access::Access(const std::wstring& sddl) {
   descriptor_.reset(attributes_.lpSecurityDescriptor);
 }
 
-Access Access::user_only() {
-  return Access(L"O:" + user_sid() + L"D:P(A;OICI;FA;;;" + user_sid() + L")(A;OICI;FA;;;SY)");
+AccessList AccessList::user_only() {
+  return AccessList(L"O:" + user_sid() + L"D:P(A;OICI;FA;;;" + user_sid() + L")(A;OICI;FA;;;SY)");
 }
 
-Access Access::any_user_signals() {
-  return Access(L"D:(A;;0x100002;;;AU)");  // SYNCHRONIZE | EVENT_MODIFY_STATE
+AccessList AccessList::any_user_signals() {
+  return AccessList(L"D:(A;;0x100002;;;AU)");  // SYNCHRONIZE | EVENT_MODIFY_STATE
 }
 
 Ownership ownership_of(const Handle& object) {

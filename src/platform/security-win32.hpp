@@ -10,17 +10,17 @@ namespace interlock {
 using LocalMemory = std::unique_ptr<void, decltype(&::LocalFree)>;
 
 /// Who may use a new object.
-class Access {
+class AccessList {
  public:
   /// This user owns it. Nobody else but the system may use it, or what is made inside it.
-  static Access user_only();
+  static AccessList user_only();
   /// Every user may signal it and wait for it.
-  static Access any_user_signals();
+  static AccessList any_user_signals();
 
   SECURITY_ATTRIBUTES* attributes() { return &attributes_; }
 
  private:
-  explicit Access(const std::wstring& sddl);
+  explicit AccessList(const std::wstring& sddl);
 
   LocalMemory descriptor_{nullptr, &::LocalFree};
   SECURITY_ATTRIBUTES attributes_{};

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import contention
 import handoff
+import learning
 import overhead
 from workbench import Workbench
 
@@ -22,6 +23,10 @@ BENCHMARKS = {
     "chains": contention.short_chains,
     "cold": contention.cold_start,
     "handoff": handoff.hand_off,
+    "learn": learning.learning_cost,
+    "learn-many": learning.learning_at_scale,
+    "claims": learning.planning,
+    "learned": learning.serial_only_suite,
 }
 
 

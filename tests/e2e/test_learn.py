@@ -32,7 +32,7 @@ def test_it_lists_what_is_shared_and_the_speed_up(machine):
 
 
 def test_the_file_is_the_same_from_any_checkout_user_and_temp_folder(machine):
-    script = 'for place in . .. "$HOME" "$TMPDIR"; do touch "$place/f"; rm "$place/f"; done; mktemp; mktemp -d -p .'
+    script = 'for d in . .. "$HOME" "$TMPDIR"; do touch "$d/f"; rm "$d/f"; done; mktemp; mktemp -d -p .'
     files = []
     for name in ("a", "far/from the first"):
         places = {variable: machine.folder / f"{name}-{variable}" for variable in ("HOME", "TMPDIR")}
@@ -60,7 +60,8 @@ def test_it_says_when_tests_have_run_in_the_tree(machine):
 
 
 def test_tests_that_did_not_pass_are_unlearned(machine):
-    checkout = machine.checkout(PIPELINE + sh_tests(fails="false", skips="exit 3", off="true", hangs="sleep 600") + """
+    red = sh_tests(fails="false", skips="exit 3", off="true", hangs="sleep 600")
+    checkout = machine.checkout(PIPELINE + red + """
         add_test(NAME absent COMMAND no-such-program)
         set_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 3)
         set_tests_properties(off PROPERTIES DISABLED ON)

@@ -82,7 +82,8 @@ def test_a_claim_covers_its_tree_its_checkout_or_the_machine(machine, resource, 
 
 def test_a_learned_port_meets_a_declared_one_and_adds_to_it(machine):
     checkout = machine.checkout(sh_tests(binds="true", declares="true") + """
-        set_tests_properties(declares PROPERTIES INTERLOCK_SHARED_RESOURCES host:port:9 INTERLOCK_RESOURCES host:db)
+        set_tests_properties(declares PROPERTIES INTERLOCK_SHARED_RESOURCES host:port:9
+                                                 INTERLOCK_RESOURCES host:db)
     """)
     write_claims(checkout, binds={"port:9": "borrows"}, declares={"port:9": "borrows"})
     hold(machine, "--shared host:port:9")
@@ -141,7 +142,8 @@ def test_an_unlearned_test_runs_alone_at_its_serial_place(machine):
 
 
 def test_the_order_is_the_current_serial_one(machine):
-    checkout = machine.checkout(sh_tests(reads="grep 2 out", edits="echo 2 >> out", writes="echo 1 > out") + """
+    backwards = sh_tests(reads="grep 2 out", edits="echo 2 >> out", writes="echo 1 > out")
+    checkout = machine.checkout(backwards + """
         set_tests_properties(writes PROPERTIES COST 5)
         set_tests_properties(reads PROPERTIES DEPENDS edits)
     """)

@@ -31,7 +31,8 @@ REFUSER = """
     #include <unistd.h>
     int main(int, char** words) {
       sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, REFUSED, 0, 1),
-                            BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+                            BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
+                            BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
       sock_fprog program{4, code};
       return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) ||
              execv(words[1], words + 1);
@@ -145,7 +146,7 @@ def test_ports_of_pools_and_services_are_left_to_their_declarations(machine):
 
 
 def test_noise_and_pythons_search_for_modules_are_ignored(machine):
-    noisy = "echo > /dev/null; echo > /dev/stderr; id; cat /proc/self/stat; echo > a.gcda; mkdir -p $PWD; touch ."
+    noisy = ": > /dev/null; : > /dev/stderr; id; cat /proc/self/stat; : > a.gcda; mkdir -p $PWD; touch ."
     body = "".join(f'add_test(NAME {name} COMMAND "{sys.executable}" -S -c "import helper, socket; {more}")\n'
                    for name, more in (("imports", "socket.create_server(('127.0.0.1', 0)).getsockname()"),
                                       ("lists", "import os; os.path.isdir('.') and os.listdir()")))

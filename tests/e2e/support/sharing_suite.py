@@ -26,7 +26,7 @@ client = socket.create_connection(("127.0.0.1", int(open(sys.argv[1]).read().spl
 assert client.recv(99).decode() == sys.argv[2]
 client.sendall(sys.argv[3].encode())
 """
-BINDER = "import socket, sys, time; s = socket.create_server(('127.0.0.1', int(sys.argv[1]))); time.sleep(0.03)"
+BINDER = "import socket, sys, time; s=socket.create_server(('127.0.0.1', int(sys.argv[1]))); time.sleep(.03)"
 REFUSED = "import socket, sys; assert socket.socket().connect_ex(('127.0.0.1', int(sys.argv[1])))"
 
 

@@ -138,7 +138,10 @@ export function jobDetails(run, job) {
     overlaps(run, job),
     claims(job),
     listing(job, "Needs", job.dependsOn, relative),
-    listing(job, "Runs after", job.after, (id) => [relative(id), learnedAfter.has(id) && h("span.faint", "learned")]),
+    listing(job, "Runs after", job.after, (id) => [
+      ...relative(id),
+      learnedAfter.has(id) && h("span.faint", "learned"),
+    ]),
     listing(
       job,
       "Comes before",
