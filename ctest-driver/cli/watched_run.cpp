@@ -144,7 +144,9 @@ void WatchedRun::update_cache() const {
     }
   }
   for (const std::size_t step : passed_) {
-    write_file(cache_file(record_.plan.jobs[step].id), encode_footprint(footprint_of(step).value()));
+    const fs::path file = cache_file(record_.plan.jobs[step].id);
+    fs::remove(file);  // Replacing a file makes ext4 wait for the disk
+    write_file(file, encode_footprint(footprint_of(step).value()));
   }
 }
 

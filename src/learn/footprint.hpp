@@ -14,7 +14,7 @@ struct Touch {
   Access access = Access::Reads;
   bool found = false;       ///< A folder that it makes was there already
   bool late = false;        ///< A leftover touched it after the test had ended
-  bool is_private = false;  ///< The system chose its name
+  bool is_private = false;  ///< Its name is random, or holds a process id
   bool serves = false;      ///< The test bound it
   std::string identity;     ///< The same for every hard link to one file
   bool operator==(const Touch&) const = default;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "learn/noise.hpp"
 #include "plan/learned_names.hpp"
@@ -17,6 +19,22 @@ std::optional<ProcessId> process_in(std::string_view real_path) {
   constexpr std::string_view kProc = "/proc/";
   const auto rest = real_path.starts_with(kProc) ? real_path.substr(kProc.size()) : "";
   return parse_number<ProcessId>(rest.substr(0, rest.find('/')));
+}
+
+// Shorter ones are more often counters than process ids.
+std::vector<ProcessId> numbers_in(std::string_view name) {
+  constexpr std::string_view kDigits = "0123456789";
+  constexpr ProcessId kSmallest = 100;
+  std::vector<ProcessId> numbers;
+  for (auto at = name.find_first_of(kDigits); at != std::string_view::npos;
+       at = name.find_first_of(kDigits)) {
+    const std::string_view digits = name.substr(at, name.find_first_not_of(kDigits, at) - at);
+    name.remove_prefix(at + digits.size());
+    if (const auto number = parse_number<ProcessId>(digits); number >= kSmallest) {
+      numbers.push_back(*number);
+    }
+  }
+  return numbers;
 }
 
 // CMake makes this beside every test file, whatever tests may do to make sure of it.
@@ -70,13 +88,24 @@ void FootprintBuilder::note_path(const Call& call) {
   }
   const bool is_given =
       call.action == Action::MakeFolder && (roots_.holds_root(path) || is_made_by_cmake(path));
-  paths_[path].note(is_given ? Action::Stat : call.action, call.is_private, path);
+  paths_[path].note(is_given ? Action::Stat : call.action, is_private(call, path), path);
   if (call.action == Action::Replace || call.action == Action::MoveAway) {
     resolver_.expect_replacement(path);
   }
   if (call.action == Action::MoveAway && resolver_.facts_of(path).type == PathFacts::Type::Folder) {
     resolver_.forget_all();
   }
+}
+
+// Whether a name that the call creates would be another in the next run.
+bool FootprintBuilder::is_private(const Call& call, std::string_view real_path) {
+  callers_.insert(call.thread);
+  if (call.action == Action::Stat || call.action == Action::Read) {
+    return false;
+  }
+  const std::string_view name = real_path.substr(real_path.rfind('/') + 1);
+  return (call.is_private && looks_generated(name)) ||
+         std::ranges::any_of(numbers_in(name), [&](ProcessId number) { return callers_.contains(number); });
 }
 
 void FootprintBuilder::note_listing(const std::string& folder) {

@@ -41,6 +41,7 @@ class FootprintBuilder {
   };
 
   void note_path(const Call& call);
+  bool is_private(const Call& call, std::string_view real_path);
   void note_listing(const std::string& folder);
   void note_device(const Call& call, const std::string& real_path);
   void note_endpoint(const Call& call, std::string_view kind);
@@ -56,7 +57,8 @@ class FootprintBuilder {
   std::unordered_map<std::string, PathHistory> paths_;
   std::map<std::string, Endpoint> endpoints_;
   Accesses others_;
-  std::set<ProcessId> processes_;
+  std::set<ProcessId> callers_;
+  std::set<ProcessId> processes_;  ///< Those that it has signalled or looked at
   bool has_ended_ = false;
   Footprint footprint_;
 };

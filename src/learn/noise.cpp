@@ -43,9 +43,8 @@ bool is_system_port(std::string_view port) {
 }
 
 // Six random letters and digits nearly always hold a digit or a capital. Python's have "tmp" before them.
-bool looks_generated(std::string_view path) {
+bool looks_generated(std::string_view name) {
   constexpr std::size_t kShortestRandomPart = 6;
-  const std::string_view name = path.substr(path.rfind('/') + 1);
   const auto is_random_part = [](const std::string& part) {
     return part.size() >= kShortestRandomPart && std::ranges::any_of(part, [](unsigned char letter) {
              return std::isdigit(letter) != 0 || std::isupper(letter) != 0;

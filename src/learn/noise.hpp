@@ -16,7 +16,7 @@ bool is_gpu_device(std::string_view real_path);
 bool is_system_socket(std::string_view name);
 bool is_system_port(std::string_view port);
 
-/// Whether the last part of the path may have come from mkstemp or the like.
-bool looks_generated(std::string_view path);
+/// Whether a file's name may have come from mkstemp or the like.
+bool looks_generated(std::string_view name);
 
 }  // namespace interlock

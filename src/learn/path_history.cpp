@@ -3,7 +3,6 @@
 #include <fstream>
 
 #include "base/digest.hpp"
-#include "learn/noise.hpp"
 
 namespace interlock {
 namespace {
@@ -45,7 +44,7 @@ void PathHistory::note(Call::Action action, bool is_private, const std::string& 
     if (is_refused || ((action == SetTimes || action == Write) && before_.type == Type::Folder)) {
       return;
     }
-    is_private_ = is_private && before_.type == Type::Absent && looks_generated(real_path);
+    is_private_ = is_private && before_.type == Type::Absent;
     content_before_ = was_read_ ? content_of(real_path, before_) : "";
   }
   if (action == MakeFolder) {

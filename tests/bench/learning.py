@@ -47,7 +47,8 @@ def learning_cost(bench):
 
 def learning_at_scale(bench):
     toucher = bench.folder / "toucher"
-    subprocess.run(["g++", "-O1", "-static", "-x", "c++", "-o", toucher, "-"], input=TOUCHER.encode(), check=True)
+    subprocess.run(["g++", "-O1", "-static", "-x", "c++", "-o", toucher, "-"], input=TOUCHER.encode(),
+                   check=True)
     for count in (1000, 10000):
         lines = [f"add_test(NAME case{number} COMMAND {toucher} {number})" for number in range(count)]
         build = bench.checkout(f"suite{count}", lines, interlock=True)
@@ -55,7 +56,8 @@ def learning_at_scale(bench):
         learning = bench.start(LEARN, build)
         peak = bench.peak_megabytes(learning)
         assert learning.returncode == 0
-        plan = json.loads(subprocess.check_output([INTERLOCK, "plan", "-j8", "--json"], cwd=build, env=bench.env))
+        plan = json.loads(subprocess.check_output([INTERLOCK, "plan", "-j8", "--json"], cwd=build,
+                                                  env=bench.env))
         print(f"  {count:,} tests of 100 files: a file of {claims_file(build).stat().st_size / 1e3:.0f} kB, "
               f"{sum(len(job.get('after', [])) for job in plan['jobs']):,} edges")
     report("learning 10,000 tests of 100 files", peak, 500, "the limit", 1, "MB")

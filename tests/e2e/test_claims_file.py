@@ -50,7 +50,8 @@ def test_version_1_opens_whole(machine):
     SOUND.replace("\n", "\r").strip(),
     SOUND.replace("  ", "\t"),
     SOUND.replace("{\n", '{"$schema": "claims.schema.json",\n', 1),
-    SOUND.replace("    }\n  }", '    },\n    "test:writes": {},\n    "test:gone": {"path:${build}/out": "changes"}\n  }'),
+    SOUND.replace("    }\n  }",
+                  '    },\n    "test:writes": {},\n    "test:gone": {"path:${build}/out": "changes"}\n  }'),
 ], ids=["BOM", "CRLF", "CR", "tabs", "$schema", "both sides of a merge"])
 def test_a_file_as_it_is_saved_gives_the_same_plan(machine, saved):
     checkout = machine.checkout(PIPELINE)
@@ -62,7 +63,8 @@ def test_a_file_as_it_is_saved_gives_the_same_plan(machine, saved):
 
 
 @pytest.mark.parametrize("text, line, cause", [
-    (SOUND.replace('    "test:w', '<<<<<<< ours\r\n=======\r\n>>>>>>> theirs\r\n    "test:w'), 7, "merge conflict"),
+    (SOUND.replace('    "test:w', '<<<<<<< ours\r\n=======\r\n>>>>>>> theirs\r\n    "test:w'), 7,
+     "merge conflict"),
     (SOUND[:90], 5, "not valid UTF-8 JSON"),
     ("", 1, "not valid UTF-8 JSON"),
     (SOUND.encode("utf-16").decode("latin-1"), 1, "not valid UTF-8 JSON"),

@@ -70,11 +70,13 @@ def test_tests_that_did_not_pass_are_unlearned(machine):
     assert learn(checkout)["unlearned"] == claims_of(checkout)["unlearned"] == {
         "test:fails": "it failed", "test:skips": "it was skipped", "test:off": "it was disabled",
         "test:hangs": "it timed out", "test:absent": "it could not run"}
-    assert "4 tests are unlearned, so each runs alone: fails, skips, hangs, absent" in checkout.ctest("-j4").output
+    said = checkout.ctest("-j4").output
+    assert "4 tests are unlearned, so each runs alone: fails, skips, hangs, absent" in said
 
 
 def test_a_test_that_fails_once_is_tried_again_and_both_tries_count(machine):
-    checkout = machine.checkout(sh_tests(shaky="test -e tried || { touch tried out; false; }", reads="cat out"))
+    checkout = machine.checkout(sh_tests(shaky="test -e tried || { touch tried out; false; }",
+                                         reads="cat out"))
     findings = learn(checkout)
     assert findings["unlearned"] == {}
     assert shared(findings) == {"path:${build}/out": ("keep-order", ["reads", "shaky"])}
@@ -109,7 +111,8 @@ def test_a_test_that_cannot_be_compared_stays_unlearned(machine, damage):
 
 
 def test_it_only_adds_unless_it_starts_afresh(machine):
-    checkout = machine.checkout(sh_tests(writes='test -n "$QUIET" || echo 1 > out', reads="cat out", idle="true"))
+    checkout = machine.checkout(sh_tests(writes='test -n "$QUIET" || echo 1 > out', reads="cat out",
+                                         idle="true"))
     learn(checkout)
     saved = b"\xef\xbb\xbf" + claims_path(checkout).read_bytes().replace(b"\n", b"\r\n")
     claims_path(checkout).write_bytes(saved)
@@ -138,7 +141,8 @@ def test_a_check_names_what_the_file_lacks_and_writes_nothing(machine):
     assert learn(checkout, "--check", "-E", "idle")["notCovered"] == []
     said = checkout.interlock("learn", "--check", env={"GROWN": "1"}).expect(1).output
     assert said.endswith("  test:grows: it reads path:${build}/out\n  test:idle: it is not in the file\n")
-    assert (claims_path(checkout).read_bytes(), {file: file.read_bytes() for file in cache.iterdir()}) == before
+    assert (claims_path(checkout).read_bytes(),
+            {file: file.read_bytes() for file in cache.iterdir()}) == before
 
 
 def test_an_interrupted_run_learns_nothing(machine):

@@ -38,7 +38,8 @@ def finish(machine, run):
 def test_serial_runs_overlap_learned_tests_but_never_the_same_one(machine):
     body = STAYS + sh_tests(other="true", new="true")
     first, second = two_checkouts(machine, body, stays={}, other={})
-    claims_path(second).write_bytes(b"\xef\xbb\xbf" + claims_path(second).read_bytes().replace(b"\n", b"\r\n"))
+    claims_path(second).write_bytes(b"\xef\xbb\xbf" +
+                                    claims_path(second).read_bytes().replace(b"\n", b"\r\n"))
     run = start_staying(first)
     second.ctest("-R", "other", env=NO_WAIT).expect(0)
     second.ctest("-R", "stays", env=NO_WAIT).expect("red")
@@ -65,7 +66,8 @@ def test_runs_whose_files_differ_take_turns(machine, level, theirs):
     ("path:${temp}/f", True, True, True),
     ("port:9", True, True, True),
 ])
-def test_a_claim_covers_its_tree_its_checkout_or_the_machine(machine, resource, same_tree, same_checkout, any_project):
+def test_a_claim_covers_its_tree_its_checkout_or_the_machine(machine, resource, same_tree, same_checkout,
+                                                             any_project):
     body = STAYS + sh_tests(other="true")
     first = machine.checkout(body)
     stranger = machine.checkout(body, "b", "interlock_enable(PROJECT_ID stranger)")
@@ -99,7 +101,8 @@ def test_other_runs_stay_off_state_from_its_first_writer_to_its_last_user(machin
         set_tests_properties(writes PROPERTIES INTERLOCK_RESOURCES host:db)
     """
     state = f"path:{place}/f"
-    first, second = two_checkouts(machine, body, writes={state: "changes"}, stays={}, reads={state: "reads"}, last={})
+    first, second = two_checkouts(machine, body, writes={state: "changes"}, stays={}, reads={state: "reads"},
+                                  last={})
     run = start_staying(first)
     machine.interlock("exec", "--queue-timeout", "0", "--resource", "host:db", "--", "true").expect(0)
     for test in ("writes", "reads"):
@@ -181,7 +184,8 @@ def test_a_rerun_keeps_the_order_of_the_failed_tests(machine, way):
     checkout.ctest("-j4").expect("red")
     options = ("-j4", "--rerun-failed")
     mended = {"MENDED": "1"}
-    rerun = checkout.ctest(*options, env=mended) if way == "ctest" else checkout.interlock("run", *options, env=mended)
+    rerun = checkout.ctest(*options, env=mended) if way == "ctest" else checkout.interlock("run", *options,
+                                                                                           env=mended)
     assert verdicts(rerun) == {"writes": "Passed", "reads": "Passed"}
 
 
@@ -196,7 +200,8 @@ def test_a_memory_check_keeps_the_order_and_the_turns(machine):
     scratch = "mkdir d; sleep 0.1; rmdir d"
     checkout = machine.checkout("set(MEMORYCHECK_TYPE AddressSanitizer)\ninclude(CTest)\n" + SLOW_WRITER +
                                 sh_tests(one=scratch, two=scratch))
-    write_claims(checkout, **IN_ORDER, one={"path:${build}/d;[": "borrows"}, two={"path:${build}/d;[": "borrows"})
+    write_claims(checkout, **IN_ORDER, one={"path:${build}/d;[": "borrows"},
+                 two={"path:${build}/d;[": "borrows"})
     assert set(verdicts(checkout.ctest("-j8", "-T", "memcheck").expect(0)).values()) == {"Passed"}
 
 

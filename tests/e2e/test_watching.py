@@ -70,7 +70,8 @@ def test_a_whole_tree_is_seen_however_it_reaches_a_file(machine, script):
 
 def test_a_name_that_is_not_text_is_learned(machine):
     name = """"$(printf 'a\\377\\n;|"[$x\\033')" """
-    checkout = machine.checkout(sh_tests(**dict.fromkeys(("one", "two"), f"mkdir {name}; sleep 0.05; rmdir {name}")))
+    checkout = machine.checkout(sh_tests(**dict.fromkeys(("one", "two"),
+                                                         f"mkdir {name}; sleep 0.05; rmdir {name}")))
     assert "\033" not in checkout.interlock("learn").expect(0).output
     assert claims_of(checkout)["tests"]["test:one"] == {'path:${build}/a\ufffd\n;|"[$x\033': "borrows"}
     checkout.ctest("-j2").expect(0)
@@ -171,7 +172,8 @@ def test_a_device_gets_a_claim_unless_the_test_has_one(machine):
                    INTERLOCK, "learn", "--test-dir", checkout.build]).expect(0)
     plan = PlannedOrder(checkout)
     assert {name: plan.learned_claims(name) for name in plan.jobs} == {
-        "draws": {"host:gpu": "exclusive"}, "declares": {}, "flashes": {"device:/dev/ttyUSB0": "exclusive"}, "looks": {}}
+        "draws": {"host:gpu": "exclusive"}, "declares": {},
+        "flashes": {"device:/dev/ttyUSB0": "exclusive"}, "looks": {}}
 
 
 def test_a_daemon_that_outlives_the_learning_still_works(machine):
@@ -197,7 +199,8 @@ def helpers_of(machine):
     return [process for process in os.listdir("/proc") if process.isdigit() and is_helper(process)]
 
 
-@pytest.mark.parametrize("call, reason", [("SYS_seccomp", "refuses seccomp"), ("SYS_process_vm_readv", "memory")])
+@pytest.mark.parametrize("call, reason",
+                         [("SYS_seccomp", "refuses seccomp"), ("SYS_process_vm_readv", "memory")])
 def test_where_watching_is_refused_nothing_changes_and_the_doctor_says_why(machine, call, reason):
     refuser = compiled(machine, REFUSER, f"-DREFUSED={call}")
     checkout = machine.checkout(sh_tests(writes="touch out"))

@@ -8,7 +8,8 @@ from support.schemas import check_schema
 
 
 def sh_tests(**scripts):
-    return "".join(f"add_test(NAME {name} COMMAND sh -ec [=[{script}]=])\n" for name, script in scripts.items())
+    return "".join(f"add_test(NAME {name} COMMAND sh -ec [=[{script}]=])\n" for name,
+                   script in scripts.items())
 
 
 def claims_path(checkout):
@@ -45,7 +46,8 @@ class PlannedOrder:
     """What `interlock plan` says of a parallel run."""
 
     def __init__(self, checkout, *options):
-        plan = check_schema("plan", json.loads(checkout.interlock("plan", "-j8", "--json", *options).expect(0).output))
+        plan = check_schema("plan", json.loads(checkout.interlock("plan", "-j8", "--json",
+                                                                  *options).expect(0).output))
         self.jobs = {job["id"].partition(":")[2]: job for job in plan["jobs"]}
         self.before = functools.cache(self.all_before)
 
@@ -58,7 +60,8 @@ class PlannedOrder:
         return one in self.before(other) or other in self.before(one)
 
     def learned_claims(self, name):
-        return {claim["name"]: claim["mode"] for claim in self.jobs[name]["resources"] if claim["origin"] == "learned"}
+        return {claim["name"]: claim["mode"] for claim in self.jobs[name]["resources"]
+                if claim["origin"] == "learned"}
 
     def take_turns(self, one, other):
         ours, theirs = self.learned_claims(one), self.learned_claims(other)

@@ -58,7 +58,8 @@ def stories(port):
     return {
         "scratch": Story([[scratch] * 3], apart=True),
         "absence": Story([["touch $D/f; sleep 0.02; rm $D/f", "test ! -e $D/f"]], apart=True),
-        "beneath": Story([["mkdir $D/s; touch $D/s/f; sleep 0.02; rm -r $D/s", "test ! -e $D/s/g"]], apart=True),
+        "beneath": Story([["mkdir $D/s; touch $D/s/f; sleep 0.02; rm -r $D/s", "test ! -e $D/s/g"]],
+                         apart=True),
         "put_back": Story([["cp $D/f $D/old; echo new > $D/f; sleep 0.02; mv $D/old $D/f", "grep old $D/f"]],
                           apart=True, setup="echo old > $D/f"),
         "passing_name": Story([["f=$(mktemp -p $D); sleep 0.02; rm $f", 'test -z "$(ls $D)"']], apart=True),
@@ -80,6 +81,8 @@ def stories(port):
         "random_names": Story([["f=$(mktemp -p $D); echo 1 > $f; rm $f", "mktemp -d -p $D", "touch $D/r$$"]]),
         "named_by_file": Story([["mktemp -d -p $D > $D/name"], ["echo 1 > $(cat $D/name)/f"],
                                 ["grep 1 $(cat $D/name)/f"], ["rm $D/name"]]),
+        "named_by_process": Story([["echo 1 > $D/tmp.$$; echo $$ > $D/id"], ["echo 2 > $D/tmp.$(cat $D/id)"],
+                                   ["grep 2 $D/tmp.$(cat $D/id)"], ["rm $D/id"]]),
         "left_over": Story([["echo 1 > $D/f"], ["grep 1 $D/f"] * 2]),
         "made_folder": Story([["mkdir -p $D/out"], ["touch $D/out/a", "touch $D/out/b"]]),
         "ensured_folder": Story([[f"mkdir -p $D/out; touch $D/out/{name}" for name in "abc"]]),
@@ -105,15 +108,18 @@ class SharingSuite:
             numbers = itertools.count()
             story.names = [[f"{name}_{next(numbers)}" for _ in stage] for stage in story.stages]
             for test, script in zip(sum(story.names, []), sum(story.stages, [])):
-                self.scripts[test] = f"set -e\nD={self.folders[name]}\nsleep 0.0{dice.randrange(3)}\n{script}\n"
+                pause = f"sleep 0.0{dice.randrange(3)}"
+                self.scripts[test] = f"set -e\nD={self.folders[name]}\n{pause}\n{script}\n"
         turns = [name for name, story in self.stories.items() for _ in sum(story.names, []) if name != "meet"]
         dice.shuffle(turns)
         remaining = {name: iter(sum(story.names, [])) for name, story in self.stories.items()}
         self.order = [next(remaining[name]) for name in turns] + list(remaining["meet"])
 
     def checkout(self, name):
-        body = "\n".join(f"add_test(NAME {test} COMMAND sh ${{CMAKE_SOURCE_DIR}}/{test}.sh)" for test in self.order)
-        return self.machine.checkout(body, name, files={f"{test}.sh": text for test, text in self.scripts.items()})
+        body = "\n".join(f"add_test(NAME {test} COMMAND sh ${{CMAKE_SOURCE_DIR}}/{test}.sh)"
+                         for test in self.order)
+        return self.machine.checkout(body, name,
+                                     files={f"{test}.sh": text for test, text in self.scripts.items()})
 
     def reset(self, *checkouts):
         """Makes things as they were before any test ran."""
