@@ -123,9 +123,9 @@ int learn(LearnOptions options) {
   const ClaimsFile before = options.fresh ? ClaimsFile() : read_claims_file(path);
   ClaimsFile known = before;
   known.ignore.insert(ignore.begin(), ignore.end());
-  const WatchedRun watched(run->tree, *record, footprints.path());
-  const Lesson lesson = watched.lesson(known);
-  const ClaimsFile after = with_lesson(std::move(known), lesson);
+  const WatchedRun watched(run->tree, *record, footprints.path(), known);
+  const Lesson lesson = watched.lesson();
+  const ClaimsFile after = with_lesson(known, lesson);
   LearnOutcome outcome{
       .run = *run, .record = *record, .file = after, .lesson = lesson, .tree_was_used = tree_was_used};
   if (options.check) {

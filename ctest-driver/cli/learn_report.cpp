@@ -125,6 +125,7 @@ class Findings {
     const Plan plan =
         make_plan(graph_, outcome_.run.selection.selected, {.parallel = true, .listing_only = true});
     warnings_ = plan.warnings;
+    add_comparison_warnings();
     Micros alone = 0;
     std::vector<Micros> earliest_end(plan.steps.size());
     std::map<std::string_view, Micros> queues;
@@ -145,6 +146,23 @@ class Findings {
       }
     }
     on_processors_ = std::max(shortest_, alone + (serial_ - alone) / usable_processors());
+  }
+
+  void add_comparison_warnings() {
+    const Lesson& lesson = outcome_.lesson;
+    if (!lesson.missing.empty()) {
+      warnings_.push_back(
+          fmt::format("This tree has no footprint of {}, so a new conflict with them may go unseen. Learn "
+                      "without filters to "
+                      "compare all tests.",
+                      first_few(lesson.missing, kMostNames)));
+    }
+    if (!lesson.absent.empty() && outcome_.written) {
+      warnings_.push_back(
+          fmt::format("The file also has {}, which this tree lacks. If another tree has those and these, "
+                      "learn there too.",
+                      first_few(lesson.absent, kMostNames)));
+    }
   }
 
   double times_as_fast(Micros time) const {
@@ -219,11 +237,6 @@ class Findings {
     }
     for (const auto& [reason, names] : by_reason) {
       lines.push_back(fmt::format("  {}: {}", first_few(names, kMostNames), reason));
-    }
-    if (!by_reason.empty() && !outcome_.lesson.missing.empty()) {
-      lines.push_back(
-          fmt::format("  This tree has no footprint of {}. Learn without filters to compare them all.",
-                      first_few(outcome_.lesson.missing, kMostNames)));
     }
   }
 

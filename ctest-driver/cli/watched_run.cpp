@@ -15,6 +15,13 @@ std::optional<Footprint> read_footprint(const fs::path& file) {
   return fs::is_regular_file(file) ? decode_footprint(read_file(file)) : std::nullopt;
 }
 
+Footprint still_there(std::optional<Footprint> footprint, const std::string& id) {
+  if (!footprint) {
+    throw Error("the footprint of " + id + " went while it was being read");
+  }
+  return std::move(*footprint);
+}
+
 std::string why_not_passed(const Job& job, JobState state) {
   if (job.native.disabled) {
     return "it was disabled";
@@ -31,8 +38,9 @@ fs::path footprint_cache(const TestTree& tree) {
   return tree.build_folder() / "Testing/InterlockFootprints";
 }
 
-WatchedRun::WatchedRun(const TestTree& tree, const RunRecord& record, fs::path footprints)
-    : tree_(tree), record_(record), footprints_(std::move(footprints)) {
+WatchedRun::WatchedRun(const TestTree& tree, const RunRecord& record, fs::path footprints,
+                       const ClaimsFile& known)
+    : tree_(tree), record_(record), footprints_(std::move(footprints)), known_(known) {
   for (const Job& job : tree.graph.jobs) {
     const auto step = record.index_of(job.id);
     const JobState state = step && record.reports(*step) ? record.jobs[*step].state : JobState::NotRun;
@@ -104,35 +112,55 @@ fs::path WatchedRun::cache_file(const std::string& id) const {
   return footprint_cache(tree_) / digest_of(id);
 }
 
-Lesson WatchedRun::lesson(const ClaimsFile& known) const {
+Footprint WatchedRun::whole_footprint_of(std::size_t step) const {
+  const std::string& id = record_.plan.jobs[step].id;
+  Footprint footprint = still_there(footprint_of(step), id);
+  if (const auto earlier = known_.tests.contains(id) ? read_footprint(cache_file(id)) : std::nullopt) {
+    add_earlier_changes(footprint, *earlier);
+  }
+  return footprint;
+}
+
+Lesson WatchedRun::lesson() const {
   Lesson lesson = verdicts_;
   const std::unordered_set<std::size_t> passed(passed_.begin(), passed_.end());
   // The tests that ran take their places among the others in the order in which they ran.
   auto next = passed_.begin();
   Strings ids;
-  std::vector<std::optional<std::size_t>> steps;
+  std::vector<std::function<Footprint()>> readers;
+  std::set<std::string_view> in_tree;
   for (const Job& job : tree_.graph.jobs) {
+    in_tree.insert(job.id);
     if (const auto step = record_.index_of(job.id); step && passed.contains(*step)) {
-      steps.emplace_back(*next);
+      readers.emplace_back([this, ran = *next] { return whole_footprint_of(ran); });
       ids.push_back(record_.plan.jobs[*next++].id);
-    } else if (!job.can_be_learned() || !known.tests.contains(job.id) || lesson.failed.contains(job.id) ||
-               lesson.hidden.contains(job.id)) {
-      continue;
-    } else if (read_footprint(cache_file(job.id))) {
-      steps.emplace_back();
+    } else if (job.can_be_learned() && known_.tests.contains(job.id)) {
       ids.push_back(job.id);
-    } else if (known.has_learned(job.id)) {
-      lesson.missing.push_back(job.id);
+      const bool is_unlearned_now = lesson.failed.contains(job.id) || lesson.hidden.contains(job.id);
+      const bool is_kept = !is_unlearned_now && read_footprint(cache_file(job.id));
+      readers.emplace_back([this, is_kept, &id = job.id] {
+        return is_kept ? still_there(read_footprint(cache_file(id)), id) : Footprint();
+      });
+      if (is_kept) {
+        lesson.kept.insert(job.id);
+      } else if (!is_unlearned_now && known_.has_learned(job.id)) {
+        lesson.missing.push_back(job.id);
+      }
+    }
+  }
+  for (const auto& [id, accesses] : known_.tests) {
+    if (!in_tree.contains(id) && known_.has_learned(id)) {
+      lesson.absent.push_back(id);
     }
   }
   const auto source = [&](std::size_t test) {
-    auto footprint = steps[test] ? footprint_of(*steps[test]) : read_footprint(cache_file(ids[test]));
-    if (!footprint) {
-      throw Error("the footprint of " + ids[test] + " went while it was being read");
+    Footprint footprint = readers[test]();
+    if (const auto known = known_.tests.find(ids[test]); known != known_.tests.end()) {
+      add_what_was_known(footprint, known->second);
     }
-    return std::move(*footprint);
+    return footprint;
   };
-  lesson.conflicts = find_conflicts(ids, source, known.ignore);
+  lesson.conflicts = find_conflicts(ids, source, known_.ignore);
   return lesson;
 }
 
@@ -145,8 +173,9 @@ void WatchedRun::update_cache() const {
   }
   for (const std::size_t step : passed_) {
     const fs::path file = cache_file(record_.plan.jobs[step].id);
+    const std::string bytes = encode_footprint(whole_footprint_of(step));
     fs::remove(file);  // Replacing a file makes ext4 wait for the disk
-    write_file(file, encode_footprint(footprint_of(step).value()));
+    write_file(file, bytes);
   }
 }
 

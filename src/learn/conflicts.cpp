@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "plan/learned_names.hpp"
 #include "plan/sharing.hpp"
@@ -52,7 +53,8 @@ class ConflictFinder {
       if (learned::is_ignored(touch.resource, ignore_)) {
         continue;
       }
-      if (touch.access != Access::Reads || touch.resource.starts_with(learned::kListing)) {
+      if ((touch.access != Access::Reads && !touch.resource.starts_with(learned::kEntries)) ||
+          touch.resource.starts_with(learned::kListing)) {
         candidates_.try_emplace(touch.resource);
       }
       if (!touch.identity.empty()) {
@@ -82,7 +84,9 @@ class ConflictFinder {
         continue;
       }
       if (const auto owner = left_by_.find(touch.resource); owner != left_by_.end()) {
-        use_leftovers(test, owner->second, Access::Changes);
+        use_leftovers(test, owner->second, touch.access);
+      } else if (touch.resource.starts_with(learned::kEntries)) {
+        note_entries(test, learned::subject_of(touch.resource), touch.access);
       } else if (!touch.resource.starts_with(learned::kLeftBy)) {
         note_touch(test, touch, footprint.left_processes);
         note_folders(test, touch);
@@ -97,7 +101,7 @@ class ConflictFinder {
       by_test.push_back(&file.tests[test]);
     }
     for (auto& [name, candidate] : candidates_) {
-      forget_makers_of_an_input(candidate);
+      sort_out_makers(candidate);
     }
     for (const auto& [name, candidate] : candidates_) {
       const bool is_device = learned::is_device(name);
@@ -108,7 +112,7 @@ class ConflictFinder {
       if (!is_device && (!resource.has_conflict() || is_implied(resource))) {
         continue;
       }
-      if (const auto owner = private_owner_of(name)) {
+      if (const auto owner = resource.rule() == Rule::TakeTurns ? std::nullopt : private_owner_of(name)) {
         const auto exclusive = resource.exclusive_users();
         for (std::size_t at = 0; at < exclusive.size(); ++at) {
           use_leftovers(resource.users[at].test, *owner, exclusive[at] ? Access::Changes : Access::Reads);
@@ -136,6 +140,8 @@ class ConflictFinder {
     /// It is a folder that a test used before any made it, or that holds a folder which none makes.
     bool was_there = false;
     bool was_created = false;
+    bool was_seen_absent = false;  ///< By the test that then created it
+    bool has_fixed_name = false;   ///< Several tests have created it, however random it looks
   };
 
   Candidate* find(const std::string& resource) {
@@ -174,12 +180,16 @@ class ConflictFinder {
         std::ranges::find(users, Access::Makes, &ResourceUser::access) == users.end()) {
       candidate->was_there = true;
     }
-    candidate->was_created = candidate->was_created || (touch.access == Access::Makes && !touch.found);
+    if (touch.access == Access::Makes && !touch.found) {
+      candidate->was_created = true;
+      candidate->was_seen_absent = candidate->was_seen_absent || touch.looked;
+    }
     add_user(*candidate, test, touch.access, touch.resource.starts_with(learned::kListing));
     if (candidate->served_by) {
       use_leftovers(test, *candidate->served_by, Access::Changes);
     }
     if (touch.is_private) {
+      candidate->has_fixed_name = candidate->has_fixed_name || candidate->private_to.value_or(test) != test;
       candidate->private_to = test;
     }
     if (left_processes && touch.access == Access::Changes) {
@@ -203,25 +213,44 @@ class ConflictFinder {
     }
     // A file that a test only overwrites here is one that it creates in a fresh tree.
     if (touch.access != Access::Reads && touch.resource.starts_with(learned::kPath) && !folders.empty()) {
-      if (Candidate* listing = find(learned::name(learned::kListing, folders.front()))) {
-        add_user(*listing, test, touch.access == Access::Borrows ? Access::Borrows : Access::Changes);
+      note_entries(test, folders.front(), touch.access);
+    }
+  }
+
+  void note_entries(std::size_t test, std::string_view folder, Access access) {
+    if (Candidate* listing = find(learned::name(learned::kListing, folder))) {
+      add_user(*listing, test, access == Access::Borrows ? Access::Borrows : Access::Changes);
+    }
+  }
+
+  static void sort_out_makers(Candidate& folder) {
+    Users& users = folder.users;
+    if (std::ranges::any_of(users, [](const ResourceUser& user) { return user.access >= Access::Borrows; })) {
+      return;
+    }
+    if (folder.was_there && !folder.was_created) {
+      users.clear();  // Making sure of a folder that the build provides changes nothing
+    } else if (folder.was_seen_absent) {
+      // Its creator may have meant to empty it first, so the other makers count as users that follow.
+      bool is_first = true;
+      for (ResourceUser& user : users) {
+        user.access =
+            user.access == Access::Makes && std::exchange(is_first, false) ? Access::Makes : Access::Reads;
       }
     }
   }
 
-  // Making sure of a folder that the build provides changes nothing.
-  static void forget_makers_of_an_input(Candidate& candidate) {
-    const auto is_removed = [](const ResourceUser& user) { return user.access >= Access::Borrows; };
-    if (candidate.was_there && !candidate.was_created && std::ranges::none_of(candidate.users, is_removed)) {
-      candidate.users.clear();
-    }
-  }
-
   std::optional<std::size_t> private_owner_of(const std::string& resource) {
-    std::optional<std::size_t> owner = find(resource)->private_to;
+    Strings names{resource};
     for (const std::string& folder : folders_above(resource)) {
-      const Candidate* above = find(learned::name(learned::kPath, folder));
-      owner = above != nullptr && above->private_to ? std::optional<std::size_t>(above->private_to) : owner;
+      names.push_back(learned::name(learned::kPath, folder));
+    }
+    std::optional<std::size_t> owner;
+    for (const std::string& name : names) {
+      if (const Candidate* named = find(name);
+          named != nullptr && named->private_to && !named->has_fixed_name) {
+        owner = named->private_to;
+      }
     }
     return owner;
   }

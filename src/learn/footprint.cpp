@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::string_view kFootprintVersion = "interlock.footprint.v1";
 constexpr std::size_t kDigestSize = 32;
-constexpr std::array kTouchFlags{&Touch::found, &Touch::late, &Touch::is_private, &Touch::serves};
+constexpr std::array kTouchFlags{&Touch::found, &Touch::looked, &Touch::late, &Touch::is_private,
+                                 &Touch::serves};
 
 }  // namespace
 

@@ -13,6 +13,7 @@ struct Touch {
   std::string resource;
   Access access = Access::Reads;
   bool found = false;       ///< A folder that it makes was there already
+  bool looked = false;      ///< It tested for that folder before making it
   bool late = false;        ///< A leftover touched it after the test had ended
   bool is_private = false;  ///< Its name is random, or holds a process id
   bool serves = false;      ///< The test bound it

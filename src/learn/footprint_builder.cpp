@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.hpp"
 #include "learn/noise.hpp"
@@ -35,6 +36,15 @@ std::vector<ProcessId> numbers_in(std::string_view name) {
     }
   }
   return numbers;
+}
+
+// The kernel opens that of a script without a call.
+std::optional<std::string> interpreter_of(const std::string& program) {
+  std::array<char, 256> start{};
+  std::ifstream(program, std::ios::binary).read(start.data(), start.size() - 1);
+  const std::string_view text(start.data());
+  const Strings words = text.starts_with("#!") ? split(text.substr(2), " \t\n") : Strings();
+  return !words.empty() && words[0].starts_with('/') ? std::optional(words[0]) : std::nullopt;
 }
 
 // CMake makes this beside every test file, whatever tests may do to make sure of it.
@@ -70,12 +80,21 @@ void FootprintBuilder::note(const Call& call) {
   }
 }
 
-void FootprintBuilder::note_path(const Call& call) {
-  const std::string path = resolver_.resolve(call, [&](const std::string& link) {
+std::string FootprintBuilder::resolve(const Call& call) {
+  return resolver_.resolve(call, [&](const std::string& link) {
     if (!is_noise(link)) {
       paths_.try_emplace(link);
     }
   });
+}
+
+void FootprintBuilder::note_path(const Call& call) {
+  const std::string path = resolve(call);
+  if (call.is_program && look_at(path).type == PathFacts::Type::File) {
+    if (const auto interpreter = interpreter_of(path)) {
+      paths_.try_emplace(resolve({.name = *interpreter, .thread = call.thread}));
+    }
+  }
   listings_.note(call, path);
   if (const auto process = process_in(path); process && *process != call.thread) {
     note_process(*process);

@@ -40,6 +40,7 @@ class FootprintBuilder {
     bool was_in_use = false;  ///< By a process that is not the test's
   };
 
+  std::string resolve(const Call& call);
   void note_path(const Call& call);
   bool is_private(const Call& call, std::string_view real_path);
   void note_listing(const std::string& folder);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <unordered_map>
+
 #include "plan/learned_names.hpp"
 #include "plan/sharing.hpp"
 
@@ -34,10 +36,29 @@ std::string access_text(const std::string& resource, Access access) {
 
 }  // namespace
 
+void add_what_was_known(Footprint& footprint, const Accesses& known) {
+  for (const auto& [resource, access] : known) {
+    footprint.touches.push_back({resource, access});
+  }
+}
+
+void add_earlier_changes(Footprint& footprint, const Footprint& earlier) {
+  std::unordered_map<std::string, Access> now;
+  for (const Touch& touch : footprint.touches) {
+    now[touch.resource] = std::max(now[touch.resource], touch.access);
+  }
+  for (const Touch& touch : earlier.touches) {
+    if (const auto same = now.find(touch.resource); same != now.end() && same->second < touch.access) {
+      footprint.touches.push_back(touch);
+    }
+  }
+}
+
 ClaimsFile with_lesson(ClaimsFile file, const Lesson& lesson) {
   for (const auto& [test, accesses] : lesson.conflicts.tests) {
     const auto reason = file.unlearned.find(test);
-    const bool awaits_comparison = reason != file.unlearned.end() && reason->second == kNotCompared;
+    const bool awaits_comparison =
+        reason != file.unlearned.end() && reason->second == kNotCompared && lesson.kept.contains(test);
     if (!file.has_learned(test) && (lesson.passed.contains(test) || awaits_comparison)) {
       if (lesson.missing.empty()) {
         file.unlearned.erase(test);
@@ -84,9 +105,9 @@ std::vector<Gap> gaps_in(const ClaimsFile& file, const Lesson& lesson) {
     const Accesses& known = file.tests.contains(test) ? file.tests.at(test) : none;
     for (const auto& [resource, access] : accesses) {
       const auto listed = known.find(resource);
+      const bool is_covered = listed != known.end() && (listed->second >= access || access == Access::Makes);
       // A process that is about to end counts as left in one run and not in the next.
-      if ((listed == known.end() || listed->second < access) &&
-          resource != learned::name(learned::kLeftBy, test)) {
+      if (!is_covered && resource != learned::name(learned::kLeftBy, test)) {
         by_test[test].push_back({test, resource, access_text(resource, access)});
       }
     }

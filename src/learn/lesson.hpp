@@ -1,21 +1,28 @@
 #pragma once
 
 #include "base/text.hpp"
-#include "plan/claims_file.hpp"
+#include "learn/footprint.hpp"
 
 namespace interlock {
 
 /// What one run of `interlock learn` found.
 struct Lesson {
-  /// From find_conflicts(), over every test that has a footprint, whether or not it ran this time.
+  /// From find_conflicts(), over every test of which anything is known, whether or not it ran this time.
   ClaimsFile conflicts;
   std::set<std::string> passed;
+  std::set<std::string> kept;  ///< Those that did not run, and whose footprints the tree has kept
   /// With the reasons: those that ran and did not pass, and those that passed partly unseen.
   std::map<std::string, std::string> failed;
   std::map<std::string, std::string> hidden;
   /// The tests of the tree that the file has learned, and that have no footprint here.
   Strings missing;
+  Strings absent;  ///< Those that the file has learned, and the tree lacks
 };
+
+/// A test that finds its output there already may not write it again, so what it did before still counts: all
+/// that the file says, and its earlier changes to what it still touches.
+void add_what_was_known(Footprint& footprint, const Accesses& known);
+void add_earlier_changes(Footprint& footprint, const Footprint& earlier);
 
 /// The file with the lesson added. No access is taken out, unless it is now ignored.
 ClaimsFile with_lesson(ClaimsFile file, const Lesson& lesson);

@@ -25,7 +25,8 @@ class ModuleSearchFilter {
     std::string path;  ///< Of its latest calls
     int stats = 0;
     bool opened = false;
-    bool in_doubt = false;  ///< It has listed that path
+    bool listed = false;
+    bool in_doubt = false;  ///< Whether that listing was a search
     std::set<std::string> searched;
   };
 

@@ -12,12 +12,21 @@ bool matches_any(std::string_view text, std::initializer_list<std::string_view> 
   return std::ranges::any_of(globs, [&](std::string_view glob) { return glob_matches(glob, text); });
 }
 
+// pytest numbers its runs' folders, locks them, and removes old ones, all safely beside other runs.
+bool is_pytests_own(std::string_view real_path) {
+  const auto base = real_path.rfind("/pytest-of-");
+  const auto depth = base == std::string_view::npos ? 0 : std::ranges::count(real_path.substr(base), '/');
+  return depth == 1 || depth == 2 || (depth == 3 && real_path.ends_with("/.lock"));
+}
+
 }  // namespace
 
 bool is_noise(std::string_view real_path) {
-  return real_path == "/proc" || real_path.starts_with("/proc/") || real_path.starts_with("/sys/") ||
-         real_path.ends_with(".gcda") || real_path.ends_with(".profraw") ||
-         real_path.ends_with("/gmon.out") || real_path.find("/__pycache__") != std::string_view::npos ||
+  // That is how /proc names a file that has no name, such as a memfd.
+  return real_path.ends_with(" (deleted)") || is_pytests_own(real_path) || real_path == "/proc" ||
+         real_path.starts_with("/proc/") || real_path.starts_with("/sys/") || real_path.ends_with(".gcda") ||
+         real_path.ends_with(".profraw") || real_path.ends_with("/gmon.out") ||
+         real_path.find("/__pycache__") != std::string_view::npos ||
          real_path.find("/.pytest_cache") != std::string_view::npos;
 }
 

@@ -11,6 +11,7 @@ using Type = PathFacts::Type;
 
 // The test waits while a file is read. A larger one is never taken to have been put back.
 constexpr std::int64_t kLargestCompared = std::int64_t{16} << 20;
+constexpr int kMostComparisons = 8;
 constexpr unsigned kOwnerWrites = 0200;
 
 std::string content_of(const std::string& path, const PathFacts& facts) {
@@ -26,6 +27,7 @@ std::string content_of(const std::string& path, const PathFacts& facts) {
 void PathHistory::note(Call::Action action, bool is_private, const std::string& real_path) {
   using enum Call::Action;
   was_read_ = was_read_ || action == Read || action == MoveAway || action == LinkTo;
+  looked_first_ = looked_first_ || ((action == Stat || action == Read) && !is_made_);
   is_locked_ = is_locked_ || action == Lock;
   is_linked_ = is_linked_ || action == LinkTo;
   is_bound_ = is_bound_ || action == Bind;
@@ -46,6 +48,8 @@ void PathHistory::note(Call::Action action, bool is_private, const std::string& 
     }
     is_private_ = is_private && before_.type == Type::Absent;
     content_before_ = was_read_ ? content_of(real_path, before_) : "";
+  } else if (!content_before_.empty() && !has_differed_ && changes_ <= kMostComparisons) {
+    has_differed_ = content_of(real_path, look_at(real_path)) != content_before_;
   }
   if (action == MakeFolder) {
     is_made_ = true;
@@ -67,9 +71,8 @@ Access PathHistory::access_given(const PathFacts& after, const std::string& real
   if (changes_ == 0 && !is_locked_ && !is_private_ && after.type != Type::Absent) {
     return Access::Makes;
   }
-  // Writing once what is there already is how a file that an earlier run left hides its writer.
-  const bool is_put_back =
-      changes_ > 1 && !content_before_.empty() && content_before_ == content_of(real_path, after);
+  // Writing what is there already is how a file that an earlier run left hides its writer.
+  const bool is_put_back = has_differed_ && content_before_ == content_of(real_path, after);
   return is_put_back ? Access::Borrows : Access::Changes;
 }
 
@@ -77,6 +80,7 @@ Touch PathHistory::judge(const std::string& real_path) const {
   const PathFacts after = changes_ > 0 || is_made_ || is_linked_ ? look_at(real_path) : PathFacts();
   return {.access = access_given(after, real_path),
           .found = is_made_ && before_.type != Type::Absent,
+          .looked = is_made_ && looked_first_,
           .is_private = is_private_,
           .serves = is_bound_,
           .identity = after.identity};

@@ -24,6 +24,8 @@ class PathHistory {
   std::string content_before_;  ///< A digest, if the test had the content and so could put it back
   int changes_ = 0;
   bool was_read_ = false;
+  bool has_differed_ = false;
+  bool looked_first_ = false;
   bool is_made_ = false;
   bool is_locked_ = false;
   bool is_linked_ = false;

@@ -22,12 +22,12 @@ Roots Roots::of(const fs::path& checkout, const fs::path& build) {
       roots.folders.emplace_back(real.generic_string(), symbol);
     }
   };
-  // Where two are one folder, the first stands for both.
-  add(checkout, learned::kCheckout);
-  add(build, learned::kBuild);
+  // Where two are one folder, the first stands for both. Its claims cover no less.
   add("/tmp", learned::kTemp);
   add(environment_value("TMPDIR").value_or(""), learned::kTemp);
   add(environment_value("HOME").value_or(""), learned::kHome);
+  add(checkout, learned::kCheckout);
+  add(build, learned::kBuild);
   std::ranges::stable_sort(roots.folders, std::greater(), [](const auto& root) { return root.first.size(); });
   return roots;
 }

@@ -44,6 +44,7 @@ struct Call {
   std::string name;
   ProcessId thread = 0;
   bool follows_link = true;  ///< If the path's last part is one
+  bool is_program = false;   ///< It runs the file that it reads
   bool is_private = false;   ///< It creates the path the way that mkstemp or mkdtemp does
 };
 

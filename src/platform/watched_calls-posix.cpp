@@ -67,6 +67,13 @@ class CallDecoder {
     path(action, folder, name, !has_flag(flags, AT_SYMLINK_NOFOLLOW));
   }
 
+  void program(int folder, int name) {
+    path(Read, folder, name);
+    for (Call& call : calls_) {
+      call.is_program = true;
+    }
+  }
+
   void descriptor(Call::Action action) { add_path(action, number(0), "", false, false); }
 
   void open(int folder, int name, std::uint64_t flags, std::uint64_t mode) {
@@ -129,7 +136,7 @@ class CallDecoder {
  private:
   void add(Target target, Call::Action action, std::string name, bool follows_link = true,
            bool is_private = false) {
-    calls_.push_back({target, action, std::move(name), notice_.pid, follows_link, is_private});
+    calls_.push_back({target, action, std::move(name), notice_.pid, follows_link, false, is_private});
   }
 
   void add_path(Call::Action action, int folder, const std::string& name, bool follows_link,
@@ -223,8 +230,8 @@ const std::map<int, Decode>& watched_calls() {
       {SYS_readlinkat, [](auto& call) { call.path(Stat, 0, 1, false); }},
       {SYS_chdir, [](auto& call) { call.path(Stat, kHere, 0); }},
       {SYS_getxattr, [](auto& call) { call.path(Stat, kHere, 0); }},
-      {SYS_execve, [](auto& call) { call.path(Read, kHere, 0); }},
-      {SYS_execveat, [](auto& call) { call.path(Read, 0, 1); }},
+      {SYS_execve, [](auto& call) { call.program(kHere, 0); }},
+      {SYS_execveat, [](auto& call) { call.program(0, 1); }},
       {SYS_getdents64, [](auto& call) { call.descriptor(List); }},
       {SYS_inotify_add_watch,
        [](auto& call) { call.path(List, kHere, 1, !call.has_flag(2, IN_DONT_FOLLOW)); }},
@@ -284,14 +291,21 @@ sock_filter load_argument(std::uint32_t index) {
                   static_cast<std::uint32_t>(offsetof(seccomp_data, args) + index * sizeof(std::uint64_t)));
 }
 
-// The commonest uses of three calls name nothing: fstat(), and send() on a connected socket.
 std::vector<sock_filter> verdict_on(int call) {
+  // The commonest uses of three calls name nothing: fstat(), and send() on a connected socket.
   if (call == SYS_newfstatat || call == SYS_statx) {
     return {load_argument(call == SYS_statx ? 2 : 3),
             BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, AT_EMPTY_PATH, 0, 1), kAllow, kNotify};
   }
   if (call == SYS_sendto) {
     return {load_argument(5), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1), kAllow, kNotify};
+  }
+  // libuv, and so CMake and Node.js, asks for a ring of this size only to batch epoll_ctl(), and does
+  // without.
+  if (call == SYS_io_uring_setup) {
+    constexpr std::uint32_t kEntriesOfLibuv = 256;
+    return {load_argument(0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, kEntriesOfLibuv, 0, 1),
+            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS), kNotify};
   }
   return {kNotify};
 }

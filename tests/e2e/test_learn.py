@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from support.learning import PlannedOrder, claims_of, claims_path, learn, sh_tests, shared
+from support.learning import PlannedOrder, claims_of, claims_path, learn, sh_tests, shared, write_claims
 from support.machine import INTERLOCK
 from support.twins import verdicts
 
@@ -121,6 +121,40 @@ def test_it_only_adds_unless_it_starts_afresh(machine):
     claims_path(checkout).write_text("<<<<<<< damaged")
     assert shared(learn(checkout, "--fresh", "-E", "idle", env={"QUIET": "1"})) == {}
     assert claims_of(checkout)["tests"] == {"test:writes": {}, "test:reads": {}}
+
+
+@pytest.mark.parametrize("known_from", ["the file", "the footprint"])
+def test_a_writer_that_is_hidden_now_is_still_known(machine, known_from):
+    checkout = machine.checkout(sh_tests(writes="test -e out || echo 1 > out", old="cat out", new="cat out"))
+    learn(checkout, "-R", "writes|old" if known_from == "the file" else "writes")
+    if known_from == "the file":
+        shutil.rmtree(checkout.build / "Testing")
+    learn(checkout, "-R", "writes|old")
+    assert shared(learn(checkout)) == {"path:${build}/out": ("keep-order", ["new", "old", "writes"])}
+
+
+def test_it_says_with_which_tests_it_could_not_compare(machine):
+    checkout = machine.checkout(PIPELINE)
+    write_claims(checkout, writes={}, reads={}, elsewhere={})
+    without_footprint, absent = learn(checkout, "-E", "reads")["warnings"]
+    assert "no footprint of test:reads" in without_footprint and "also has test:elsewhere" in absent
+
+
+def test_a_home_that_is_the_checkout_covers_the_machine(machine):
+    checkout = machine.checkout(sh_tests(writes='touch "$HOME/f"', reads='cat "$HOME/f"'))
+    assert list(shared(learn(checkout, env={"HOME": str(checkout.source)}))) == ["path:${home}/f"]
+
+
+def test_cmakes_own_commands_are_learned(machine):
+    checkout = machine.checkout("""
+        add_test(NAME cleans COMMAND sh -ec "$0 -E remove_directory out; $0 -E make_directory out"
+                                     ${CMAKE_COMMAND})
+        add_test(NAME one COMMAND ${CMAKE_COMMAND} -E env sh -ec "mkdir -p out; touch out/1")
+        add_test(NAME two COMMAND ${CMAKE_COMMAND} -E env sh -ec "mkdir -p out; touch out/2")
+    """)
+    assert learn(checkout)["unlearned"] == {}
+    plan = PlannedOrder(checkout)
+    assert plan.before("one") == plan.before("two") == {"cleans"}
 
 
 @pytest.mark.parametrize("typed, kept", [

@@ -33,6 +33,7 @@ def check_plan(suite, checkout):
     assert [pair for pair in suite.in_order() if pair[0] not in plan.before(pair[1])] == []
     assert [pair for pair in suite.in_any_order(apart=True) if not plan.take_turns(*pair)] == []
     assert plan.jobs["rename_0"]["holdsForDependents"]
+    assert len(plan.learned_claims("listing_3")) == 1
     strangers = [pair for pair in itertools.combinations(suite.order, 2)
                  if suite.story_of(pair[0]) != suite.story_of(pair[1])]
     free = [*suite.in_any_order(apart=False), *strangers]

@@ -158,6 +158,46 @@ def test_noise_and_pythons_search_for_modules_are_ignored(machine):
     assert shared(findings) == {"listing:${build}": ("keep-order", ["lists", "writes"])}
 
 
+def test_a_scripts_own_listing_is_no_search_for_modules(machine):
+    lists = "import pathlib; d = pathlib.Path('d').absolute(); d.exists(); d.is_dir(); list(d.glob('*'))"
+    checkout = machine.checkout(python_tests(lists=lists) + sh_tests(adds="touch d/f; rm d/f"),
+                                files={"build/d/data": ""})
+    assert shared(learn(checkout)) == {"listing:${build}/d": ("take-turns", ["adds", "lists"])}
+
+
+def test_pytests_folders_and_files_without_a_name_are_ignored(machine):
+    test = """
+        import os
+        def test(tmp_path):
+            open(tmp_path / "f", "w")
+            open(f"/dev/fd/{os.memfd_create('same')}", "w")
+    """
+    script = f"TMPDIR=$PWD/temp {sys.executable} -m pytest -q -c /dev/null --rootdir=. it/test_it.py"
+    checkout = machine.checkout(sh_tests(**dict.fromkeys("abcde", script)),
+                                files={"build/it/test_it.py": test, "build/temp/keep": ""})
+    findings = learn(checkout, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    assert (findings["unlearned"], shared(findings)) == ({}, {})
+
+
+def test_a_scripts_interpreter_is_read(machine):
+    checkout = machine.checkout(sh_tests(writes="cp /bin/sh out", reads="./script"))
+    (checkout.build / "script").write_text(f"#! {checkout.build}/out -e\n")
+    (checkout.build / "script").chmod(0o755)
+    assert shared(learn(checkout)) == OUT
+
+
+def test_touching_a_file_does_not_leave_it_as_it_was(machine):
+    checkout = machine.checkout(sh_tests(writes="cat out; touch out") + READER, files={"build/out": "text"})
+    assert shared(learn(checkout)) == OUT
+
+
+@pytest.mark.parametrize("then, rule", [("; rmdir tmp123456", "take-turns"), ("", "keep-order")])
+def test_a_fixed_name_that_looks_random_is_named(machine, then, rule):
+    script = f"test ! -e tmp123456 || rmdir tmp123456; mkdir -m 700 tmp123456{then}"
+    checkout = machine.checkout(sh_tests(one=script, clears="rm -rf tmp123456", two=script))
+    assert shared(learn(checkout)) == {"path:${build}/tmp123456": (rule, ["clears", "one", "two"])}
+
+
 @needs_namespaces
 def test_a_device_gets_a_claim_unless_the_test_has_one(machine):
     checkout = machine.checkout(sh_tests(draws=": < /dev/nvidiactl", declares=": < /dev/nvidiactl",

@@ -101,7 +101,7 @@ TEST_CASE("an ignored path is no name in its folder either") {
 
 TEST_CASE("a footprint reads back whole or not at all") {
   const Footprint footprint{
-      {{"path:/\xff\n", Changes, true, false, true, false, "1-2"}, {"port:1"}}, true, "how"};
+      {{"path:/\xff\n", Changes, true, false, true, false, true, "1-2"}, {"port:1"}}, true, "how"};
   const std::string bytes = encode_footprint(footprint);
   CHECK(decode_footprint(bytes) == footprint);
   for (std::size_t size = 0; size < bytes.size(); ++size) {

@@ -37,6 +37,34 @@ class Story:
     apart: bool = False  # The scripts of one list must take turns
     setup: str = "true"
     names: list = field(default_factory=list)
+    ordered: list = None  # If not all lists keep their order, the pairs that do
+
+
+def random_story(dice):
+    """Tests that each do one thing to three files, and expect them as the earlier tests left them."""
+    values, scripts, uses = {}, [], []
+    for number in range(dice.randrange(6, 12)):
+        name, other = dice.sample("abc", 2)
+        if name not in values:
+            script, written = dice.choice([(f"test ! -e $D/{name}", ""),
+                                           (f"echo {number} > $D/{name}", name)])
+            values.update(dict.fromkeys(written, number))
+        else:
+            change, written = dice.choice([("true", ""), ("true", ""), (f"echo {number} > $D/{name}", name),
+                                           (f"rm $D/{name}", name), (f"mv $D/{name} $D/{other}", name +
+                                                                     other)])
+            script = f"test $(cat $D/{name}) = {values[name]}; {change}"
+            if change.startswith("echo"):
+                values[name] = number
+            elif written:
+                values.update(dict.fromkeys(written[1:], values.pop(name)))
+        scripts.append([script])
+        uses.append(({name, *written}, set(written)))
+    scripts.append([f"rm -f {' '.join(f'$D/{name}' for name in values)}"])
+    uses.append((set(values), set(values)))
+    pairs = itertools.combinations(range(len(uses)), 2)
+    return Story(scripts, ordered=[(first, then) for first, then in pairs
+                                   if uses[first][1] & uses[then][0] or uses[first][0] & uses[then][1]])
 
 
 def stories(port):
@@ -45,12 +73,12 @@ def stories(port):
         return Story([
             [f"{PYTHON} '{SERVER}' {number} $D/address >/dev/null 2>&1 &\n"
              "until test -s $D/address; do sleep 0.01; done"],
-            [f"{PYTHON} '{CLIENT}' $D/address none first"],
+            [f"{PYTHON} '{CLIENT}' $D/address none first; cut -d' ' -f2 $D/address > $D/id"],
             [f"{PYTHON} '{CLIENT}' $D/address first second"],
             [f"{PYTHON} '{CLIENT}' $D/address second third"],
-            # It changes no file that the clients read, so only its signal puts it behind them.
-            ["p=$(cut -d' ' -f2 $D/address) && kill $p && while kill -0 $p; do sleep 0.01; done"],
-            ["p=$(cut -d' ' -f2 $D/address) && ! kill -0 $p; rm $D/address"],
+            # Only its signal puts it behind the clients.
+            ["p=$(cat $D/id); kill $p; while kill -0 $p; do sleep 0.01; done"],
+            ["if kill -0 $(cat $D/id); then exit 1; fi; rm $D/address $D/id"],
         ])
 
     fixed = port()
@@ -94,7 +122,7 @@ def stories(port):
 class SharingSuite:
     def __init__(self, dice, machine, port, with_failure):
         self.machine = machine
-        self.stories = stories(port)
+        self.stories = {**stories(port), "random": random_story(dice), "random2": random_story(dice)}
         if with_failure:
             self.stories["failure"] = Story([["echo 1 > $D/f; false"], ["grep 1 $D/f"], ["rm $D/f"]])
         # The two meet only when asked to, so that they also pass one at a time.
@@ -132,8 +160,9 @@ class SharingSuite:
 
     def in_order(self):
         for story in self.stories.values():
-            for earlier, later in zip(story.names, story.names[1:]):
-                yield from itertools.product(earlier, later)
+            every_pair = itertools.pairwise(range(len(story.names)))
+            for first, then in every_pair if story.ordered is None else story.ordered:
+                yield from itertools.product(story.names[first], story.names[then])
 
     def in_any_order(self, apart):
         for story in self.stories.values():
