@@ -21,7 +21,8 @@ constexpr std::size_t kMostNames = 6;
 
 struct Shared {
   const LearnedResource* resource = nullptr;
-  Micros cost = 0;  ///< The time for which its users keep each other waiting
+  Micros cost = 0;                 ///< The time for which its users keep each other waiting
+  std::vector<LearnedUser> users;  ///< In serial order
 };
 
 class Findings {
@@ -34,14 +35,12 @@ class Findings {
                                ? 0
                                : attempts.back().ended_at - attempts.back().started_at;
     }
-    for (const LearnedResource& resource : graph_.learned->resources) {
-      if (resource.users.size() > 1 || learned::is_device(resource.name)) {
-        shared_.push_back({&resource, cost_of(resource)});
-      }
-    }
-    std::ranges::stable_sort(shared_, std::greater(), &Shared::cost);
-    shortest_ = shared_.empty() ? 0 : shared_.front().cost;
-    estimate_times();
+    const Plan plan =
+        make_plan(graph_, outcome.run.selection.selected, {.parallel = true, .listing_only = true});
+    find_shared(plan);
+    estimate_times(plan);
+    warnings_ = plan.warnings;
+    add_comparison_warnings();
   }
 
   std::string text() const {
@@ -79,9 +78,9 @@ class Findings {
                   {"serialMs", milliseconds(serial_)},
                   {"parallelMs", milliseconds(shortest_)},
                   {"speedUp", times_as_fast(shortest_)}};
-    for (const auto& [resource, cost] : shared_) {
+    for (const auto& [resource, cost, in_order] : shared_) {
       Json users = Json::array();
-      for (const LearnedUser& user : resource->users) {
+      for (const LearnedUser& user : in_order) {
         users.push_back({{"id", graph_.jobs[user.job].id}, {"changes", user.leaves_state}});
       }
       const char* rule =
@@ -105,6 +104,22 @@ class Findings {
     return known == durations_.end() ? 0 : known->second;
   }
 
+  void find_shared(const Plan& plan) {
+    Indexes place(graph_.jobs.size(), SIZE_MAX);
+    std::size_t next = 0;
+    for (const std::size_t step : serial_order(plan)) {
+      place[plan.steps[step].index_in_graph] = next++;
+    }
+    for (const LearnedResource& resource : graph_.learned->resources) {
+      if (resource.users.size() > 1 || learned::is_device(resource.name)) {
+        auto& users = shared_.emplace_back(Shared{&resource, cost_of(resource), resource.users}).users;
+        std::ranges::sort(users, {},
+                          [&](const LearnedUser& user) { return std::pair(place[user.job], user.job); });
+      }
+    }
+    std::ranges::stable_sort(shared_, std::greater(), &Shared::cost);
+  }
+
   // Those that share it can all run during the longest of them.
   Micros cost_of(const LearnedResource& resource) const {
     Micros alone = 0;
@@ -121,11 +136,8 @@ class Findings {
   }
 
   // No run is shorter than its longest chain, its longest queue, or its tests that run alone.
-  void estimate_times() {
-    const Plan plan =
-        make_plan(graph_, outcome_.run.selection.selected, {.parallel = true, .listing_only = true});
-    warnings_ = plan.warnings;
-    add_comparison_warnings();
+  void estimate_times(const Plan& plan) {
+    shortest_ = shared_.empty() ? 0 : shared_.front().cost;
     Micros alone = 0;
     std::vector<Micros> earliest_end(plan.steps.size());
     std::map<std::string_view, Micros> queues;
@@ -205,25 +217,37 @@ class Findings {
         outcome_.run.tree.claims_file.string());
   }
 
-  void add_shared(Strings& lines) const {
-    lines.insert(lines.end(),
-                 {"", shared_.empty() ? "No two tests conflict." : "What is shared, the costliest first:"});
-    for (std::size_t at = 0; at < std::min(kMostRows, shared_.size()); ++at) {
-      const LearnedResource& resource = *shared_[at].resource;
-      Strings names;
-      for (const LearnedUser& user : resource.users) {
-        names.push_back(shortened(graph_.jobs[user.job].name));
-      }
-      const char* rule = std::array{"take turns", "keep their order", "wait for the first to make it"}.at(
-          static_cast<std::size_t>(resource.rule));
-      lines.push_back("  " + resource.name);
-      lines.push_back(
-          fmt::format("    {}, for {}: {}",
-                      names.size() == 1 ? "1 test claims it" : fmt::format("{} tests {}", names.size(), rule),
-                      duration_text(shared_[at].cost), first_few(names, kMostNames)));
+  std::string users_text(const Shared& shared) const {
+    Strings names;
+    for (const LearnedUser& user : shared.users) {
+      names.push_back(shortened(graph_.jobs[user.job].name) + (user.leaves_state ? "" : " (reads)"));
     }
-    if (shared_.size() > kMostRows) {
-      lines.push_back(fmt::format("  and {} more; --json lists them all", shared_.size() - kMostRows));
+    const char* rule = std::array{"take turns", "keep their order", "wait for the first to make it"}.at(
+        static_cast<std::size_t>(shared.resource->rule));
+    return fmt::format(
+        "{}, for {}: {}",
+        names.size() == 1 ? "1 test claims it" : fmt::format("{} tests {}", names.size(), rule),
+        duration_text(shared.cost), first_few(names, kMostNames));
+  }
+
+  // A group of tests often shares many files in one way.
+  void add_shared(Strings& lines) const {
+    Strings rows;
+    std::map<std::string, Strings> resources_of_row;
+    for (const Shared& shared : shared_) {
+      const auto [row, is_new] = resources_of_row.try_emplace(users_text(shared));
+      row->second.push_back(shared.resource->name);
+      if (is_new) {
+        rows.push_back(row->first);
+      }
+    }
+    lines.insert(lines.end(),
+                 {"", rows.empty() ? "No two tests conflict." : "What is shared, the costliest first:"});
+    for (std::size_t at = 0; at < std::min(kMostRows, rows.size()); ++at) {
+      lines.insert(lines.end(), {"  " + first_few(resources_of_row[rows[at]], 2), "    " + rows[at]});
+    }
+    if (rows.size() > kMostRows) {
+      lines.push_back(fmt::format("  and {} more; --json lists them all", rows.size() - kMostRows));
     }
   }
 

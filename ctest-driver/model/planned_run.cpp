@@ -23,7 +23,8 @@ std::optional<Indexes> requested_jobs(const Graph& graph, const std::optional<Ru
 
 }  // namespace
 
-PlannedRun::PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::optional<RunRequest> run_request)
+PlannedRun::PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::optional<RunRequest> run_request,
+                       RunnerLevel runner_level)
     : tree(std::move(test_tree)),
       options(std::move(ctest_options)),
       request(std::move(run_request)),
@@ -35,7 +36,7 @@ PlannedRun::PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::opti
                       .spec_comes_later = tree.spec_is_generated,
                       .runner_checks_groups = tree.project_has_spec(),
                       .listing_only = options.listing,
-                      .selection_hidden = options.selection_hidden})) {}
+                      .runner_level = runner_level})) {}
 
 std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& recording_file) {
   auto request = read_run_request();
@@ -53,7 +54,9 @@ std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& reco
   const ClaimsUse asked = request ? request->claims : ClaimsUse::Full;
   auto tree = understand_recording(std::move(recording), start, options.spec_file, parallel,
                                    options.listing || interlock_is_disabled() ? ClaimsUse::None : asked);
-  return std::make_unique<PlannedRun>(std::move(tree), std::move(options), std::move(request));
+  const RunnerLevel known_level = options.slots == 1 ? RunnerLevel::Serial : RunnerLevel::Parallel;
+  const RunnerLevel level = options.hidden() ? RunnerLevel::Hidden : known_level;
+  return std::make_unique<PlannedRun>(std::move(tree), std::move(options), std::move(request), level);
 }
 
 }  // namespace interlock

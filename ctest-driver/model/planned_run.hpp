@@ -13,7 +13,9 @@ namespace interlock {
 
 /// All that is decided before the first job starts. The plan points into the tree, so it cannot be copied.
 struct PlannedRun {
-  PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::optional<RunRequest> run_request);
+  /// A plan that is only shown has the order of a parallel CTest.
+  PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::optional<RunRequest> run_request,
+             RunnerLevel runner_level = RunnerLevel::Parallel);
   PlannedRun(const PlannedRun&) = delete;
   PlannedRun& operator=(const PlannedRun&) = delete;
   ~PlannedRun() = default;

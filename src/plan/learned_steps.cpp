@@ -9,22 +9,12 @@
 
 #include "plan/claim_syntax.hpp"
 #include "plan/learned_names.hpp"
+#include "plan/learned_order.hpp"
 
 namespace interlock {
 namespace {
 
 using Rule = SharedResource::Rule;
-
-// Where the runner may leave out any step, an order must hold without the steps between. That takes an edge
-// for each pair, and this is how many one resource may have.
-constexpr std::size_t kMostEdgesOfHiddenOrder = 20000;
-
-struct StepUse {
-  std::size_t step = 0;
-  bool exclusive = false;
-  bool leaves_state = false;
-};
-using StepUses = std::vector<StepUse>;
 
 bool names_a_gpu(std::string_view resource) {
   return resource.starts_with("host:") && resource.find("gpu") != std::string_view::npos;
@@ -56,8 +46,16 @@ class LearnedPlanner {
       add_resource(resource);
     }
     put_unlearned_in_place();
-    for (Step& step : plan_.steps) {
-      finish(step);
+    auto edges = edges_for(orders_, plan_, facts_.runner_level);
+    if (!edges) {
+      plan_.warnings.emplace_back(
+          "The learned order is too large for a CTest whose options are out of sight, so its tests only take "
+          "turns. "
+          "Run them serially, or with plain ctest -j.");
+    }
+    for (std::size_t at = 0; at < plan_.steps.size(); ++at) {
+      plan_.steps[at].learned_after = edges ? std::move((*edges)[at]) : Indexes();
+      finish(plan_.steps[at]);
     }
     for (const auto& name : unordered_names_) {
       plan_.warnings.push_back(
@@ -152,8 +150,6 @@ class LearnedPlanner {
     }
   }
 
-  // Each exclusive use ends a stage, and the shared uses before it are one. A use follows the stage before
-  // its own, so there are at most two edges for each.
   void keep_order(StepUses uses) {
     if (std::ranges::none_of(uses, &StepUse::exclusive) || uses.size() < 2) {
       return;
@@ -164,20 +160,7 @@ class LearnedPlanner {
       }
       return !can_be_ordered_[use.step];
     });
-    const std::size_t reach = facts_.selection_hidden ? kMostEdgesOfHiddenOrder / (uses.size() + 1) : 0;
-    std::size_t stage_start = 0;
-    std::size_t last_stage_start = 0;
-    for (std::size_t at = 0; at < uses.size(); ++at) {
-      if (at > 0 && (uses[at].exclusive || uses[at - 1].exclusive)) {
-        last_stage_start = std::exchange(stage_start, at);
-      }
-      for (std::size_t earlier = last_stage_start - std::min(last_stage_start, reach); earlier < stage_start;
-           ++earlier) {
-        if (uses[at].exclusive || uses[earlier].exclusive) {
-          plan_.steps[uses[at].step].learned_after.push_back(uses[earlier].step);
-        }
-      }
-    }
+    orders_.push_back(std::move(uses));
   }
 
   // An unlearned test may share anything with any other.
@@ -220,6 +203,7 @@ class LearnedPlanner {
   const Indexes order_;
   Indexes place_of_job_;
   std::vector<bool> can_be_ordered_;
+  std::vector<StepUses> orders_;
   std::set<std::string> unordered_names_;
 };
 

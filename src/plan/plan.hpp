@@ -100,6 +100,9 @@ struct Step {
   std::vector<EffectiveClaim> listed_claims() const;
 };
 
+/// Whether the test runner itself starts several jobs at once. If that is hidden, so may its selection be.
+enum class RunnerLevel { Serial, Parallel, Hidden };
+
 struct RunFacts {
   bool parallel = false;
   bool may_be_serial = false;  ///< See Plan
@@ -110,8 +113,7 @@ struct RunFacts {
   bool runner_checks_groups = false;
   /// Nothing will run, so claims that are too large do not matter.
   bool listing_only = false;
-  /// The test runner may start only some of the selected jobs.
-  bool selection_hidden = false;
+  RunnerLevel runner_level = RunnerLevel::Parallel;
 };
 
 /// It points into the graph.

@@ -24,6 +24,7 @@ def test_it_lists_what_is_shared_and_the_speed_up(machine):
     assert f"Learned 5 of 5 tests, and wrote {claims_path(checkout)}." in said
     assert "path:${build}/scratch\n    2 tests take turns, for " in said
     assert "path:${build}/out\n    2 tests keep their order, for " in said
+    assert ": writes, reads (reads)\n" in said
     assert "times as fast" in said and "already run" not in said
     assert claims_of(checkout)["tests"] == {
         "test:writes": {"path:${build}/out": "changes"}, "test:reads": {"path:${build}/out": "reads"},

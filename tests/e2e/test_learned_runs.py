@@ -196,6 +196,20 @@ def test_a_scripts_filter_breaks_no_order(machine):
     assert verdicts(run) == {"writes": "Passed", "reads": "Passed"}
 
 
+@pytest.mark.parametrize("way", ["ctest", "run", "learn", "ctest_test()", "ctest_test(PARALLEL_LEVEL 4)"])
+def test_readers_between_many_writers_do_not_stall_a_serial_ctest(machine, way):
+    scripts = {f"{name}{number}": f"echo {number} > f" if name == "writes" else f"grep -x {number} f"
+               for number in range(40) for name in ("writes", "one", "two")}
+    checkout = machine.checkout(sh_tests(**scripts))
+    write_claims(checkout, **{name: {"path:${build}/f": "changes" if "writes" in name else "reads"}
+                              for name in scripts})
+    if way.startswith("ctest"):
+        run = checkout.ctest() if way == "ctest" else start_script(checkout, way)
+    else:
+        run = checkout.interlock(way)
+    assert verdicts(run.expect(0)) == dict.fromkeys(scripts, "Passed")
+
+
 def test_a_memory_check_keeps_the_order_and_the_turns(machine):
     scratch = "mkdir d; sleep 0.1; rmdir d"
     checkout = machine.checkout("set(MEMORYCHECK_TYPE AddressSanitizer)\ninclude(CTest)\n" + SLOW_WRITER +

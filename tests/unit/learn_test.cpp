@@ -125,7 +125,8 @@ TEST_CASE("the order is derived after selection") {
         std::vector<Indexes>{{}, {0}, {0}, {1, 2}, {3}, {4}});
   CHECK(order_of(make_plan(graph, {0, 2, 5}, {})) == std::vector<Indexes>{{}, {0}, {0}});
   CHECK(make_plan(graph, {1, 3, 5}, {}).steps[1].later_users == Indexes{2});
-  CHECK(make_plan(graph, {0, 1, 2, 3, 4, 5}, {.selection_hidden = true}).steps[5].after == Indexes{0, 3, 4});
+  CHECK(make_plan(graph, {0, 1, 2, 3, 4, 5}, {.runner_level = RunnerLevel::Hidden}).steps[5].after ==
+        Indexes{0, 3, 4});
 }
 
 TEST_CASE("many tests on one path, one listing or no file make a number of edges that is linear") {
@@ -147,6 +148,22 @@ TEST_CASE("many tests on one path, one listing or no file make a number of edges
   }
   CHECK(edges > kTests);
   CHECK(edges <= 7 * kTests);
+}
+
+TEST_CASE("a runner that may be serial gets no more paths than it can walk") {
+  const auto after_last = [](std::size_t rounds, RunnerLevel level) {
+    std::vector<Accesses> tests;
+    for (std::size_t test = 0; test <= 3 * rounds; ++test) {
+      tests.push_back({{"path:/f", test % 3 == 0 ? Changes : Reads}});
+    }
+    const Graph graph = learned_graph(tests);
+    return make_plan(graph, all_indexes(tests.size()), {.runner_level = level}).steps.back().after.size();
+  };
+  CHECK(after_last(40, RunnerLevel::Serial) == 0);
+  CHECK(after_last(40, RunnerLevel::Parallel) == 2);
+  CHECK(after_last(3, RunnerLevel::Hidden) == 9);
+  CHECK(after_last(15, RunnerLevel::Hidden) == 2);
+  CHECK(after_last(40, RunnerLevel::Hidden) == 1);
 }
 
 TEST_CASE("tests that keep an order stay in one shard, and those that take turns need not") {
