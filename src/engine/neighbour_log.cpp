@@ -82,8 +82,8 @@ Neighbours NeighbourLog::beside(std::size_t job, const Board& board) const {
     seen.push_back(*ended);
     unseen -= std::min<std::uint64_t>(unseen, 1);
   }
-  std::ranges::stable_partition(
-      seen, [](const SeenLease& one) { return one.neighbour.kind == NeighbourKind::Running; });
+  std::stable_partition(seen.begin(), seen.end(),
+                        [](const SeenLease& one) { return one.neighbour.kind == NeighbourKind::Running; });
 
   // The runs take turns, so that a busy one does not crowd the others out.
   using Rank = std::tuple<bool, std::size_t, bool>;

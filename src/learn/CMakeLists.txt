@@ -1,5 +1,5 @@
 _interlock_library(
   learn
-  SOURCES conflicts.cpp footprint.cpp footprint_builder.cpp lesson.cpp module_search.cpp noise.cpp
-          observer.cpp path_history.cpp path_resolver.cpp roots.cpp
+  SOURCES conflicts.cpp footprint.cpp footprint_builder.cpp implied_conflicts.cpp lesson.cpp
+          module_search.cpp noise.cpp observer.cpp path_history.cpp path_resolver.cpp roots.cpp
   USES interlock_plan)

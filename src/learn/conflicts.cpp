@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "learn/implied_conflicts.hpp"
 #include "plan/learned_names.hpp"
 #include "plan/sharing.hpp"
 
@@ -12,32 +13,6 @@ namespace {
 
 using Rule = SharedResource::Rule;
 using Users = std::vector<ResourceUser>;
-
-// Beyond this, a resource stays in the file rather than have each pair of its users compared.
-constexpr std::size_t kMostUsersCompared = 32;
-
-// The folders whose existence the resource depends on, the nearest first.
-Strings folders_above(std::string_view resource) {
-  Strings folders;
-  if (learned::is_in_file_system(resource)) {
-    const std::string_view path = learned::subject_of(resource);
-    for (auto folder = resource.starts_with(learned::kListing) ? path : learned::folder_of(path); folder;
-         folder = learned::folder_of(*folder)) {
-      folders.emplace_back(*folder);
-    }
-  }
-  return folders;
-}
-
-const ResourceUser* find_user(const Users& users, std::size_t test) {
-  const auto user = std::ranges::lower_bound(users, test, {}, &ResourceUser::test);
-  return user != users.end() && user->test == test ? &*user : nullptr;
-}
-
-std::size_t first_to_change(const Users& users) {
-  const auto user = std::ranges::find(users, Access::Changes, &ResourceUser::access);
-  return user == users.end() ? SIZE_MAX : user->test;
-}
 
 class ConflictFinder {
  public:
@@ -103,13 +78,17 @@ class ConflictFinder {
     for (auto& [name, candidate] : candidates_) {
       sort_out_makers(candidate);
     }
+    ImpliedConflicts implied([&](const std::string& resource) {
+      const Candidate* candidate = find(resource);
+      return candidate == nullptr ? nullptr : &candidate->users;
+    });
     for (const auto& [name, candidate] : candidates_) {
       const bool is_device = learned::is_device(name);
       if (candidate.users.size() < 2 && !is_device) {
         continue;
       }
       const SharedResource resource{name, candidate.users};
-      if (!is_device && (!resource.has_conflict() || is_implied(resource))) {
+      if (!is_device && (!resource.has_conflict() || implied.contains(resource))) {
         continue;
       }
       if (const auto owner = resource.rule() == Rule::TakeTurns ? std::nullopt : private_owner_of(name)) {
@@ -200,7 +179,7 @@ class ConflictFinder {
   }
 
   void note_folders(std::size_t test, const Touch& touch) {
-    const Strings folders = folders_above(touch.resource);
+    const Strings folders = learned::folders_above(touch.resource);
     const bool folders_exist = touch.access == Access::Makes || touch.access == Access::Changes;
     bool holds_an_input = false;
     for (const std::string& folder : folders) {
@@ -242,7 +221,7 @@ class ConflictFinder {
 
   std::optional<std::size_t> private_owner_of(const std::string& resource) {
     Strings names{resource};
-    for (const std::string& folder : folders_above(resource)) {
+    for (const std::string& folder : learned::folders_above(resource)) {
       names.push_back(learned::name(learned::kPath, folder));
     }
     std::optional<std::size_t> owner;
@@ -255,63 +234,12 @@ class ConflictFinder {
     return owner;
   }
 
-  // Whether the folders above already keep its users apart. That keeps the file short, and keeps out of it
-  // the names that a test found by listing, which may be random.
-  bool is_implied(SharedResource rest) {
-    const bool needs_order = rest.rule() != Rule::TakeTurns;
-    const std::size_t held_from = first_to_change(rest.users);
-    const auto covering = [&](std::string_view kind, const std::string& folder) -> const Users* {
-      const std::string name = learned::name(kind, folder);
-      const Candidate* above = name == rest.name ? nullptr : find(name);
-      if (above == nullptr) {
-        return nullptr;
-      }
-      const std::size_t first = first_changers_.contains(above)
-                                    ? first_changers_[above]
-                                    : first_changers_[above] = first_to_change(above->users);
-      return !needs_order || (first != SIZE_MAX && first <= held_from) ? &above->users : nullptr;
-    };
-    std::vector<const Users*> listings;
-    for (const std::string& folder : folders_above(rest.name)) {
-      if (const Users* users = covering(learned::kPath, folder)) {
-        std::erase_if(rest.users, [&](const ResourceUser& user) {
-          const ResourceUser* above = find_user(*users, user.test);
-          return above != nullptr && above->access >= Access::Borrows;
-        });
-      }
-      if (const Users* users = covering(learned::kListing, folder)) {
-        listings.push_back(users);
-      }
-    }
-    return !rest.has_conflict() ||
-           (rest.users.size() <= kMostUsersCompared && all_conflict_in(listings, rest));
-  }
-
-  static bool all_conflict_in(const std::vector<const Users*>& listings, const SharedResource& resource) {
-    const SharedResource any_listing{std::string(learned::kListing)};
-    for (const ResourceUser& one : resource.users) {
-      for (const ResourceUser& other : resource.users) {
-        const auto covers = [&](const Users* users) {
-          const ResourceUser* first = find_user(*users, one.test);
-          const ResourceUser* second = find_user(*users, other.test);
-          return first != nullptr && second != nullptr && any_listing.conflict(*first, *second);
-        };
-        if (one.test < other.test && resource.conflict(one, other) &&
-            std::ranges::none_of(listings, covers)) {
-          return false;
-        }
-      }
-    }
-    return true;
-  }
-
   const Strings& tests_;
   const std::set<std::string>& ignore_;
   std::unordered_map<std::string, std::size_t> left_by_;
   std::unordered_map<std::string, Candidate> candidates_;
   std::map<std::string, std::set<std::string>> hard_links_;
   std::unordered_map<std::string, std::string> first_name_of_;
-  std::unordered_map<const Candidate*, std::size_t> first_changers_;
   std::map<std::size_t, std::map<std::size_t, Access>> leftover_users_;  ///< By the test that left them
 };
 

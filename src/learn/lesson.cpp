@@ -24,6 +24,15 @@ void settle_accesses(ClaimsFile& file) {
   }
 }
 
+std::unordered_map<std::string, Access> accesses_in(const Footprint& footprint) {
+  std::unordered_map<std::string, Access> accesses;
+  for (const Touch& touch : footprint.touches) {
+    Access& strongest = accesses[touch.resource];
+    strongest = std::max(strongest, touch.access);
+  }
+  return accesses;
+}
+
 std::string access_text(const std::string& resource, Access access) {
   if (resource.starts_with(learned::kListing)) {
     return fmt::format("it lists {}", learned::subject_of(resource));
@@ -37,16 +46,17 @@ std::string access_text(const std::string& resource, Access access) {
 }  // namespace
 
 void add_what_was_known(Footprint& footprint, const Accesses& known) {
+  // The file says "changes" of a borrower too, which must not look like news.
+  const auto now = accesses_in(footprint);
   for (const auto& [resource, access] : known) {
-    footprint.touches.push_back({resource, access});
+    if (const auto same = now.find(resource); same == now.end() || same->second == Access::Reads) {
+      footprint.touches.push_back({resource, access});
+    }
   }
 }
 
 void add_earlier_changes(Footprint& footprint, const Footprint& earlier) {
-  std::unordered_map<std::string, Access> now;
-  for (const Touch& touch : footprint.touches) {
-    now[touch.resource] = std::max(now[touch.resource], touch.access);
-  }
+  const auto now = accesses_in(footprint);
   for (const Touch& touch : earlier.touches) {
     if (const auto same = now.find(touch.resource); same != now.end() && same->second < touch.access) {
       footprint.touches.push_back(touch);

@@ -4,8 +4,6 @@
 #include <array>
 #include <cstdint>
 
-#include "base/text.hpp"
-
 namespace interlock::learned {
 
 bool is_in_file_system(std::string_view resource) {
@@ -27,12 +25,18 @@ bool is_name(std::string_view resource) {
          resource.starts_with(kLeftBy);
 }
 
-std::optional<std::string_view> folder_of(std::string_view path) {
-  const auto slash = path.rfind('/');
-  if (slash == std::string_view::npos || path == "/") {
-    return std::nullopt;
+Strings folders_above(std::string_view resource) {
+  Strings folders;
+  std::string_view path = is_in_file_system(resource) ? subject_of(resource) : "";
+  if (resource.starts_with(kListing)) {
+    folders.emplace_back(path);
   }
-  return path.substr(0, std::max<std::size_t>(slash, 1));
+  for (auto slash = path.rfind('/'); slash != std::string_view::npos && path != "/";
+       slash = path.rfind('/')) {
+    path = path.substr(0, std::max<std::size_t>(slash, 1));
+    folders.emplace_back(path);
+  }
+  return folders;
 }
 
 bool is_ignored(std::string_view resource, const std::set<std::string>& globs) {

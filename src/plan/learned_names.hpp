@@ -1,9 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
+
+#include "base/text.hpp"
 
 /// The names of learned resources: a kind, and after most kinds a subject.
 namespace interlock::learned {
@@ -45,8 +46,8 @@ inline bool is_device(std::string_view resource) {
   return resource == kGpu || resource.starts_with(kDevice);
 }
 
-/// None above "/" or a symbol.
-std::optional<std::string_view> folder_of(std::string_view path);
+/// The folders on whose existence the resource depends, the nearest first, up to "/" or a symbol.
+Strings folders_above(std::string_view resource);
 
 /// A glob matches a whole name, or a path or any folder above it. A relative one matches from any folder on.
 bool is_ignored(std::string_view resource, const std::set<std::string>& globs);

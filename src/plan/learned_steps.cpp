@@ -50,8 +50,7 @@ class LearnedPlanner {
     if (!edges) {
       plan_.warnings.emplace_back(
           "The learned order is too large for a CTest whose options are out of sight, so its tests only take "
-          "turns. "
-          "Run them serially, or with plain ctest -j.");
+          "turns. Run them serially, or with plain ctest -j.");
     }
     for (std::size_t at = 0; at < plan_.steps.size(); ++at) {
       plan_.steps[at].learned_after = edges ? std::move((*edges)[at]) : Indexes();
