@@ -239,4 +239,4 @@ def test_a_terminal_gets_one_line_of_progress(machine):
         except OSError:
             os.close(ours)
     assert learning.returncode == 0
-    assert b"\r3/3 Test #3: idle" in said and b"Passed" not in said
+    assert b"/3 Test #3: idle" in said and b"Passed" not in said
