@@ -46,8 +46,7 @@ void check_tests_are_launched(const PlannedRun& run) {
       run.options.lacks_test_step) {
     throw UsageError(
         "learn has to start the tests itself, so it goes with neither a listing, a memory check, a dashboard "
-        "step "
-        "without tests nor INTERLOCK_DISABLE");
+        "step without tests nor INTERLOCK_DISABLE");
   }
   if (run.plan.steps.empty()) {
     throw UsageError("no test is selected, so there is nothing to learn");
@@ -80,7 +79,7 @@ bool tests_have_run(const TestTree& tree) {
 
 // Hours of tests must not end in a file that cannot be written.
 void check_can_write(const fs::path& file) {
-  has_claims_file(file);
+  has_claims_file(file);  // It refuses a link
   const AtomicFile never_committed(file);
 }
 

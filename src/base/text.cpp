@@ -84,6 +84,10 @@ std::string first_few(const Strings& pieces, std::size_t most) {
          (shown < pieces.size() ? " and " + std::to_string(pieces.size() - shown) + " more" : "");
 }
 
+std::string shortened(std::string_view text, std::size_t bytes) {
+  return text.size() <= bytes ? std::string(text) : valid_utf8(text.substr(0, bytes)) + "...";
+}
+
 std::string trim(std::string_view text) {
   return boost::algorithm::trim_copy(std::string(text));
 }

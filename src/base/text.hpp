@@ -19,11 +19,15 @@ std::string printable(std::string_view text, bool keep_lines = false);
 /// The non-empty pieces between any of the separators.
 Strings split(std::string_view text, std::string_view separators);
 std::string join(const Strings& pieces, std::string_view separator);
-/// "a, b and 7 more"
-std::string first_few(const Strings& pieces, std::size_t most);
 std::string trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string upper_case(std::string_view text);
+
+/// The text, cut with "..." if it is longer than `bytes`.
+std::string shortened(std::string_view text, std::size_t bytes = 200);
+
+/// "a, b and 7 more"
+std::string first_few(const Strings& pieces, std::size_t most);
 
 /// Only * and ? are special: test names are full of brackets and slashes.
 bool glob_matches(std::string_view glob, std::string_view text);

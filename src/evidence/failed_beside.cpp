@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/shell_word.hpp"
-#include "evidence/summary.hpp"
 
 namespace interlock {
 namespace {

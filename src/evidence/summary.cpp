@@ -44,10 +44,6 @@ void add_failures_beside(Strings& lines, const RunRecord& run) {
 
 }  // namespace
 
-std::string shortened(std::string_view text, std::size_t bytes) {
-  return text.size() <= bytes ? std::string(text) : valid_utf8(text.substr(0, bytes)) + "...";
-}
-
 std::string job_names_text(const RunRecord& run, const std::vector<std::size_t>& jobs, std::size_t limit) {
   Strings names;
   for (std::size_t at = 0; at < std::min(limit, jobs.size()); ++at) {

@@ -48,7 +48,4 @@ std::string job_names_text(const RunRecord& run, const std::vector<std::size_t>&
 /// The lines made safe for a terminal, each with a line break.
 std::string printable_lines(const Strings& lines);
 
-/// The text, cut with "..." if it is longer than `bytes`.
-std::string shortened(std::string_view text, std::size_t bytes = 200);
-
 }  // namespace interlock

@@ -19,6 +19,7 @@ set(parsers
     ctest-driver/model/keywords.cpp
     ctest-driver/model/native_facts.cpp
     ctest-driver/model/recording.cpp
+    src/evidence/failed_beside.cpp
     src/evidence/fragments.cpp
     src/evidence/journal.cpp
     src/evidence/json_stream.cpp
