@@ -15,7 +15,8 @@ pytestmark = pytest.mark.once
 
 
 def lock_folder_content(machine):
-    paths = (machine.folder / "locks").rglob("*")
+    """Without the heartbeats, which running jobs write at any time."""
+    paths = [path for path in (machine.folder / "locks").rglob("*") if ".heartbeats" not in str(path)]
     return {path: path.read_bytes() if path.is_file() else None for path in paths}
 
 
