@@ -83,6 +83,20 @@ void check_can_write(const fs::path& file) {
   const AtomicFile never_committed(file);
 }
 
+// Without a job that was turned away or cut short, the later tests did not run as in a serial run.
+std::string why_incomplete(const std::optional<RunRecord>& record) {
+  if (!record || record->ending != event::Ending::Completed) {
+    return "the run did not complete";
+  }
+  for (std::size_t step = 0; step < record->jobs.size(); ++step) {
+    const JobRecord& job = record->jobs[step];
+    if (job.state == JobState::QueueTimeout || job.state == JobState::Cancelled) {
+      return fmt::format("'{}' did not run to its end ({})", record->plan.jobs[step].name, job.reason);
+    }
+  }
+  return {};
+}
+
 int learn(LearnOptions options) {
   TreeChoice& choice = options.choice;
   for (const auto& [option, expressions] : options.filters) {
@@ -113,8 +127,8 @@ int learn(LearnOptions options) {
   const Attachment attachment(tree);
   const CtestResult result = drive_ctest(tree, arguments, request, true);
   const auto record = result.evidence.empty() ? std::nullopt : std::optional(read_run(result.evidence));
-  if (!record || record->ending != event::Ending::Completed) {
-    fmt::print(stderr, "interlock: the run did not complete, so nothing was learned\n");
+  if (const std::string reason = why_incomplete(record); !reason.empty()) {
+    fmt::print(stderr, "interlock: {}, so nothing was learned\n", printable(reason));
     return std::max(result.status, kExitFailed);
   }
 
@@ -153,8 +167,8 @@ Verb learn_verb() {
       "  interlock learn --test-dir build -R '^new_' --ignore '*.log'\n"
       "  interlock learn --test-dir build --check\n"
       "It runs the tests one at a time, watches them, and adds to interlock-claims.json in the top source\n"
-      "folder. Exit status: 0, also if tests fail; 1 if they cannot be watched or --check finds a gap;\n"
-      "2 for bad usage, a bad plan or a damaged file; 130 if cancelled.",
+      "folder. Exit status: 0, also if tests fail; 1 if they cannot be watched, one runs out of queue time\n"
+      "or --check finds a gap; 2 for bad usage, a bad plan or a damaged file; 130 if cancelled.",
       options->choice.tree_options(
           {{"--id", &options->choice.ids, "GLOB",
             "Learn the jobs with this ID or name, with * and ?; repeatable"},

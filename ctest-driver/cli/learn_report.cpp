@@ -48,8 +48,7 @@ class Findings {
     if (outcome_.tree_was_used) {
       lines.emplace_back(
           "Tests had already run in this tree. A file that they left can hide its writer, so learn in a "
-          "fresh "
-          "build tree to be sure.");
+          "fresh build tree to be sure.");
     }
     add_shared(lines);
     add_unlearned(lines);
@@ -162,11 +161,14 @@ class Findings {
 
   void add_comparison_warnings() {
     const Lesson& lesson = outcome_.lesson;
+    if (!lesson.unstarted.empty() && !outcome_.gaps) {
+      warnings_.push_back(fmt::format("{} did not start. The file keeps what was learned before.",
+                                      first_few(lesson.unstarted, kMostNames)));
+    }
     if (!lesson.missing.empty()) {
       warnings_.push_back(
           fmt::format("This tree has no footprint of {}, so a new conflict with them may go unseen. Learn "
-                      "without filters to "
-                      "compare all tests.",
+                      "without filters to compare all tests.",
                       first_few(lesson.missing, kMostNames)));
     }
     if (!lesson.absent.empty() && outcome_.written) {
@@ -208,7 +210,8 @@ class Findings {
 
   std::string headline() const {
     const std::size_t learned = learned_now().size();
-    const std::string count = fmt::format("{} of {}", learned, counted(learned + unlearned().size(), "test"));
+    const std::size_t selected = learned + unlearned().size() + outcome_.lesson.unstarted.size();
+    const std::string count = fmt::format("{} of {}", learned, counted(selected, "test"));
     if (outcome_.gaps) {
       return fmt::format("Watched {}, and wrote nothing.", count);
     }

@@ -43,11 +43,13 @@ WatchedRun::WatchedRun(const TestTree& tree, const RunRecord& record, fs::path f
     : tree_(tree), record_(record), footprints_(std::move(footprints)), known_(known) {
   for (const Job& job : tree.graph.jobs) {
     const auto step = record.index_of(job.id);
-    const JobState state = step && record.reports(*step) ? record.jobs[*step].state : JobState::NotRun;
-    if (state == JobState::NotRun) {
+    if (!step || !record.reports(*step)) {
       continue;
     }
-    if (job.kind == JobKind::Service) {
+    const JobState state = record.jobs[*step].state;
+    if (state == JobState::NotRun || (record.jobs[*step].attempts_run() == 0 && !is_green(state))) {
+      note_unstarted(job, state);
+    } else if (job.kind == JobKind::Service) {
       for (const Touch& touch : footprint_of(*step).value_or(Footprint()).touches) {
         if (touch.serves) {
           served_.insert(touch.resource);
@@ -61,6 +63,15 @@ WatchedRun::WatchedRun(const TestTree& tree, const RunRecord& record, fs::path f
   }
   std::ranges::sort(passed_, {},
                     [&](std::size_t step) { return record.jobs[step].attempts.front().started_at; });
+}
+
+// An unbuilt program or a failed prerequisite says nothing against what was learned before.
+void WatchedRun::note_unstarted(const Job& job, JobState state) {
+  if (job.can_be_learned() && known_.has_learned(job.id)) {
+    verdicts_.unstarted.push_back(job.id);
+  } else if (job.can_be_learned() && state != JobState::NotRun) {
+    verdicts_.failed[job.id] = why_not_passed(job, state);
+  }
 }
 
 void WatchedRun::judge(std::size_t step) {

@@ -24,6 +24,7 @@ class WatchedRun {
   void update_cache() const;
 
  private:
+  void note_unstarted(const Job& job, JobState state);
   void judge(std::size_t step);
   std::optional<Footprint> footprint_of(std::size_t step) const;
   Footprint whole_footprint_of(std::size_t step) const;

@@ -110,6 +110,9 @@ std::vector<Gap> gaps_in(const ClaimsFile& file, const Lesson& lesson) {
       by_test[test].push_back({test, "", "the file has it as learned, but " + reason});
     }
   }
+  for (const std::string& test : lesson.unstarted) {
+    by_test[test].push_back({test, "", "it did not start, so it could not be checked"});
+  }
   const Accesses none;
   for (const auto& [test, accesses] : lesson.conflicts.tests) {
     const Accesses& known = file.tests.contains(test) ? file.tests.at(test) : none;

@@ -14,6 +14,7 @@ struct Lesson {
   /// With the reasons: those that ran and did not pass, and those that passed partly unseen.
   std::map<std::string, std::string> failed;
   std::map<std::string, std::string> hidden;
+  Strings unstarted;  ///< Those that the file has learned, and that were selected but never started
   /// The tests of the tree that the file has learned, and that have no footprint here.
   Strings missing;
   Strings absent;  ///< Those that the file has learned, and the tree lacks

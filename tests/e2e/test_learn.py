@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 from support.learning import PlannedOrder, claims_of, claims_path, learn, sh_tests, shared, write_claims
+from support.leases import hold
 from support.machine import INTERLOCK
 from support.twins import verdicts
 
@@ -187,6 +188,30 @@ def test_an_interrupted_run_learns_nothing(machine):
     learning.signal_group(signal.SIGINT)
     assert "nothing was learned" in learning.expect(130).output
     assert not claims_path(checkout).exists()
+
+
+@pytest.mark.parametrize("options", [(), ("--check",), ("--fresh",)])
+def test_a_run_that_is_turned_away_learns_nothing(machine, options):
+    checkout = machine.checkout(PIPELINE + "set_tests_properties(writes PROPERTIES INTERLOCK_RESOURCES host:db)")
+    learn(checkout)
+    before = claims_path(checkout).read_bytes()
+    hold(machine, "--resource host:db")
+    said = checkout.interlock("learn", *options, env={"INTERLOCK_QUEUE_TIMEOUT": "0"}).expect(1).output
+    assert "'writes' did not run to its end (its queue timeout expired" in said
+    assert "covers all" not in said and claims_path(checkout).read_bytes() == before
+
+
+def test_a_learned_test_that_does_not_start_is_kept_and_fails_a_check(machine):
+    checkout = machine.checkout(PIPELINE + "add_test(NAME built COMMAND ${CMAKE_BINARY_DIR}/program out)")
+    shutil.copy("/bin/cat", checkout.build / "program")
+    learn(checkout)
+    before = claims_of(checkout)
+    (checkout.build / "program").unlink()
+    assert learn(checkout, "--check", status=1)["notCovered"] == [
+        {"id": "test:built", "resource": None, "problem": "it did not start, so it could not be checked"}]
+    said = checkout.interlock("learn").expect(0).output
+    assert "Learned 3 of 4 tests" in said and "test:built did not start" in said
+    assert claims_of(checkout) == before and before["tests"]["test:built"] == {"path:${build}/out": "reads"}
 
 
 def test_it_waits_for_its_tests_leases(machine):
