@@ -18,7 +18,7 @@ namespace interlock {
 namespace {
 
 bool is_within(const fs::path& path, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+  return lies_in(path.generic_string(), folder.generic_string());
 }
 
 // Where each test file's folder lies, by its real path.

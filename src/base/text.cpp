@@ -78,10 +78,16 @@ std::string join(const Strings& pieces, std::string_view separator) {
   return fmt::format("{}", fmt::join(pieces, separator));
 }
 
-std::string first_few(const Strings& pieces, std::size_t most) {
+std::string first_few(const Strings& pieces, std::size_t most, std::size_t omitted) {
   const std::size_t shown = std::min(most, pieces.size());
+  const std::size_t more = pieces.size() - shown + omitted;
   return join({pieces.begin(), pieces.begin() + static_cast<std::ptrdiff_t>(shown)}, ", ") +
-         (shown < pieces.size() ? " and " + std::to_string(pieces.size() - shown) + " more" : "");
+         (more > 0 ? fmt::format(" and {} more", more) : "");
+}
+
+bool lies_in(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) &&
+         (path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/');
 }
 
 std::string shortened(std::string_view text, std::size_t bytes) {

@@ -26,8 +26,11 @@ std::string upper_case(std::string_view text);
 /// The text, cut with "..." if it is longer than `bytes`.
 std::string shortened(std::string_view text, std::size_t bytes = 200);
 
-/// "a, b and 7 more"
-std::string first_few(const Strings& pieces, std::size_t most);
+/// "a, b and 7 more". `omitted` counts those that are not even among the pieces.
+std::string first_few(const Strings& pieces, std::size_t most, std::size_t omitted = 0);
+
+/// Whether the path is the folder or lies beneath it, going by their text.
+bool lies_in(std::string_view path, std::string_view folder);
 
 /// Only * and ? are special: test names are full of brackets and slashes.
 bool glob_matches(std::string_view glob, std::string_view text);

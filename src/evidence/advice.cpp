@@ -18,11 +18,7 @@ std::string culprits_text(const RunRecord& run, const Delay& delay) {
     names.push_back(fmt::format("{} ({}{})", shortened(holder.job), duration_text(time),
                                 ours ? "" : ", another run in " + holder.workspace));
   }
-  if (names.empty()) {
-    return "an unnamed holder";
-  }
-  const auto more = delay.culprits.size() - names.size();
-  return join(names, ", ") + (more > 0 ? fmt::format(" and {} more", more) : "");
+  return names.empty() ? "an unnamed holder" : first_few(names, kNamed, delay.culprits.size() - names.size());
 }
 
 }  // namespace

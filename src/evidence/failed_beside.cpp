@@ -28,8 +28,7 @@ std::string neighbours_text(const RunRecord& run, const Attempt& attempt, std::s
                                   holder.run_id, holder.workspace);
     }
   }
-  const auto more = listed.size() - names.size() + omitted;
-  return join(names, ", ") + (more > 0 ? fmt::format(" and {} more", more) : "");
+  return first_few(names, limit, listed.size() - names.size() + omitted);
 }
 
 }  // namespace

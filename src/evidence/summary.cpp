@@ -49,7 +49,7 @@ std::string job_names_text(const RunRecord& run, const std::vector<std::size_t>&
   for (std::size_t at = 0; at < std::min(limit, jobs.size()); ++at) {
     names.push_back(shortened(run.plan.jobs[jobs[at]].name));
   }
-  return join(names, ", ") + (jobs.size() > limit ? fmt::format(" and {} more", jobs.size() - limit) : "");
+  return first_few(names, limit, jobs.size() - names.size());
 }
 
 std::string state_counts_text(const RunRecord& run) {

@@ -6,13 +6,6 @@
 #include "plan/learned_names.hpp"
 
 namespace interlock {
-namespace {
-
-bool lies_in(std::string_view path, std::string_view folder) {
-  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
-}
-
-}  // namespace
 
 Roots Roots::of(const fs::path& checkout, const fs::path& build) {
   Roots roots;

@@ -39,11 +39,8 @@ const char* relation_to(const Blockage& blockage) {
 
 std::string processes_text(const std::vector<std::int64_t>& processes, std::size_t most) {
   Strings ids;
-  for (std::size_t at = 0; at < std::min(processes.size(), most); ++at) {
-    ids.push_back(std::to_string(processes[at]));
-  }
-  return fmt::format("{} {}{} running", processes.size() == 1 ? "process" : "processes", join(ids, ", "),
-                     processes.size() > most ? fmt::format(" and {} more", processes.size() - most) : "");
+  std::ranges::transform(processes, std::back_inserter(ids), [](auto id) { return std::to_string(id); });
+  return fmt::format("{} {} running", processes.size() == 1 ? "process" : "processes", first_few(ids, most));
 }
 
 }  // namespace

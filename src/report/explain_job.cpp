@@ -62,9 +62,8 @@ void add_prerequisite_lines(Strings& lines, const RunRecord& run, std::size_t in
                                 state_name(run.jobs[needed[at]].state)));
   }
   if (!needed.empty()) {
-    const auto more = needed.size() - texts.size();
     lines.push_back(
-        fmt::format("It needs {}{}.", join(texts, ", "), more > 0 ? fmt::format(" and {} more", more) : ""));
+        fmt::format("It needs {}.", first_few(texts, kListedPerJob, needed.size() - texts.size())));
   }
 }
 
