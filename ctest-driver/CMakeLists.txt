@@ -38,6 +38,7 @@ add_library(
   coordinator/evidence_writer.cpp
   coordinator/executor.cpp
   coordinator/job_environment.cpp
+  coordinator/job_sandboxes.cpp
   coordinator/job_start.cpp
   coordinator/launch.cpp
   coordinator/memory_check.cpp
@@ -58,9 +59,11 @@ add_library(
   cli/export.cpp
   cli/follow.cpp
   cli/hook_commands.cpp
+  cli/isolation_choice.cpp
   cli/job_array.cpp
   cli/learn.cpp
   cli/learn_report.cpp
+  cli/learning_run.cpp
   cli/merge.cpp
   cli/plan.cpp
   cli/run.cpp

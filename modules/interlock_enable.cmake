@@ -1,9 +1,11 @@
-# interlock_enable([STRICT] [PROJECT_ID <id>])
+# interlock_enable([STRICT] [PROJECT_ID <id>] [ISOLATE <kind>...] [ISOLATE_KEEP <path>...])
 #
 # Turns Interlock on for the whole build tree, and testing for this directory and those below it.
 #
-# STRICT      Treats ordinary tests as declared: each runs alone unless it is PARALLEL_SAFE.
-# PROJECT_ID  The name by which checkouts know that they are one project. Default: the top project() name.
+# STRICT        Treats ordinary tests as declared: each runs alone unless it is PARALLEL_SAFE.
+# PROJECT_ID    The name by which checkouts know that they are one project. Default: the top project() name.
+# ISOLATE       network, temp, both of them or none, for each job that has no ISOLATE of its own.
+# ISOLATE_KEEP  Paths in the temp folders that every isolated job still sees.
 #
 # It is a macro because enable_testing() does nothing inside a function.
 macro(interlock_enable)
@@ -13,13 +15,16 @@ endmacro()
 
 # Checks the options of interlock_enable() and applies them.
 function(_interlock_read_enable_options)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "STRICT" "PROJECT_ID" "")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "STRICT" "PROJECT_ID" "ISOLATE;ISOLATE_KEEP")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     list(GET arg_UNPARSED_ARGUMENTS 0 unknown)
-    message(FATAL_ERROR "interlock_enable: unknown keyword '${unknown}'. It takes STRICT and PROJECT_ID <id>.")
+    message(FATAL_ERROR "interlock_enable: unknown keyword '${unknown}'. It takes STRICT, PROJECT_ID <id>, "
+                        "ISOLATE <kind>... and ISOLATE_KEEP <path>...")
   endif()
   if(DEFINED arg_KEYWORDS_MISSING_VALUES)
-    message(FATAL_ERROR "interlock_enable: PROJECT_ID needs a value.")
+    list(GET arg_KEYWORDS_MISSING_VALUES 0 keyword)
+    message(FATAL_ERROR "interlock_enable: ${keyword} needs a value.")
   endif()
   _interlock_turn_on("${arg_STRICT}" "${arg_PROJECT_ID}")
+  _interlock_isolate_tree("interlock_enable: ISOLATE" "${arg_ISOLATE}" "${arg_ISOLATE_KEEP}")
 endfunction()

@@ -15,6 +15,7 @@
 #include "model/settings.hpp"
 #include "plan/claim_syntax.hpp"
 #include "plan/spec_file.hpp"
+#include "supervise/sandbox_pool.hpp"
 
 namespace interlock {
 namespace {
@@ -44,6 +45,7 @@ class Examination {
     examine("queue-limits", &Examination::queue_limits);
     examine("supervision", &Examination::supervision);
     examine("watching", &Examination::watching);
+    examine("isolation", &Examination::isolation);
   }
 
   const Json& report() const { return report_; }
@@ -103,6 +105,13 @@ class Examination {
     warned_ = true;
     return fmt::format("{}\n'interlock learn' cannot run, but a claims file from elsewhere works",
                        error.what());
+  }
+
+  std::string isolation() {
+    const std::string denial = why_no_sandbox({.network = true, .temp = true});
+    warned_ = !denial.empty();
+    return warned_ ? denial + "\nJobs with ISOLATE take turns here"
+                   : "a sandbox with a private network and temp folders was made and entered";
   }
 
   std::string spec_file() {
@@ -171,7 +180,7 @@ Verb doctor_verb() {
   auto json = std::make_shared<bool>();
   return {"doctor",
           "Check that locking works here, and say where the locks are",
-          "It tries locking, supervision and watching with real processes, and takes no lease.\n"
+          "It tries locking, supervision, watching and isolation with real processes, and takes no lease.\n"
           "Exit status: 0 unless a check failed.",
           {{"--json", json.get(), "", "Print the findings as JSON"}},
           [json] {

@@ -14,8 +14,11 @@
 #include "model/machine_facts.hpp"
 #include "model/settings.hpp"
 #include "plan/claim_syntax.hpp"
+#include "plan/sandbox_groups.hpp"
 #include "platform/signals.hpp"
 #include "supervise/guardian_pool.hpp"
+#include "supervise/sandbox_paths.hpp"
+#include "supervise/sandbox_pool.hpp"
 #include "supervise/sweep.hpp"
 
 namespace interlock {
@@ -29,8 +32,22 @@ struct ExecOptions {
   Strings shared;
   bool exclusive = false;
   std::optional<double> queue_timeout;
+  IsolationChoice isolation;
   Strings command;
 };
+
+std::shared_ptr<const SandboxGroup> sandbox_group_for(const IsolationChoice& choice) {
+  const auto [kinds, keep] = read_isolation(choice.read());
+  if (!kinds || !kinds->any()) {
+    return nullptr;
+  }
+  const std::string denial = why_no_sandbox(*kinds);
+  if (!denial.empty()) {
+    fmt::print(stderr, "interlock: {}\n", printable(turn_taking_text(denial)));
+  }
+  return std::make_shared<const SandboxGroup>(SandboxGroup{
+      .kinds = *kinds, .keep = {keep.begin(), keep.end()}, .steps = {0}, .is_denied = !denial.empty()});
+}
 
 SingleJob plan_command(const ExecOptions& options, const std::string& program) {
   const auto machine = read_machine_facts({});
@@ -42,6 +59,7 @@ SingleJob plan_command(const ExecOptions& options, const std::string& program) {
     keywords.values.push_back({"RESOURCES", {std::string(kProcessors) + "=1"}});
   }
   add_keywords(policy, keywords, "exec");
+  const auto group = sandbox_group_for(options.isolation);
   std::vector<EffectiveClaim> claims;
   for (const Claim& claim : policy.claims) {
     if (const auto problem = why_too_large(claim, resources); !problem.empty()) {
@@ -49,9 +67,14 @@ SingleJob plan_command(const ExecOptions& options, const std::string& program) {
           problem + (resources.contains(claim.resource) ? "" : ", or for exec in INTERLOCK_RESOURCE_SPEC"));
     }
     claims.push_back({claim});
+    claims.back().resource = claimed_name(resources, group.get(), claim.resource);
+  }
+  if (group && group->is_denied) {
+    claims.push_back({{std::string(kSandboxTurn)}, ClaimOrigin::SandboxTurn});
   }
   claims.push_back({{std::string(kGate), !options.exclusive}, ClaimOrigin::Gate});
-  return {fs::path(program).filename().string(), std::move(claims), std::move(resources)};
+  return {fs::path(program).filename().string(), std::move(claims), std::move(resources), Leftovers::EndNow,
+          group};
 }
 
 // A run of one job, without evidence. This process and its guardian each cover the other's death.
@@ -103,6 +126,11 @@ class Execution final : public Runner {
     for (const GuardianNews& news : guardians_->read(poller)) {
       if (news.kind == GuardianNews::Kind::Ended) {
         attempt_ = news.report.result;
+        if (news.report.miss == NetworkMiss::Outside) {
+          fmt::print(stderr,
+                     "interlock: the command failed after trying to reach outside its private network. "
+                     "--isolate none would free it\n");
+        }
         executor_->feed(outcome_of(news.job, news.report, {}));
       } else if (news.kind == GuardianNews::Kind::Cleared) {
         executor_->feed(input::Cleared{news.attempt});
@@ -122,6 +150,9 @@ class Execution final : public Runner {
       fmt::print(stderr, "interlock: the command did not start: {}\n", printable(result_->reason));
       return {kExitQueueTimeout};
     }
+    if (!why_not_isolated_.empty()) {
+      throw Error(why_not_isolated_);
+    }
     if (attempt_.end == AttemptEnd::NotStarted) {
       fmt::print(stderr, "interlock: the command could not be started: {}\n", attempt_.start_error);
       return {kExitNotRunnable};
@@ -131,10 +162,34 @@ class Execution final : public Runner {
 
   ProcessToken next_supervisor() override { return guardians_->next_guardian(); }
 
+  void isolate(SandboxId sandbox, const SandboxGroup& group) {
+    request_.directory = fs::current_path().string();
+    SandboxLayout layout;
+    if (group.kinds.temp) {
+      set_variable(request_.environment, "TMPDIR", "/tmp");
+      keep_machine_paths(layout, executor_->address().folder.path);
+      keep_path(layout, request_.directory);
+      keep_path(layout, workspace_of(request_.directory));
+      keep_program(layout, fs::absolute(request_.command[0]));
+      keep_what_variables_name(layout, request_.environment);
+      keep_declared_paths(layout, group);
+    }
+    request_.sandbox = sandboxes_.make(sandbox, group.kinds, std::move(layout));
+  }
+
   void perform(const action::Start& start) override {
+    try {
+      if (start.sandbox != 0) {
+        isolate(start.sandbox, *command_.plan.steps[0].sandbox_group);
+      }
+    } catch (const std::runtime_error& error) {
+      why_not_isolated_ = std::string("the command's sandbox could not be made: ") + error.what();
+      executor_->feed(input::NotStarted{start.job, why_not_isolated_});
+      return;
+    }
     pass_items(request_.environment, start.grants, command_.graph.resources);
     set_variable(request_.environment, kRunIdsVariable, run_ids_for_jobs(executor_->address().run));
-    guardians_->start(start.job, start.attempt, {}, std::move(request_));
+    guardians_->start(start.job, start.attempt, {.sandbox_is_new = true}, std::move(request_));
   }
 
   void perform(const action::Stop& stop) override { guardians_->stop(stop.attempt, stop.interrupted); }
@@ -150,12 +205,14 @@ class Execution final : public Runner {
   const SingleJob command_;
   const StopSignals signals_;
   ProcessTree tree_;
+  SandboxPool sandboxes_;
   std::optional<Executor> executor_;
   std::optional<GuardianPool> guardians_;
 
   std::optional<JobResult> result_;
   AttemptResult attempt_{.end = AttemptEnd::Stopped};
   bool lost_the_guardian_ = false;
+  std::string why_not_isolated_;
 };
 
 int execute(const ExecOptions& options) {
@@ -176,21 +233,26 @@ int execute(const ExecOptions& options) {
 
 Verb exec_verb() {
   auto options = std::make_shared<ExecOptions>();
-  return {
-      "exec",
-      "Run any command under leases",
-      "Examples:\n"
-      "  interlock exec --resource host:gpu -- ./benchmark\n"
-      "  interlock exec --exclusive -- make profile\n"
-      "What the command leaves running is ended before its leases go. Exit status: the command's,\n"
-      "75 if the wait expired, 2 for bad usage, 130 if cancelled.",
-      {{"--resource", &options->resources, "CLAIM", "An exclusive or counted claim; repeatable"},
-       {"--shared", &options->shared, "RESOURCE", "A shared claim; repeatable"},
-       {"--exclusive", &options->exclusive, "", "Run alone on the machine"},
-       {"--queue-timeout", &options->queue_timeout, "SECONDS",
-        "Give up waiting after this long; 0 never queues"},
-       {"command", &options->command, "-- COMMAND...", "The command and its arguments, after --", {}, true}},
-      [options] { return execute(*options); }};
+  return {"exec", "Run any command under leases",
+          "Examples:\n"
+          "  interlock exec --resource host:gpu -- ./benchmark\n"
+          "  interlock exec --exclusive -- make profile\n"
+          "  interlock exec --isolate network,temp -- ./integration-tests\n"
+          "What the command leaves running is ended before its leases go. Exit status: the command's,\n"
+          "75 if the wait expired, 2 for bad usage, 130 if cancelled.",
+          options->isolation.options(
+              {{"--resource", &options->resources, "CLAIM", "An exclusive or counted claim; repeatable"},
+               {"--shared", &options->shared, "RESOURCE", "A shared claim; repeatable"},
+               {"--exclusive", &options->exclusive, "", "Run alone on the machine"},
+               {"--queue-timeout", &options->queue_timeout, "SECONDS",
+                "Give up waiting after this long; 0 never queues"},
+               {"command",
+                &options->command,
+                "-- COMMAND...",
+                "The command and its arguments, after --",
+                {},
+                true}}),
+          [options] { return execute(*options); }};
 }
 
 }  // namespace interlock

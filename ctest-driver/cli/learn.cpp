@@ -4,10 +4,10 @@
 
 #include <iostream>
 
-#include "cli/attachment.hpp"
 #include "cli/drive_ctest.hpp"
 #include "cli/evidence_choice.hpp"
 #include "cli/learn_report.hpp"
+#include "cli/learning_run.hpp"
 #include "cli/self_check.hpp"
 #include "cli/tree_choice.hpp"
 #include "cli/watched_run.hpp"
@@ -16,9 +16,6 @@
 
 namespace interlock {
 namespace {
-
-// A signal can fail a watched call, so one failure is no verdict.
-constexpr int kWatchedRetries = 1;
 
 struct LearnOptions {
   TreeChoice choice;
@@ -83,20 +80,6 @@ void check_can_write(const fs::path& file) {
   const AtomicFile never_committed(file);
 }
 
-// Without a job that was turned away or cut short, the later tests did not run as in a serial run.
-std::string why_incomplete(const std::optional<RunRecord>& record) {
-  if (!record || record->ending != event::Ending::Completed) {
-    return "the run did not complete";
-  }
-  for (std::size_t step = 0; step < record->jobs.size(); ++step) {
-    const JobRecord& job = record->jobs[step];
-    if (job.state == JobState::QueueTimeout || job.state == JobState::Cancelled) {
-      return fmt::format("'{}' did not run to its end ({})", record->plan.jobs[step].name, job.reason);
-    }
-  }
-  return {};
-}
-
 int learn(LearnOptions options) {
   TreeChoice& choice = options.choice;
   for (const auto& [option, expressions] : options.filters) {
@@ -119,36 +102,45 @@ int learn(LearnOptions options) {
   const bool tree_was_used = tests_have_run(run->tree);
 
   const ScratchFolder footprints(tree.start / "Testing/Temporary");
-  RunRequest request = *run->request;
-  request.footprints = footprints.path().string();
-  request.retries = kWatchedRetries;
-  Strings arguments = choice.ctest_options({"-j", "1", "--progress"});
-  keep_test_numbers(*run, request, arguments);
-  const Attachment attachment(tree);
-  const CtestResult result = drive_ctest(tree, arguments, request, true);
-  const auto record = result.evidence.empty() ? std::nullopt : std::optional(read_run(result.evidence));
-  if (const std::string reason = why_incomplete(record); !reason.empty()) {
-    fmt::print(stderr, "interlock: {}, so nothing was learned\n", printable(reason));
-    return std::max(result.status, kExitFailed);
+  const LearningRun watched_run = run_serially(choice, tree, *run, footprints.path().string());
+  if (!watched_run.why_incomplete.empty()) {
+    fmt::print(stderr, "interlock: {}, so nothing was learned\n", printable(watched_run.why_incomplete));
+    return watched_run.status;
   }
 
   // Read only now, since someone may have changed it meanwhile.
   const ClaimsFile before = options.fresh ? ClaimsFile() : read_claims_file(path);
   ClaimsFile known = before;
   known.ignore.insert(ignore.begin(), ignore.end());
-  const WatchedRun watched(run->tree, *record, footprints.path(), known);
+  const WatchedRun watched(run->tree, *watched_run.record, footprints.path(), known);
   const Lesson lesson = watched.lesson();
-  const ClaimsFile after = with_lesson(known, lesson);
-  LearnOutcome outcome{
-      .run = *run, .record = *record, .file = after, .lesson = lesson, .tree_was_used = tree_was_used};
+  ClaimsFile after = with_lesson(known, lesson);
+  LearnOutcome outcome{.run = *run,
+                       .record = *watched_run.record,
+                       .file = after,
+                       .lesson = lesson,
+                       .tree_was_used = tree_was_used};
+  const auto save_unless_same_as = [&](const ClaimsFile& saved, bool regardless) {
+    if (regardless || after != saved) {
+      write_claims_file(path, after);
+      outcome.written = true;
+    }
+  };
   if (options.check) {
     outcome.gaps = gaps_in(before, lesson);
   } else {
     watched.update_cache();
-    outcome.written = !has_claims_file(path) || options.fresh || after != before;
-    if (outcome.written) {
-      write_claims_file(path, after);
+    save_unless_same_as(before, options.fresh || !has_claims_file(path));
+  }
+  if (const auto candidates = network_candidates(after, lesson); !options.check && !candidates.empty()) {
+    const ClaimsFile saved = after;
+    if (const auto trial = try_private_networks(choice, tree, candidates, after);
+        !trial.why_incomplete.empty()) {
+      fmt::print(stderr, "interlock: {}. {} has what the tests share, and no new private network\n",
+                 printable(trial.why_incomplete), printable(path.string()));
+      return trial.status;
     }
+    save_unless_same_as(saved, false);
   }
   run->tree.graph.learned = apply_claims_file(after, run->tree.graph.jobs, learned_scopes(run->tree));
   std::cout << learn_report(outcome, options.json);
@@ -169,7 +161,7 @@ Verb learn_verb() {
       "It runs the tests one at a time, watches them, and adds to interlock-claims.json in the top source\n"
       "folder. Exit status: 0, also if tests fail; 1 if they cannot be watched, one runs out of queue time\n"
       "or --check finds a gap; 2 for bad usage, a bad plan or a damaged file; 130 if cancelled.",
-      options->choice.tree_options(
+      options->choice.tree_options(options->choice.isolation.options(
           {{"--id", &options->choice.ids, "GLOB",
             "Learn the jobs with this ID or name, with * and ?; repeatable"},
            {"-R,--tests-regex", &options->filters["-R"], "REGEX", "Learn the tests whose names match"},
@@ -182,7 +174,7 @@ Verb learn_verb() {
             "Write nothing, and fail if the file does not cover what is seen"},
            {"--json", &options->json, "", "Print the findings as JSON"},
            {"ctest-options", &options->choice.ctest_arguments, "--",
-            "Options for ctest. They must follow --"}}),
+            "Options for ctest. They must follow --"}})),
       [options] { return learn(*options); }};
 }
 

@@ -51,6 +51,11 @@ class Findings {
           "fresh build tree to be sure.");
     }
     add_shared(lines);
+    if (const Strings names = names_with_network(); !names.empty()) {
+      lines.insert(lines.end(),
+                   {"", fmt::format("A private network saves {} from waiting for a port: {}",
+                                    counted(names.size(), "test"), first_few(names, kMostNames))});
+    }
     add_unlearned(lines);
     for (const std::string& warning : warnings_) {
       lines.insert(lines.end(), {"", warning});
@@ -71,6 +76,7 @@ class Findings {
                   {"treeWasUsed", outcome_.tree_was_used},
                   {"learned", learned_now()},
                   {"unlearned", unlearned()},
+                  {"privateNetwork", outcome_.file.private_network},
                   {"withoutFootprint", outcome_.lesson.missing},
                   {"warnings", warnings_},
                   {"shared", Json::array()},
@@ -103,6 +109,20 @@ class Findings {
     return known == durations_.end() ? 0 : known->second;
   }
 
+  Strings names_with_network() const {
+    Strings names;
+    for (std::size_t job = 0; job < graph_.jobs.size(); ++job) {
+      if (graph_.learned->has_network[job]) {
+        names.push_back(shortened(graph_.jobs[job].name));
+      }
+    }
+    return names;
+  }
+
+  bool has_it_to_itself(const LearnedResource& resource, const LearnedUser& user) const {
+    return resource.name.starts_with(learned::kPort) && graph_.learned->has_network[user.job];
+  }
+
   void find_shared(const Plan& plan) {
     Indexes place(graph_.jobs.size(), SIZE_MAX);
     std::size_t next = 0;
@@ -125,7 +145,8 @@ class Findings {
     Micros together = 0;
     for (const LearnedUser& user : resource.users) {
       const Micros duration = duration_of(graph_.jobs[user.job]);
-      if (user.exclusive && (resource.rule != Rule::MakeFirst || alone == 0)) {
+      if (user.exclusive && !has_it_to_itself(resource, user) &&
+          (resource.rule != Rule::MakeFirst || alone == 0)) {
         alone += duration;
       } else {
         together = std::max(together, duration);
@@ -223,7 +244,12 @@ class Findings {
   std::string users_text(const Shared& shared) const {
     Strings names;
     for (const LearnedUser& user : shared.users) {
-      names.push_back(shortened(graph_.jobs[user.job].name) + (user.leaves_state ? "" : " (reads)"));
+      if (!has_it_to_itself(*shared.resource, user)) {
+        names.push_back(shortened(graph_.jobs[user.job].name) + (user.leaves_state ? "" : " (reads)"));
+      }
+    }
+    if (names.empty()) {
+      return fmt::format("{} tests each have it in a private network", shared.users.size());
     }
     const char* rule = std::array{"take turns", "keep their order", "wait for the first to make it"}.at(
         static_cast<std::size_t>(shared.resource->rule));

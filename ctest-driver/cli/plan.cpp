@@ -9,11 +9,13 @@
 #include "cli/evidence_choice.hpp"
 #include "cli/tree_choice.hpp"
 #include "evidence/folder.hpp"
+#include "evidence/sandboxes.hpp"
 #include "evidence/summary.hpp"
 #include "model/settings.hpp"
 #include "model/test_rules.hpp"
 #include "plan/claim_syntax.hpp"
 #include "plan/effective_claims.hpp"
+#include "plan/sandbox_groups.hpp"
 
 namespace interlock {
 namespace {
@@ -95,19 +97,41 @@ void print_claims(const Graph& graph, const Step& step) {
   Strings apart;
   for (const auto& claim : step.listed_claims()) {
     if (const char* from = kept_apart_from(graph, step, claim)) {
-      if (*from != '\0' && std::ranges::count(apart, from) == 0) {
-        apart.emplace_back(from);
+      const std::string text = from + std::string(claim.within_checkout ? " (in this checkout only)" : "");
+      if (*from != '\0' && std::ranges::count(apart, text) == 0) {
+        apart.push_back(text);
       }
     } else {
       claims.push_back(
-          fmt::format("{} ({}{}{})", claim_text(claim),
+          fmt::format("{} ({}{}{}{})", claim_text(claim),
                       claim.shared ? "shared" : (is_counted(claim) ? "counted" : "exclusive"),
                       claim.origin == ClaimOrigin::Declared ? "" : ", " + origin_name(claim.origin),
-                      claim.through_service ? ", through its service" : ""));
+                      claim.through_service ? ", through its service" : "",
+                      is_in_sandbox(claim.resource) ? ", in its sandbox" : ""));
     }
   }
   print_fact("claims", claims);
   print_fact("apart", apart, "; ");
+}
+
+void print_sandbox(const Plan& plan, const Step& step) {
+  constexpr std::size_t kMostNamed = 5;
+  const SandboxGroup& group = *step.sandbox_group;
+  Strings others;
+  for (auto at = group.steps.begin(); at != group.steps.end() && others.size() < kMostNamed; ++at) {
+    if (&plan.steps[*at] != &step) {
+      others.push_back(plan.steps[*at].job->id);
+    }
+  }
+  const std::string names = first_few(others, kMostNamed, group.steps.size() - 1 - others.size());
+  std::string company = group.is_learned ? " of its own (learned)" : " of its own";
+  if (group.is_denied) {
+    company = ", but it takes turns instead on this machine";
+  } else if (!others.empty()) {
+    company = ", shared with " + names +
+              (plan.one_sandbox_for_a_group ? "" : " unless the earlier ones leave nothing");
+  }
+  print_fact("isolated", {isolation_text(group.kinds.names()) + company});
 }
 
 void print_step(const PlannedRun& run, const Step& step) {
@@ -129,6 +153,9 @@ void print_step(const PlannedRun& run, const Step& step) {
   print_fact("needs", ids_of(run.plan, needs));
   print_fact("after", earlier);
   print_claims(run.tree.graph, step);
+  if (step.sandbox_group) {
+    print_sandbox(run.plan, step);
+  }
   print_fact("gates", {gates_text(step)});
   print_fact("limits", limits_of(run, step));
   if (!step.kept_for_later_users.empty()) {

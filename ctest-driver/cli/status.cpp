@@ -10,6 +10,7 @@
 
 #include "base/json.hpp"
 #include "cli/evidence_choice.hpp"
+#include "evidence/sandboxes.hpp"
 #include "lease/survey.hpp"
 #include "lease/wait_clock.hpp"
 #include "plan/claim_syntax.hpp"
@@ -84,13 +85,29 @@ std::string state_text(const SurveyedTicket& seen) {
          (seen.activity == Activity::Stopped ? "stopped" : "out of sight");
 }
 
-std::string ticket_lines(const std::string& label, const SurveyedTicket& seen) {
+std::string sandbox_line(const Survey& survey, const Ticket& ticket) {
+  constexpr std::size_t kMostNamed = 5;
+  Strings mates;
+  for (const SurveyedTicket& other : survey.holders) {
+    if (&other.ticket != &ticket && other.ticket.sandbox == ticket.sandbox &&
+        other.ticket.run == ticket.run) {
+      mates.push_back("'" + other.ticket.job + "'");
+    }
+  }
+  return fmt::format("isolated in sandbox {}, with {}{}", ticket.sandbox, isolation_text(ticket.isolation),
+                     mates.empty() ? "" : ", shared with " + first_few(mates, kMostNamed));
+}
+
+std::string ticket_lines(const Survey& survey, const std::string& label, const SurveyedTicket& seen) {
   const bool holds = seen.ticket.is_lease();
   Strings lines{
       fmt::format("  {}'{}': {}, {}", label, seen.ticket.job, state_text(seen), duration_text(seen.age)),
       fmt::format("      {} {}", holds ? "holds" : "wants", claims_line(seen)),
       fmt::format("      in {} (run {}{})", seen.run.workspace, seen.ticket.run,
                   seen.process ? fmt::format(", process {}", *seen.process) : "")};
+  if (seen.ticket.sandbox != 0) {
+    lines.push_back("      " + sandbox_line(survey, seen.ticket));
+  }
   if (!holds) {
     lines.push_back("      " + reason_for_waiting(seen));
   }
@@ -111,11 +128,11 @@ std::string status_text(const LockFolder& folder, const Survey& survey) {
                           counted(survey.holders.size(), "holder"), counted(survey.waiters.size(), "waiter"));
   text += survey.holders.empty() ? "" : "\nHolders\n";
   for (const auto& holder : survey.holders) {
-    text += ticket_lines("", holder);
+    text += ticket_lines(survey, "", holder);
   }
   text += survey.waiters.empty() ? "" : "\nWaiters, in serving order\n";
   for (std::size_t at = 0; at < survey.waiters.size(); ++at) {
-    text += ticket_lines(fmt::format("{}. ", at + 1), survey.waiters[at]);
+    text += ticket_lines(survey, fmt::format("{}. ", at + 1), survey.waiters[at]);
   }
   return text;
 }
@@ -138,6 +155,10 @@ Json ticket_json(const SurveyedTicket& seen) {
            {"ageMs", seen.age / kMillisecond},
            {"service", seen.ticket.firm},
            {"resources", resources}};
+  if (seen.ticket.sandbox != 0) {
+    out["sandbox"] = {{"id", fmt::format("{}/{}", seen.ticket.run, seen.ticket.sandbox)},
+                      {"isolate", seen.ticket.isolation}};
+  }
   if (seen.ticket.is_lease()) {
     out["heldForDependents"] = seen.ticket.state == TicketState::Held && !seen.ticket.holds_for_leftovers();
     if (seen.activity == Activity::RunDied) {

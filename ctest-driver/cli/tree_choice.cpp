@@ -132,7 +132,7 @@ std::vector<Option> TreeChoice::selecting_options(const std::vector<Option>& mor
        {"--shard", &shard, "K/N", "Select the Kth of N shards"},
        {"--durations", &durations, "FILE", "Balance the shards by the times in this run.json"},
        {"-j,--jobs", &slots, "N", "Run up to N jobs at once (default 1); a waiting job takes no slot"}});
-  options.insert(options.end(), more.begin(), more.end());
+  std::ranges::move(isolation.options(more), std::back_inserter(options));
   return options;
 }
 
@@ -155,7 +155,10 @@ Split TreeChoice::split(const Graph& graph, const Indexes& selected, int count) 
 }
 
 std::unique_ptr<PlannedRun> TreeChoice::plan(const BuildTree& tree, Recording recording) const {
-  RunRequest request{.slots = slots.value_or(1), .claims = claims};
+  RunRequest request{.slots = slots.value_or(1),
+                     .claims = claims,
+                     .isolation = isolation.read(),
+                     .on_network_trial = on_network_trial};
   if (request.slots < 1 || request.slots > kMaxSlots) {
     throw UsageError(
         fmt::format("--jobs takes a number from 1 to the limit of {}, not {}", kMaxSlots, request.slots));

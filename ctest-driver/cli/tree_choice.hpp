@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/verb.hpp"
+#include "cli/isolation_choice.hpp"
 #include "model/build_tree.hpp"
 #include "model/planned_run.hpp"
 #include "plan/shard.hpp"
@@ -26,10 +26,12 @@ struct TreeChoice {
   std::string durations;
   Strings ctest_arguments;
   ClaimsUse claims = ClaimsUse::Full;
+  IsolationChoice isolation;
+  std::set<std::string> on_network_trial;
 
   /// --test-dir and -C, then the verb's own.
   std::vector<Option> tree_options(const std::vector<Option>& more);
-  /// Those, and the ones that select jobs.
+  /// Those, and the ones that select and isolate jobs.
   std::vector<Option> selecting_options(const std::vector<Option>& more);
 
   /// The verb's own options for ctest, then the configuration and the user's.

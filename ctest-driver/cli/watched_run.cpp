@@ -76,25 +76,25 @@ void WatchedRun::note_unstarted(const Job& job, JobState state) {
 
 void WatchedRun::judge(std::size_t step) {
   const std::string& id = record_.plan.jobs[step].id;
-  const auto footprint = footprint_of(step);
+  const auto footprint = all_attempts_of(step);
   if (!footprint) {
     verdicts_.hidden[id] = "what it touched could not be recorded";
     return;
   }
   passed_.push_back(step);
-  if (footprint->hidden_by.empty()) {
-    verdicts_.passed.insert(id);
-  } else {
+  if (!footprint->hidden_by.empty()) {
     verdicts_.hidden[id] = footprint->hidden_by;
+    return;
+  }
+  verdicts_.passed.insert(id);
+  if (is_self_contained(*footprint)) {
+    verdicts_.self_contained.insert(id);
   }
 }
 
-// A port that comes from a pool, or that a service has, is one that the project has declared already.
-std::optional<Footprint> WatchedRun::footprint_of(std::size_t step) const {
-  const auto& attempts = record_.jobs[step].attempts;
-  std::set<std::string> granted;
+std::optional<Footprint> WatchedRun::all_attempts_of(std::size_t step) const {
   std::optional<Footprint> whole;
-  for (std::size_t at = 0; at < attempts.size(); ++at) {
+  for (std::size_t at = 0; at < record_.jobs[step].attempts.size(); ++at) {
     auto part = read_footprint(footprint_file(footprints_, step, at + 1));
     if (!part) {
       return std::nullopt;
@@ -105,12 +105,21 @@ std::optional<Footprint> WatchedRun::footprint_of(std::size_t step) const {
       part->hidden_by = std::max(part->hidden_by, whole->hidden_by);
     }
     whole = std::move(part);
-    for (const GrantedItems& grant : attempts[at].start.items) {
+  }
+  return whole;
+}
+
+// A port that comes from a pool, or that a service has, is one that the project has declared already.
+std::optional<Footprint> WatchedRun::footprint_of(std::size_t step) const {
+  std::set<std::string> granted;
+  for (const Attempt& attempt : record_.jobs[step].attempts) {
+    for (const GrantedItems& grant : attempt.start.items) {
       for (const std::string& item : grant.items) {
         granted.insert(learned::name(learned::kPort, item));
       }
     }
   }
+  auto whole = all_attempts_of(step);
   if (whole) {
     std::erase_if(whole->touches, [&](const Touch& touch) {
       return granted.contains(touch.resource) || (served_.contains(touch.resource) && !touch.serves);

@@ -26,6 +26,7 @@ class WatchedRun {
  private:
   void note_unstarted(const Job& job, JobState state);
   void judge(std::size_t step);
+  std::optional<Footprint> all_attempts_of(std::size_t step) const;
   std::optional<Footprint> footprint_of(std::size_t step) const;
   Footprint whole_footprint_of(std::size_t step) const;
   fs::path cache_file(const std::string& id) const;

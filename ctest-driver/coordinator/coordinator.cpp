@@ -11,9 +11,9 @@
 #include "coordinator/run_token.hpp"
 #include "coordinator/start_order.hpp"
 #include "emit/launched_form.hpp"
+#include "emit/native_form.hpp"
 #include "evidence/folder.hpp"
 #include "lease/heartbeat.hpp"
-#include "model/cmake_text.hpp"
 #include "model/program_lookup.hpp"
 #include "model/settings.hpp"
 #include "platform/signals.hpp"
@@ -55,7 +55,7 @@ class Coordinator {
     runner_.emplace(CtestRunner::Context{*run_, executor_, *evidence_, log_, missing_,
                                          [this](const std::string& line) { announce(line); },
                                          slot_priorities(*run_, durations)});
-    Message reply{{"0", code + warnings(), evidence_->folder().string()}};
+    Message reply{{"0", code + warnings_code(warnings_about(*run_)), evidence_->folder().string()}};
     std::ranges::move(executor_.address().to_strings(), std::back_inserter(reply.parts));
     if (executor_.ledger_mark()) {
       reply.handles.push_back({0, duplicate(executor_.ledger_mark())});
@@ -84,14 +84,6 @@ class Coordinator {
 
  private:
   const LockFolder& locks() const { return executor_.address().folder; }
-
-  std::string warnings() const {
-    std::string code;
-    for (const auto& warning : warnings_about(*run_)) {
-      code += cmake_call("message", {"interlock: " + printable(warning)});
-    }
-    return code;
-  }
 
   // One that ctest has only just forked is still ctest's program.
   std::ptrdiff_t count_launchers() const {

@@ -32,6 +32,7 @@ CtestRunner::CtestRunner(Context context)
       evidence_(context.evidence),
       context_(std::move(context)),
       unlaunched_(run_, executor_, context_.log),
+      sandboxes_(run_, executor_.address().folder.path, evidence_.folder()),
       guardians_(executor_.address(), executor_.ledger_mark()) {
   executor_.attach(*this);
   executor_.feed(input::Woke{});
@@ -194,6 +195,9 @@ void CtestRunner::on_report(std::size_t step, GuardianReport report) {
     read_generated_spec(step, report.verdict);
   }
   auto ended = outcome_of(step, report, launch.attempt_rules());
+  if (run_.plan.steps[step].is_joined) {
+    ended.sandbox_has_files = sandboxes_.holds_files(evidence_.job(step).attempts.back().start.sandbox);
+  }
   launch.note_attempt(std::move(report));
   executor_.feed(std::move(ended));
 }
@@ -212,6 +216,7 @@ void CtestRunner::perform(const action::Start& start) {
   std::optional<JobStart> prepared;
   try {
     prepared = prepare_start(run_, launch, start, executor_.engine().tickets().resources(), evidence_);
+    sandboxes_.isolate(start, *prepared);
   } catch (const Error& error) {
     executor_.feed(input::NotStarted{start.job, error.what()});
     return;
@@ -275,13 +280,17 @@ void CtestRunner::explain(Launch& launch, const action::Answer& answer) {
     launch.say("the service is ready; its log is " +
                (evidence_.folder() / attempts.back().start.log).string());
   } else if (answer.ran) {
-    const auto& [attempt, verdict] = launch.last_report();
-    if (result.state == JobState::Skipped && result.reason == kSkippedByExpression) {
-      launch.say(skip_notice(evidence_.run().plan.run_id) + ", as " + result.reason);
+    const auto& [attempt, verdict, miss] = launch.last_report();
+    const bool has_own_words = !is_green(result.state) && (attempt.end != AttemptEnd::Exited || is_service);
+    if (result.state == JobState::Skipped && verdict.reason == kSkippedByExpression) {
+      launch.say(skip_notice(evidence_.run().plan.run_id) + ", as " + verdict.reason);
     } else if (!verdict.detail.empty() && verdict.state == result.state) {
       launch.say(verdict.detail);
-    } else if (!is_green(result.state) && (attempt.end != AttemptEnd::Exited || is_service)) {
+    } else if (has_own_words) {
       launch.say(result.reason);
+    }
+    if (const auto missed = miss_text(launch.last_report(), is_service); !missed.empty() && !has_own_words) {
+      launch.say(missed);
     }
     if (is_service) {
       launch.say(log_ending(answer.job));

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "coordinator/executor.hpp"
+#include "coordinator/job_sandboxes.hpp"
 #include "coordinator/launch.hpp"
 #include "coordinator/unlaunched.hpp"
 #include "emit/missing_programs.hpp"
@@ -55,6 +56,7 @@ class CtestRunner final : public Runner {
   ProcessToken next_supervisor() override { return guardians_.next_guardian(); }
   void perform(const action::Start& start) override;
   void perform(const action::Stop& stop) override { guardians_.stop(stop.attempt, stop.interrupted); }
+  void perform(const action::RemoveSandbox& removal) override { sandboxes_.remove(removal.sandbox); }
   void perform(const action::Answer& answer) override;
   void perform(const action::Announce& announce) override;
   void perform(const action::Record& record) override { evidence_.record(record.what); }
@@ -79,6 +81,7 @@ class CtestRunner final : public Runner {
   EvidenceWriter& evidence_;
   Context context_;
   UnlaunchedTests unlaunched_;
+  JobSandboxes sandboxes_;
   GuardianPool guardians_;
   std::list<Launch> launches_;  ///< In order of arrival. The engine knows only the first of each step
   std::map<std::size_t, Rounds> rounds_;

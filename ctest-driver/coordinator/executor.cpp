@@ -17,7 +17,8 @@ Executor::Executor(const Graph& graph, const Plan& plan, const EngineRules& rule
                .pools = engine_.tickets().pools(),
                .needs = engine_.tickets().needs(),
                .address = address,
-               .project = graph.jobs.empty() ? "" : graph.jobs.front().project}) {
+               .project = graph.jobs.empty() ? "" : graph.jobs.front().project,
+               .checkout = rules.workspace}) {
   leases_.observe([this](const Board& board, const Ticket& lease) { neighbours_.note_ending(board, lease); });
 }
 

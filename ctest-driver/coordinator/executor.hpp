@@ -27,6 +27,7 @@ class Runner {
   virtual void perform(const action::Answer& answer) = 0;
   virtual void perform(const action::Announce& announce) = 0;
   virtual void perform(const action::Record& record) = 0;
+  virtual void perform(const action::RemoveSandbox& /*removal*/) {}
   virtual void perform(const action::Retry& /*retry*/) {}
   virtual void perform(const action::ServiceFailed& /*failure*/) {}
 };

@@ -100,6 +100,13 @@ JobStart prepare_start(const PlannedRun& run, const Launch& launch, const action
   if (step.leftovers != Leftovers::Leave) {
     set_variable(request.environment, kRunIdsVariable, run_ids_for_jobs(recorded.run_id));
   }
+  if (step.isolation().temp && !sets_variable(run, step, "TMPDIR")) {
+    set_variable(request.environment, "TMPDIR", "/tmp");
+  }
+  // It takes no turn itself, so the queues beneath it must.
+  if (step.takes_sandbox_turn() && step.is_orchestrator()) {
+    set_variable(request.environment, "INTERLOCK_ISOLATE", join(step.sandbox_group->kinds.names(), ","));
+  }
   if (!sets_variable(run, step, "TRACEPARENT")) {
     set_variable(request.environment, "TRACEPARENT",
                  fmt::format("00-{}-{}-01", recorded.trace_id, started.span_id));

@@ -62,7 +62,7 @@ class MemoryCheck final : public Runner {
         ctest_(token_of(ctest)),
         ctest_ended_(watch_process(ctest_)),
         log_(ctest),
-        run_(plan_for_ctest(ctest, recording)),
+        run_(plan_for_ctest(ctest, recording, true)),
         tests_(*run_, run_id_, ctest_),
         check_(kCheckName, all_claims(run_->plan), {}, Leftovers::EndWithRun),
         code_(tests_for_ctest()),
@@ -100,7 +100,8 @@ class MemoryCheck final : public Runner {
 
  private:
   std::string tests_for_ctest() const {
-    return native_form(*run_, NativeExclusion::Backing::OneAtATime,
+    return warnings_code(run_->plan.warnings) +
+           native_form(*run_, NativeExclusion::Backing::OneAtATime,
                        "services do not run under a memory check",
                        [&](const Step& step) { return tests_.variables_for(step); }) +
            RunToken{ctest_, listener_.address()}.cmake_code();

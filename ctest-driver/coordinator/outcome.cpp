@@ -48,13 +48,35 @@ input::Ended::Cause cause_of(AttemptEnd end) {
 
 }  // namespace
 
+// A service's readiness check calls closed ports itself.
+std::string miss_text(const GuardianReport& report, bool is_service) {
+  if (report.miss == NetworkMiss::Outside) {
+    return "it tried to reach outside its private network, and ISOLATE none would free it";
+  }
+  return report.miss == NetworkMiss::ClosedPort && !is_service
+             ? "it called a port that is closed in its private network, and ISOLATE none would let it reach "
+               "the "
+               "machine's servers"
+             : "";
+}
+
 input::Ended outcome_of(std::size_t job, const GuardianReport& report, const AttemptRules& rules) {
   const ExitStatus& status = report.result.status;
   JobResult result = result_of(report, rules);
   const bool exited = result.state != JobState::Errored && status.signal == 0;
-  return {{job, result.state, std::move(result.reason), exited ? std::optional(status.code) : std::nullopt,
-           status.signal != 0 ? std::optional(status.signal) : std::nullopt, status.cpu_microseconds,
-           status.peak_memory_bytes, report.result.output_bytes},
+  if (const auto missed = miss_text(report, rules.readiness.has_value());
+      !missed.empty() && result.state != JobState::Passed) {
+    result.reason += "; " + missed;
+  }
+  return {{.job = job,
+           .state = result.state,
+           .reason = std::move(result.reason),
+           .exit_code = exited ? std::optional(status.code) : std::nullopt,
+           .signal = status.signal != 0 ? std::optional(status.signal) : std::nullopt,
+           .cpu_time = status.cpu_microseconds,
+           .peak_memory_bytes = status.peak_memory_bytes,
+           .output_bytes = report.result.output_bytes,
+           .reached_outside = report.miss == NetworkMiss::Outside},
           cause_of(report.result.end),
           report.result.leftovers};
 }

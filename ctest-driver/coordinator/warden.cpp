@@ -5,6 +5,7 @@
 #include "evidence/folder.hpp"
 #include "evidence/run_record.hpp"
 #include "lease/run_lock.hpp"
+#include "platform/sandbox_store.hpp"
 #include "platform/signals.hpp"
 #include "supervise/sweep.hpp"
 
@@ -50,6 +51,7 @@ int warden_main() {
     return 0;
   }
   sweep(tree, [&] { return run_lock && run_lock->is_shared(); });
+  clear_abandoned_stores();
   run_lock.reset();
   ledger_mark.clear();
   if (!evidence.empty()) {

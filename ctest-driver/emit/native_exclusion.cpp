@@ -9,6 +9,7 @@
 #include "base/json.hpp"
 #include "model/cmake_text.hpp"
 #include "plan/claim_syntax.hpp"
+#include "plan/sandbox_groups.hpp"
 
 namespace interlock {
 namespace {
@@ -27,8 +28,9 @@ std::string spec_type(const std::string& resource, std::set<std::string>& taken)
 }  // namespace
 
 bool NativeExclusion::counts(const EffectiveClaim& claim) {
-  return claim.is_contended() && !claim.through_service &&
-         (claim.is_learned() || claim.resource.find('|') == std::string::npos);
+  return claim.is_contended() && !claim.through_service && !is_in_sandbox(claim.resource) &&
+         (claim.is_learned() || claim.origin == ClaimOrigin::SandboxTurn ||
+          claim.resource.find('|') == std::string::npos);
 }
 
 NativeExclusion::NativeExclusion(const PlannedRun& run, Backing backing) : run_(run), backing_(backing) {

@@ -39,6 +39,14 @@ void add_policy_properties(Strings& properties, const PlannedRun& run, const Ste
   }
 }
 
+std::string warnings_code(const Strings& warnings) {
+  std::string code;
+  for (const auto& warning : warnings) {
+    code += cmake_call("message", {"interlock: " + printable(warning)});
+  }
+  return code;
+}
+
 std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
                         const std::string& why_no_services,
                         const std::function<Strings(const Step&)>& variables_for) {

@@ -18,4 +18,7 @@ std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
                         const std::string& why_no_services,
                         const std::function<Strings(const Step&)>& variables_for = {});
 
+/// Has ctest print them before its first test.
+std::string warnings_code(const Strings& warnings);
+
 }  // namespace interlock

@@ -37,6 +37,9 @@ std::string digest_of_job(const RecordedTest& test, const Job& job) {
                         policy.queue_timeout.value_or(-1), policy.retries.value_or(-1),
                         policy.working_directory.value_or(""), fmt::join(policy.environment, "\n"));
   }
+  if (!job.suites.empty() && policy.isolate) {
+    text += fmt::format("\nISOLATE {}", fmt::join(policy.isolate->names(), " "));
+  }
   return digest_of(text);
 }
 
@@ -70,6 +73,11 @@ PlannedJob describe_step(const PlannedRun& run, const Step& step) {
                        .uses = policy.uses,
                        .file = job.place.file,
                        .line = job.place.line};
+  if (const auto& group = step.sandbox_group) {
+    described.isolate = group->kinds.names();
+    described.isolate_is_learned = group->is_learned;
+    described.sandbox_group = group->number;
+  }
   Indexes must_pass = step.prerequisites;
   must_pass.insert(must_pass.end(), step.setups.begin(), step.setups.end());
   make_unique(must_pass);

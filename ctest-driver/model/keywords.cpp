@@ -22,6 +22,8 @@ const Grammar& policy_grammar() {
                                {"DESCRIPTION", Text},
                                {"ENVIRONMENT", List},
                                {"HOLD_FOR_DEPENDENTS", Nothing},
+                               {"ISOLATE", List},
+                               {"ISOLATE_KEEP", List},
                                {"KEEP_PROCESSES", Nothing},
                                {"KIND", Text},
                                {"LABELS", List},

@@ -35,7 +35,8 @@ struct PlannedRun {
 };
 
 /// Plans what a ctest process, whose hook wrote the recording, is about to do.
-std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& recording_file);
+std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& recording_file,
+                                           bool is_memory_check = false);
 
 /// What the user has to be told at once, of all that the evidence lists as its limitations.
 Strings warnings_about(const PlannedRun& run);

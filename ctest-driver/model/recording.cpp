@@ -111,6 +111,10 @@ class Replay {
     } else if (arguments.size() == 6 && arguments[0] == "tree") {
       recording_.trees.push_back({arguments[1], arguments[2], std::string(arguments[3]), is_on(arguments[4]),
                                   !arguments[5].empty()});
+    } else if (arguments.size() == 3 && arguments[0] == "isolate" && !recording_.trees.empty()) {
+      recording_.trees.back().isolation = {
+          arguments[1].empty() ? std::nullopt : std::optional(parse_isolation(arguments[1])),
+          expand_list(std::string(arguments[2]))};
     } else if (arguments.size() == 1 && arguments[0] == "custom-was-replaced") {
       recording_.custom_was_replaced = true;
     } else if (arguments.size() == 4 && arguments[0] == "end") {

@@ -6,6 +6,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "plan/isolation.hpp"
 
 /// What the hook saw as ctest read its test files.
 namespace interlock {
@@ -40,6 +41,7 @@ struct EnabledTree {
   std::string project;
   bool strict = false;
   bool has_declarations = false;  ///< Resources, programs or adopting suites
+  IsolationDefaults isolation;
 };
 
 struct CmakeVersion {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/clock.hpp"
@@ -27,6 +28,8 @@ struct RunRequest {
   std::optional<Shard> shard;
   std::string footprints;  ///< If set, the jobs are watched, and this folder gets what they touch
   ClaimsUse claims = ClaimsUse::Full;
+  IsolationDefaults isolation;
+  std::set<std::string> on_network_trial;  ///< The IDs of jobs that `learn` tries in a private network
 };
 
 /// The file in `footprints` of a job's attempt, from 1.

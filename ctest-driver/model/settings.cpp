@@ -23,6 +23,14 @@ bool interlock_is_disabled() {
   return setting("INTERLOCK_DISABLE", parse_flag).value_or(false);
 }
 
+IsolationDefaults read_isolation(IsolationDefaults options) {
+  options.kinds = options.kinds ? options.kinds : setting("INTERLOCK_ISOLATE", parse_isolation);
+  for (const std::string& path : split(environment_value("INTERLOCK_ISOLATE_KEEP").value_or(""), ":;")) {
+    options.keep.push_back(path_from_shell(path).string());
+  }
+  return options;
+}
+
 QueueLimits read_queue_limits(std::optional<Micros> option) {
   return {option ? option : setting("INTERLOCK_QUEUE_TIMEOUT", parse_seconds),
           setting("INTERLOCK_STALL_TIMEOUT", parse_seconds).value_or(kDefaultStallLimit)};

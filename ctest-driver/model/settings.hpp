@@ -11,6 +11,9 @@ namespace interlock {
 
 bool interlock_is_disabled();
 
+/// The options, and for what they leave out INTERLOCK_ISOLATE. INTERLOCK_ISOLATE_KEEP adds paths.
+IsolationDefaults read_isolation(IsolationDefaults options);
+
 /// The bound is the option, or else INTERLOCK_QUEUE_TIMEOUT. The stall limit is INTERLOCK_STALL_TIMEOUT.
 QueueLimits read_queue_limits(std::optional<Micros> option);
 QueueLimits queue_limits_of(const PlannedRun& run);

@@ -118,6 +118,7 @@ TestDeclaration declare_test(const RecordedTest& test, const EnabledTree& tree, 
                            .place = place_of(test),
                            .project = tree.project,
                            .strict = tree.strict,
+                           .trees_isolation = tree.isolation.kinds,
                            .outside = outside,
                            .native = native_facts_of(test)};
   const auto kind = declared_kind(test);
@@ -185,6 +186,9 @@ TestTree understand_recording(Recording recording, const fs::path& start, const 
                 .workspace = workspace_of(folders.top().source),
                 .version = recording.version,
                 .configuration = recording.configuration};
+  for (const EnabledTree& one : recording.trees) {
+    std::ranges::copy(one.isolation.keep, std::back_inserter(tree.isolate_keep));
+  }
   if (const auto& spec = spec_option.empty() ? recording.spec_file : spec_option; !spec.empty()) {
     tree.spec_file = start / spec;
   }

@@ -29,6 +29,7 @@ struct TestTree {
   fs::path spec_file;  ///< The project's resource spec that CTest will read; may be empty
   bool spec_is_generated = false;
   bool machine_jobs = false;
+  Strings isolate_keep;  ///< From every interlock_enable()
 
   const fs::path& build_folder() const { return started_above ? start : top.build; }
   bool project_has_spec() const { return !spec_file.empty() || spec_is_generated; }

@@ -20,6 +20,11 @@ WaitKind wait_kind(TicketState state) {
   return state == TicketState::Held ? WaitKind::Held : WaitKind::Queued;
 }
 
+// A remark may follow a reason, after a semicolon.
+std::string with_circumstance(std::string reason, std::string_view circumstance) {
+  return reason.insert(std::min(reason.find(';'), reason.size()), circumstance);
+}
+
 }  // namespace
 
 Engine::Engine(const Graph& graph, const Plan& plan, EngineRules rules, Micros now)
@@ -28,6 +33,7 @@ Engine::Engine(const Graph& graph, const Plan& plan, EngineRules rules, Micros n
       tickets_(graph, plan, rules_.run_id, rules_.workspace),
       jobs_(plan, rules_.selection_hidden, actions_),
       holds_(plan, tickets_, jobs_, actions_),
+      sandboxes_(plan, jobs_, actions_),
       now_(now),
       last_job_end_(now) {
   jobs_.settle_unrunnable();
@@ -61,6 +67,7 @@ void Engine::follow_progress() {
     close_queue("the run stopped at its first failure", JobState::NotRun);
   }
   for (const std::size_t job : jobs_.take_over()) {
+    sandboxes_.retire(job);
     if (Needs changed = tickets_.retire(plan_.steps[job]); !changed.empty()) {
       actions_.emplace_back(action::Declare{std::move(changed)});
     }
@@ -129,7 +136,8 @@ std::int64_t Engine::slots_for(std::size_t job) const {
 void Engine::admit() {
   const Indexes jobs = queued_jobs();
   std::int64_t free = rules_.slots;
-  bool stopping = false;
+  // What the last turn left must be gone before the next begins.
+  bool stopping = plan_.sandboxes_take_turns && holds_.is_stopping();
   for (const std::size_t job : running_) {
     free -= slots_for(job);
     stopping = stopping || jobs_.in<phase::Running>(job)->stopped_as;
@@ -162,8 +170,8 @@ void Engine::request(std::size_t job) {
   const Step& step = plan_.steps[job];
   const phase::Launch& launch = jobs_.in<phase::Queued>(job)->launch;
   const bool is_retry = launch.failure && is_failure(launch.failure->state) && !launch.terms.waits_are_timed;
-  Ticket ticket =
-      tickets_.ticket_for(step, is_retry, [&](std::size_t lender) { return holds_.is_holding(lender); });
+  Ticket ticket = tickets_.ticket_for(step, is_retry, sandboxes_.place(job),
+                                      [&](std::size_t lender) { return holds_.is_holding(lender); });
   ticket.id = ++last_number_;
   // What an earlier job left on an item is there for its dependents.
   const auto has_items = [&](const Claim& claim) { return tickets_.resources().contains(claim.resource); };
@@ -280,7 +288,8 @@ void Engine::on(const input::Suspended& suspended) {
 void Engine::start(phase::Running running) {
   const std::size_t job = running.launch.terms.job;
   running.attempt = ++last_number_;
-  action::Start start{job, running.attempt, running.grants, holds_.items_upstream_of(job)};
+  action::Start start{job, running.attempt, running.grants, holds_.items_upstream_of(job),
+                      sandboxes_.place(job)};
   std::erase_if(start.services,
                 [&](const auto& held) { return jobs_.in<phase::Serving>(held.first) == nullptr; });
   jobs_.enter(job, std::move(running));
@@ -323,6 +332,7 @@ void Engine::on(const input::ServiceReady& ready) {
   running_.erase(ready.job);
   last_job_end_ = now_;
   jobs_.enter(ready.job, phase::Serving{running.attempt});
+  sandboxes_.note_end(ready.job, running.attempt, true, true);
   holds_.adopt(ready.job, running, true, true);
   actions_.emplace_back(action::Answer{ready.job, {}, true});
 }
@@ -353,7 +363,7 @@ void Engine::end_attempt(std::size_t job, const input::Ended& ended) {
   if (running.stopped_as && (ended.cause == Cause::Stopped || (exited && result.state == JobState::Failed))) {
     result = *running.stopped_as;
   } else if (step.is_service() && exited) {
-    result.reason += " before it was ready";
+    result.reason = with_circumstance(result.reason, " before it was ready");
   }
   const bool leftovers = ended.leftovers && step.leftovers != Leftovers::Leave;
   event::Ended event = ended.result;
@@ -363,6 +373,7 @@ void Engine::end_attempt(std::size_t job, const input::Ended& ended) {
 
   const bool again = is_failure(result.state) && !running.stopped_as && closed_because_.empty() &&
                      running.launch.terms.retries > 0;
+  sandboxes_.note_end(job, running.attempt, ended.leftovers, ended.sandbox_has_files);
   holds_.adopt(job, running, leftovers, step.holds && !step.is_service() && !again);
   if (again) {
     actions_.emplace_back(action::Retry{job, result.reason});
@@ -384,7 +395,7 @@ void Engine::end_service(std::size_t job, const input::Ended& ended) {
   } else if (ended.cause == Cause::Exited && ended.result.exit_code == 0 && !jobs_.is_awaited(job)) {
     result = {};  // Its last dependent may have shut it down
   } else if (ended.cause == Cause::Exited) {
-    result.reason += " while it was needed";
+    result.reason = with_circumstance(result.reason, " while it was needed");
   }
   record_end(ended.result, result);
   // Running dependents rely on a dead service's lease. Between rounds there are none, and the next round
@@ -393,6 +404,7 @@ void Engine::end_service(std::size_t job, const input::Ended& ended) {
     holds_.disown(job);
   }
   holds_.clear(attempt);
+  sandboxes_.clear(attempt);
   if (result.state != JobState::Passed) {
     actions_.emplace_back(action::ServiceFailed{job, result});
     jobs_.block_dependents_of(job);
@@ -407,6 +419,7 @@ void Engine::on(const input::Over& over) {
 
 void Engine::on(const input::Cleared& cleared) {
   holds_.clear(cleared.attempt);
+  sandboxes_.clear(cleared.attempt);
 }
 
 void Engine::on(const input::Narrowed& narrowed) {
@@ -425,6 +438,7 @@ void Engine::on(const input::Deadlocked& deadlocked) {
 }
 
 void Engine::on(const input::SeenParallel& /*seen*/) {
+  sandboxes_.stop_sharing_by_group();
   Indexes unticketed = all_indexes(plan_.steps.size());
   std::erase_if(unticketed, [&](std::size_t job) {
     const bool is_early = jobs_.in<phase::Pending>(job) != nullptr || jobs_.in<phase::Queued>(job) != nullptr;

@@ -7,6 +7,7 @@
 #include "engine/hold_table.hpp"
 #include "engine/job_table.hpp"
 #include "engine/queue_limits.hpp"
+#include "engine/sandbox_table.hpp"
 #include "engine/tickets.hpp"
 
 namespace interlock {
@@ -81,6 +82,7 @@ class Engine {
   Tickets tickets_;
   JobTable jobs_;
   HoldTable holds_;
+  SandboxTable sandboxes_;
 
   Micros now_;
   Micros last_job_end_;

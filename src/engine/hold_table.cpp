@@ -187,6 +187,11 @@ bool HoldTable::holds_for_dependents() const {
   return std::ranges::any_of(entries_, [](const auto& entry) { return entry.second.for_dependents; });
 }
 
+bool HoldTable::is_stopping() const {
+  return std::ranges::any_of(
+      entries_, [](const auto& entry) { return entry.second.processes != 0 && entry.second.told_to_stop; });
+}
+
 bool HoldTable::was_told_to_stop(AttemptId attempt) const {
   return std::ranges::any_of(entries_of(entries_, job_of_attempt_.at(attempt)), [&](const auto& entry) {
     return entry.second.processes == attempt && entry.second.told_to_stop;

@@ -35,6 +35,8 @@ class HoldTable {
   bool is_holding(std::size_t job) const;
   bool holds_for_dependents() const;
   bool holds_for_leftovers() const { return !leftover_holds_.empty(); }
+  /// Some processes have been told to stop, and are not gone yet.
+  bool is_stopping() const;
   bool was_told_to_stop(AttemptId attempt) const;
   /// The jobs upstream that hold items, nearest first, and those items.
   std::vector<std::pair<std::size_t, Grants>> items_upstream_of(std::size_t job) const;

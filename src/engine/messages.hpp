@@ -17,6 +17,9 @@ namespace interlock {
 /// Numbers the attempts of one run, from 1.
 using AttemptId = std::uint64_t;
 
+/// Numbers the sandboxes of one run, from 1.
+using SandboxId = std::uint64_t;
+
 /// The items that a job may use, by resource.
 using Grants = std::map<std::string, Shares>;
 
@@ -82,6 +85,7 @@ struct Ended {
   event::Ended result;  ///< As its supervisor saw it, which knows nothing of why it was stopped
   Cause cause = Cause::Exited;
   bool leftovers = false;
+  bool sandbox_has_files = true;  ///< Unless it was seen to have none
 };
 
 /// What the attempt left running is gone.
@@ -158,6 +162,12 @@ struct Start {
   AttemptId attempt = 0;
   Grants grants;
   std::vector<std::pair<std::size_t, Grants>> services;  ///< Those upstream, nearest first, and their items
+  SandboxId sandbox = 0;  ///< Zero for none. The runner makes it when it first sees the number
+};
+
+/// No process is in it, and no job will be. It may never have been made.
+struct RemoveSandbox {
+  SandboxId sandbox = 0;
 };
 
 /// End the attempt, or what it left running.
@@ -197,8 +207,8 @@ struct Announce {
 }  // namespace action
 
 using Action = std::variant<action::Request, action::Try, action::Hold, action::Release, action::Declare,
-                            action::Start, action::Stop, action::Retry, action::Answer, action::ServiceFailed,
-                            action::Record, action::Announce>;
+                            action::Start, action::RemoveSandbox, action::Stop, action::Retry, action::Answer,
+                            action::ServiceFailed, action::Record, action::Announce>;
 using Actions = std::vector<Action>;
 
 inline void release(Lease& lease, Actions& actions) {

@@ -1,10 +1,13 @@
 #include "engine/tickets.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <span>
 
 #include "plan/effective_claims.hpp"
 #include "plan/holds.hpp"
+#include "plan/sandbox_groups.hpp"
 
 namespace interlock {
 namespace {
@@ -72,13 +75,17 @@ Needs Tickets::relax(const Indexes& steps) {
   return needs();
 }
 
-std::string Tickets::name_on_board(const std::string& resource) const {
+std::string Tickets::name_on_board(const std::string& resource, SandboxId sandbox) const {
+  if (is_in_sandbox(resource)) {
+    return fmt::format("{}.{}|{}", run_id_, sandbox, resource_name(resource));
+  }
   return resource.starts_with("workspace:") ? workspace_ + "|" + resource : resource;
 }
 
-std::string Tickets::name_on_board(const EffectiveClaim& claim) const {
-  return claim.through_service ? run_id_ + "|" + resource_name(claim.resource)
-                               : name_on_board(claim.resource);
+std::string Tickets::name_on_board(const EffectiveClaim& claim, SandboxId sandbox) const {
+  return claim.through_service ? fmt::format("{}/{}|{}", run_id_, is_in_sandbox(claim.resource) ? sandbox : 0,
+                                             resource_name(claim.resource))
+                               : name_on_board(claim.resource, sandbox);
 }
 
 // Borrowed claims count whether or not they will be made: the admission rule must know all that may be asked.
@@ -120,16 +127,18 @@ Needs Tickets::needs() const {
   return needs;
 }
 
-Ticket Tickets::ticket_for(const Step& step, bool is_retry,
+Ticket Tickets::ticket_for(const Step& step, bool is_retry, SandboxId sandbox,
                            const std::function<bool(std::size_t)>& is_holding) const {
   Ticket ticket{.run = run_id_,
                 .job = step.job->name,
                 .firm = step.is_service(),
                 .why_alone = step.runs_alone == RunsAlone::Declared ? WhyAlone::Declared : WhyAlone::Unsaid,
-                .hold = step.holds ? HoldKind::ForDependents : hold_for_leftovers(step)};
+                .hold = step.holds ? HoldKind::ForDependents : hold_for_leftovers(step),
+                .sandbox = sandbox,
+                .isolation = step.isolation().names()};
   for (const auto& claim : step.claims) {
     ticket.claims.push_back(static_cast<const Claim&>(claim));
-    ticket.claims.back().resource = name_on_board(claim);
+    ticket.claims.back().resource = name_on_board(claim, sandbox);
     if (is_retry && is_project_gate(claim.resource)) {
       ticket.claims.back().shared = false;
       ticket.why_alone = WhyAlone::Retry;
@@ -138,7 +147,7 @@ Ticket Tickets::ticket_for(const Step& step, bool is_retry,
   for (const auto& [claim, lender] : step.borrowed) {
     if (!lender || !is_holding(*lender)) {
       ticket.claims.push_back(claim);
-      ticket.claims.back().resource = name_on_board(claim.resource);
+      ticket.claims.back().resource = name_on_board(claim.resource, sandbox);
     }
   }
   tighten_if_serial(ticket.claims, step);

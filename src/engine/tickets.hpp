@@ -21,11 +21,11 @@ class Tickets {
   /// Those of the unfinished jobs; none unless other runs may have to wait out a hold of this one.
   Needs needs() const;
   const Resources& resources() const { return resources_; }
-  std::string name_on_board(const std::string& resource) const;
+  std::string name_on_board(const std::string& resource, SandboxId sandbox = 0) const;
 
   /// Its claims are the step's, in order, and then those that it borrows from lenders that do not hold.
   /// A retry claims its project's gate exclusively.
-  Ticket ticket_for(const Step& step, bool is_retry,
+  Ticket ticket_for(const Step& step, bool is_retry, SandboxId sandbox,
                     const std::function<bool(std::size_t)>& is_holding) const;
   /// The items that the step's ticket was given.
   Grants grants_of(const Step& step, const std::vector<Claim>& claims,
@@ -40,7 +40,7 @@ class Tickets {
   void resize(const Pools& pools);
 
  private:
-  std::string name_on_board(const EffectiveClaim& claim) const;
+  std::string name_on_board(const EffectiveClaim& claim, SandboxId sandbox = 0) const;
   std::vector<Claim> needs_of(const Step& step) const;
   void count_needs(const Step& step);
   bool is_serial(const Step& step) const {

@@ -18,6 +18,7 @@ _interlock_library(
           readiness.cpp
           recorder.cpp
           run_record.cpp
+          sandboxes.cpp
           spans.cpp
           stretches.cpp
           summary.cpp

@@ -91,6 +91,7 @@ struct Started {
   std::size_t argument_count = 0;
   std::size_t argument_bytes = 0;
   std::size_t executable = 0;  ///< Key of a Digested event, which may come before or after
+  std::size_t sandbox = 0;     ///< Numbered within its run, from 1; zero for none
 };
 
 /// The attempt ended. If the state is Errored the program never ran, and the attempt leaves no span.
@@ -104,8 +105,9 @@ struct Ended {
   std::int64_t peak_memory_bytes = 0;
   std::int64_t output_bytes = 0;
   bool leaked = false;
-  bool alone = false;  ///< No other test of the project could run meanwhile
-  Neighbours beside;   ///< Only if it failed or timed out
+  bool alone = false;            ///< No other test of the project could run meanwhile
+  Neighbours beside;             ///< Only if it failed or timed out
+  bool reached_outside = false;  ///< In vain, from its private network. It is not looked for after a pass
 };
 
 /// The job reached a final state without an attempt, or without another one.

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "evidence/failed_beside.hpp"
+#include "evidence/sandboxes.hpp"
 
 namespace interlock {
 
@@ -99,6 +100,9 @@ Json outcome_json(const RunRecord& run, std::size_t index, Micros now) {
   entry["attempts"] = job.attempts_run();
   entry["flaky"] = job.flaky;
   entry["leaked"] = job.leaked;
+  if (Json sandbox = sandbox_json(run, index); !sandbox.is_null()) {
+    entry["sandbox"] = std::move(sandbox);
+  }
   if (const auto failure = failure_beside(job)) {
     entry["failedBeside"] = {{"attempt", failure->attempt - job.attempts.data() + 1},
                              {"state", state_name(failure->attempt->end->state)},

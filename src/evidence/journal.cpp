@@ -74,6 +74,7 @@ struct LineWriter {
     line["argumentCount"] = event.argument_count;
     line["argumentBytes"] = event.argument_bytes;
     line["executable"] = event.executable;
+    set_if_any(line, "sandbox", event.sandbox);
   }
 
   void operator()(const event::Ended& event) {
@@ -87,6 +88,7 @@ struct LineWriter {
     set_if_any(line, "reason", event.reason);
     set_if_any(line, "leaked", event.leaked);
     set_if_any(line, "alone", event.alone);
+    set_if_any(line, "reachedOutside", event.reached_outside);
     if (!event.beside.listed.empty()) {
       line["beside"] = neighbours_json(event.beside);
     }
@@ -140,7 +142,8 @@ event::Started started_from(const Json& line) {
                        .log = log_path_from(line.at("log")),
                        .argument_count = count_from(line.at("argumentCount")),
                        .argument_bytes = count_from(line.at("argumentBytes")),
-                       .executable = count_from(line.at("executable"))};
+                       .executable = count_from(line.at("executable")),
+                       .sandbox = line.contains("sandbox") ? count_from(line["sandbox"]) : 0};
   for (const auto& grant : line.at("granted")) {
     event.items.push_back({grant.at("resource"), grant.at("items").get<Strings>()});
   }
@@ -158,7 +161,8 @@ event::Ended ended_from(const Json& line) {
           .output_bytes = line.at("outputBytes"),
           .leaked = line.value("leaked", false),
           .alone = line.value("alone", false),
-          .beside = line.contains("beside") ? neighbours_from(line["beside"]) : Neighbours()};
+          .beside = line.contains("beside") ? neighbours_from(line["beside"]) : Neighbours(),
+          .reached_outside = line.value("reachedOutside", false)};
 }
 
 decltype(Event::what) event_from(const Json& line) {

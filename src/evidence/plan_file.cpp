@@ -31,6 +31,9 @@ void each_optional_member(Job& job, const Visit& visit) {
   visit("runsAlone", job.runs_alone);
   visit("holdsForDependents", job.holds_for_dependents);
   visit("hasOutputs", job.has_outputs);
+  visit("isolate", job.isolate);
+  visit("isolateIsLearned", job.isolate_is_learned);
+  visit("sandboxGroup", job.sandbox_group);
   visit("labels", job.labels);
   visit("suites", job.suites);
   each_catalog_member(job, visit);

@@ -42,6 +42,9 @@ struct PlannedJob {
   std::string runs_alone;
   bool holds_for_dependents = false;
   bool has_outputs = false;
+  Strings isolate;  ///< "network" and "temp", whether or not the machine allows that
+  bool isolate_is_learned = false;
+  std::size_t sandbox_group = 0;  ///< From 1. Jobs of one group may come to share a sandbox
   Strings labels;
   Strings suites;  ///< IDs of the adopting suites
   std::string program;

@@ -28,6 +28,23 @@ void add_marked_jobs(Strings& lines, const RunRecord& run, bool JobRecord::*mark
   }
 }
 
+// A skip is green, so no other line would tell that isolation has taken a test out.
+void add_skips_in_private_networks(Strings& lines, const RunRecord& run) {
+  std::vector<std::size_t> skipped;
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    const auto& attempts = run.jobs[job].attempts;
+    if (run.jobs[job].state == JobState::Skipped && !attempts.empty() && attempts.back().end &&
+        attempts.back().end->reached_outside) {
+      skipped.push_back(job);
+    }
+  }
+  if (!skipped.empty()) {
+    lines.push_back(fmt::format(
+        "  skipped after trying to reach outside a private network: {}. ISOLATE none frees a test",
+        job_names_text(run, skipped, 5)));
+  }
+}
+
 void add_failures_beside(Strings& lines, const RunRecord& run) {
   const Strings failures = failure_beside_lines(run);
   for (std::size_t at = 0; at < std::min(failures.size(), kCausesInSummary); ++at) {
@@ -163,6 +180,7 @@ std::string closing_summary(const RunRecord& run, const fs::path& folder) {
   add_marked_jobs(lines, run, &JobRecord::flaky,
                   run.plan.fail_on_flaky ? "flaky, which fails this run" : "flaky");
   add_marked_jobs(lines, run, &JobRecord::leaked, "left processes behind");
+  add_skips_in_private_networks(lines, run);
   add_failures_beside(lines, run);
   for (const auto& waiter : longest_waits(run, 1)) {
     lines.push_back(fmt::format("Longest wait: {} waited {} for {}",

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "plan/learned_names.hpp"
@@ -31,6 +32,10 @@ std::unordered_map<std::string, Access> accesses_in(const Footprint& footprint) 
     strongest = std::max(strongest, touch.access);
   }
   return accesses;
+}
+
+bool is_endpoint(std::string_view resource) {
+  return resource.starts_with(learned::kPort) || resource.starts_with(learned::kSocket);
 }
 
 std::string access_text(const std::string& resource, Access access) {
@@ -88,7 +93,34 @@ ClaimsFile with_lesson(ClaimsFile file, const Lesson& lesson) {
   }
   file.ignore.insert(lesson.conflicts.ignore.begin(), lesson.conflicts.ignore.end());
   settle_accesses(file);
+  const auto candidates = network_candidates(file, lesson);
+  std::erase_if(file.private_network, [&](const std::string& test) {
+    return !file.has_learned(test) || (lesson.passed.contains(test) && !candidates.contains(test));
+  });
   return file;
+}
+
+bool is_self_contained(const Footprint& footprint) {
+  return !footprint.left_processes && std::ranges::all_of(footprint.touches, [](const Touch& touch) {
+    return !is_endpoint(touch.resource) || (touch.serves && touch.access != Access::Changes);
+  });
+}
+
+std::set<std::string> network_candidates(const ClaimsFile& file, const Lesson& lesson) {
+  std::set<std::string> candidates;
+  const auto is_port = [](const auto& access) { return access.first.starts_with(learned::kPort); };
+  // Others may be there to find it on the port, or it to find what they left.
+  const auto is_in_order = [](const auto& access) {
+    return access.first.starts_with(learned::kLeftBy) ||
+           (is_endpoint(access.first) && access.second == Access::Changes);
+  };
+  for (const std::string& test : lesson.self_contained) {
+    if (file.has_learned(test) && std::ranges::any_of(file.tests.at(test), is_port) &&
+        std::ranges::none_of(file.tests.at(test), is_in_order)) {
+      candidates.insert(test);
+    }
+  }
+  return candidates;
 }
 
 std::vector<Gap> gaps_in(const ClaimsFile& file, const Lesson& lesson) {
@@ -100,6 +132,10 @@ std::vector<Gap> gaps_in(const ClaimsFile& file, const Lesson& lesson) {
   };
   for (const std::string& test : lesson.passed) {
     check_is_listed(test);
+    if (file.private_network.contains(test) && !lesson.self_contained.contains(test)) {
+      by_test[test].push_back(
+          {test, "", "the file gives it a private network, but it talks to more than itself"});
+    }
   }
   for (const auto& [test, reason] : lesson.failed) {
     check_is_listed(test);

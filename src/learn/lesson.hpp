@@ -10,6 +10,8 @@ struct Lesson {
   /// From find_conflicts(), over every test of which anything is known, whether or not it ran this time.
   ClaimsFile conflicts;
   std::set<std::string> passed;
+  /// Those of them that left no process, and called only ports and abstract sockets that they bound.
+  std::set<std::string> self_contained;
   std::set<std::string> kept;  ///< Those that did not run, and whose footprints the tree has kept
   /// With the reasons: those that ran and did not pass, and those that passed partly unseen.
   std::map<std::string, std::string> failed;
@@ -25,8 +27,14 @@ struct Lesson {
 void add_what_was_known(Footprint& footprint, const Accesses& known);
 void add_earlier_changes(Footprint& footprint, const Footprint& earlier);
 
-/// The file with the lesson added. No access is taken out, unless it is now ignored.
+/// The file with the lesson added. No access is taken out, unless it is now ignored. A test that ran keeps
+/// its private network only if it is still a candidate for one.
 ClaimsFile with_lesson(ClaimsFile file, const Lesson& lesson);
+
+bool is_self_contained(const Footprint& footprint);
+
+/// The self-contained tests that would stop waiting for a port if each had a private network.
+std::set<std::string> network_candidates(const ClaimsFile& file, const Lesson& lesson);
 
 struct Gap {
   std::string test;

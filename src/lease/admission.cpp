@@ -15,17 +15,19 @@ struct Obstacle {
   std::string resource;
 };
 
-bool contends(const Claim& claim, const Needs& needs) {
+bool contends(const Claim& claim, const Needs& needs, bool in_one_checkout) {
   const auto need = needs.find(claim.resource);
   return need != needs.end() && std::ranges::any_of(need->second, [&](const Claim& other) {
-           return !(claim.shared && other.shared) && !in_one_group(claim, other);
+           return !(claim.shared && other.shared) && !pass_each_other(claim, other, in_one_checkout);
          });
 }
 
-std::optional<std::string> contended_resource(const Needs& one, const Needs& other) {
+std::optional<std::string> contended_resource(const Needs& one, const Needs& other, bool in_one_checkout) {
   const auto& [fewer, more] = one.size() < other.size() ? std::tie(one, other) : std::tie(other, one);
   for (const auto& [resource, claims] : fewer) {
-    if (std::ranges::any_of(claims, [&more = more](const Claim& claim) { return contends(claim, more); })) {
+    if (std::ranges::any_of(claims, [&, &more = more](const Claim& claim) {
+          return contends(claim, more, in_one_checkout);
+        })) {
       return resource;
     }
   }
@@ -232,14 +234,16 @@ class Admission {
       // Needs do not foresee retries, so a ticket that waits for one must not meet those of ever more runs.
       const bool behind_retry =
           std::ranges::count(decision->in_the_way, WhyAlone::Retry, &Ticket::why_alone) > 0;
+      const bool in_one_checkout = board_.in_one_checkout(first_hold.run, other.run);
       for (const Claim& claim : other.claims) {
-        if (contends(claim, needs) ||
+        if (contends(claim, needs, in_one_checkout) ||
             (behind_retry && is_project_gate(claim.resource) && needs.contains(claim.resource))) {
           return Obstacle{&other, claim.resource};
         }
       }
       if (is_first_hold(other)) {
-        if (const auto resource = contended_resource(needs, board_.runs.at(other.run).needs)) {
+        if (const auto resource =
+                contended_resource(needs, board_.runs.at(other.run).needs, in_one_checkout)) {
           return Obstacle{&other, *resource};
         }
       }
@@ -252,7 +256,8 @@ class Admission {
   std::optional<Obstacle> earlier_rival(const Ticket& ticket, const std::vector<Decision>& ahead) const {
     const auto blocked_by = [&](const Ticket& hold, const std::string& run) {
       return std::ranges::find_if(hold.claims, [&](const Claim& claim) {
-        return claim.kept && contends(claim, board_.runs.at(run).needs);
+        return claim.kept &&
+               contends(claim, board_.runs.at(run).needs, board_.in_one_checkout(hold.run, run));
       });
     };
     for (auto decision = ahead.rbegin(); decision != ahead.rend(); ++decision) {

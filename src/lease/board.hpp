@@ -46,6 +46,8 @@ struct Ticket {
   bool firm = false;
   WhyAlone why_alone = WhyAlone::Unsaid;
   HoldKind hold = HoldKind::ForDependents;
+  std::uint64_t sandbox = 0;  ///< Numbered by its run, from 1; zero if the job is not isolated
+  Strings isolation;          ///< What that sandbox has of its own
 
   TicketState state = TicketState::Waiting;
   Micros since = 0;            ///< Steady time of its arrival, then of its grant
@@ -73,6 +75,7 @@ struct RunEntry {
   bool dead = false;    ///< Its supervisors are gone, and its leases stay for the processes that survive them
   std::string address;  ///< Where that process can ask the run to finish; may be empty
   std::string project;  ///< Empty for a run of one command
+  std::string checkout;  ///< The same for every run in the workspace, by whatever path
 };
 
 struct Change {
@@ -102,6 +105,9 @@ struct Board {
   void apply(const Change& change, const LeaseObserver& observer = {});
   const Ticket* find(const std::string& run, TicketId id) const;
   bool is_dead(const std::string& run) const { return runs.contains(run) && runs.at(run).dead; }
+  bool in_one_checkout(const std::string& run, const std::string& other) const {
+    return runs.at(run).checkout == runs.at(other).checkout;
+  }
   bool has_lease(const std::string& run) const;
   /// Whether `outer` is one of the run's outer runs.
   bool is_beneath(const std::string& run, const std::string& outer) const;

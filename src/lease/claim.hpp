@@ -45,11 +45,15 @@ struct Claim {
   Strings preferred;
   /// Claims of one group never conflict. Empty for none.
   std::string group;
+  /// It conflicts only with claims that runs in its own checkout make.
+  bool within_checkout = false;
   bool operator==(const Claim&) const = default;
 };
 
-inline bool in_one_group(const Claim& one, const Claim& other) {
-  return !one.group.empty() && one.group == other.group;
+/// Whether two runs' claims on one resource pass each other, whatever their modes.
+inline bool pass_each_other(const Claim& one, const Claim& other, bool in_one_checkout) {
+  return (!one.group.empty() && one.group == other.group) ||
+         (!in_one_checkout && (one.within_checkout || other.within_checkout));
 }
 
 /// Every job claims it: exclusively if it runs alone.

@@ -27,13 +27,14 @@ void transfer_fields(Codec& codec, Value& value) {
     codec.fields(value.items, value.size, value.naming);
   } else if constexpr (std::is_same_v<Plain, Claim>) {
     codec.fields(value.resource, value.shared, value.slots, value.between_runs, value.kept, value.preferred,
-                 value.group);
+                 value.group, value.within_checkout);
   } else if constexpr (std::is_same_v<Plain, Ticket>) {
     codec.fields(value.run, value.id, value.job, value.claims, value.firm, value.why_alone, value.hold,
-                 value.state, value.since, value.shares, value.deadline, value.guardian);
+                 value.state, value.since, value.shares, value.deadline, value.guardian, value.sandbox,
+                 value.isolation);
   } else if constexpr (std::is_same_v<Plain, RunEntry>) {
     codec.fields(value.workspace, value.process, value.address, value.pools, value.needs, value.jobs_finished,
-                 value.outer_runs, value.dead, value.project);
+                 value.outer_runs, value.dead, value.project, value.checkout);
   } else if constexpr (std::is_same_v<Plain, Change>) {
     codec.fields(value.kind, value.ticket, value.run);
   } else if constexpr (std::is_same_v<Plain, Board>) {

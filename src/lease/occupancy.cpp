@@ -64,7 +64,8 @@ class BinTable {
 bool Occupancy::ignores(const std::string& run, const Claim& claim, const Use& use) const {
   const Ticket& other = *use.ticket;
   if (other.run != run) {
-    return in_one_group(claim, *use.claim) ||
+    const bool is_narrow = claim.within_checkout || use.claim->within_checkout;
+    return pass_each_other(claim, *use.claim, is_narrow && board_.in_one_checkout(run, other.run)) ||
            (other.holds_for_leftovers() && board_.is_beneath(run, other.run));
   }
   return claim.between_runs || use.claim->between_runs || (other.state == TicketState::Held && !other.firm);

@@ -54,7 +54,7 @@ class ClaimsReader final : public Json::json_sax_t {
     return enter();
   }
   bool start_array(std::size_t /*size*/) override {
-    if (!is_at("ignore", 1)) {
+    if (!is_at_list(1)) {
       refuse_value();
     }
     return enter();
@@ -63,7 +63,7 @@ class ClaimsReader final : public Json::json_sax_t {
   bool end_array() override { return leave(); }
 
   bool key(string_t& name) override {
-    static const Strings kMembers{"$schema", "schema", "ignore", "tests", "unlearned"};
+    static const Strings kMembers{"$schema", "schema", "ignore", "tests", "unlearned", "privateNetwork"};
     if (keys_.size() == 1 && std::ranges::count(kMembers, name) == 0) {
       fail(fmt::format("'{}' is not a member of a claims file.{}", name, did_you_mean(name, kMembers)));
     }
@@ -83,8 +83,8 @@ class ClaimsReader final : public Json::json_sax_t {
       add_access(*accesses_, keys_[2], static_cast<Access>(name - kAccessNames.begin()));
     } else if (is_at("unlearned", 2)) {
       file_.unlearned[keys_[1]] = value;
-    } else if (is_at("ignore", 2)) {
-      file_.ignore.insert(value);
+    } else if (is_at_list(2)) {
+      (keys_[0] == "ignore" ? file_.ignore : file_.private_network).insert(value);
     } else if (is_at("schema", 1) && value != kClaimsSchema) {
       fail(fmt::format("its schema is '{}', and this Interlock reads {}", value, kClaimsSchema));
     } else if (is_at("schema", 1)) {
@@ -105,6 +105,9 @@ class ClaimsReader final : public Json::json_sax_t {
   bool is_at(std::string_view member, std::size_t depth) const {
     return keys_.size() == depth && keys_[0] == member;
   }
+  bool is_at_list(std::size_t depth) const {
+    return is_at("ignore", depth) || is_at("privateNetwork", depth);
+  }
   bool enter() {
     keys_.emplace_back();
     return true;
@@ -119,8 +122,7 @@ class ClaimsReader final : public Json::json_sax_t {
       fail(fmt::format(R"(the access to '{}' must be "reads", "makes", "borrows" or "changes")", keys_[2]));
     }
     const bool is_object = keys_.empty() || keys_[0] == "tests" || is_at("unlearned", 1);
-    fail(fmt::format("{} belongs here",
-                     is_object ? "an object" : (is_at("ignore", 1) ? "a list" : "a string")));
+    fail(fmt::format("{} belongs here", is_object ? "an object" : (is_at_list(1) ? "a list" : "a string")));
   }
 
   [[noreturn]] void fail(const std::string& problem) {
@@ -163,6 +165,9 @@ std::string claims_file_text(const ClaimsFile& file) {
                 {"ignore", file.ignore},
                 {"tests", Json::object()},
                 {"unlearned", file.unlearned}};
+  if (!file.private_network.empty()) {
+    document["privateNetwork"] = file.private_network;
+  }
   for (const auto& [test, accesses] : file.tests) {
     Json& entry = document["tests"][test] = Json::object();
     for (const auto& [resource, access] : accesses) {

@@ -32,6 +32,8 @@ struct ClaimsFile {
   std::map<std::string, Accesses> tests;
   /// With the reason. Such a test may have accesses too, which are then not all of them.
   std::map<std::string, std::string> unlearned;
+  /// Tests that share a port, talk only to what they start, and were seen to pass in a private network.
+  std::set<std::string> private_network;
 
   bool has_learned(const std::string& test) const {
     return tests.contains(test) && !unlearned.contains(test);

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "plan/isolation.hpp"
 
 /// What a project says, before any of it is checked.
 namespace interlock {
@@ -33,7 +34,7 @@ struct Place {
 struct Keywords {
   Place place;
   std::vector<std::pair<std::string, Strings>> values;
-  std::string folder;  ///< What OUTPUTS are relative to
+  std::string folder;  ///< What OUTPUTS and ISOLATE_KEEP are relative to
   std::string prefix;  ///< What the user wrote before each keyword
 };
 
@@ -66,7 +67,8 @@ struct TestDeclaration {
   Place place;
   std::string project;
   bool strict = false;
-  bool outside = false;  ///< Not in or below the folder that the run started in
+  std::optional<Isolation> trees_isolation;  ///< From interlock_enable()
+  bool outside = false;                      ///< Not in or below the folder that the run started in
   NativeFacts native;
   std::vector<Keywords> policies;
 };

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "plan/claim_syntax.hpp"
+#include "plan/sandbox_groups.hpp"
 #include "plan/test_order.hpp"
 
 namespace interlock {
@@ -56,7 +57,8 @@ class ClaimMaker {
         notes_(notes) {}
 
   void add_all() {
-    for (const Claim& claim : job_.policy().claims) {
+    for (Claim claim : job_.policy().claims) {
+      claim.resource = claimed_name(resources_, step_.sandbox_group.get(), claim.resource);
       const bool by_kind =
           job_.policy().kind && (claim.resource == "host:browser" || claim.resource == "host:gpu");
       add_checked(claim, by_kind ? ClaimOrigin::Kind : ClaimOrigin::Declared);
@@ -68,6 +70,7 @@ class ClaimMaker {
     }
     step_.runs_alone = why_alone();
     add_project_leases();
+    add_sandbox_turn();
     for (auto& claim : step_.claims) {
       claim.kept =
           may_outlast_job() && !(claim.origin == ClaimOrigin::TestOrder && is_first_user_of_a_fixture());
@@ -168,11 +171,23 @@ class ClaimMaker {
     return {.resource = project_lease(job_, rest), .shared = shared, .between_runs = true};
   }
 
+  // Its ports and temp files cannot meet those of another checkout.
+  bool is_fully_isolated() const {
+    return step_.isolation() == Isolation{true, true} && step_.sandbox_group->keep.empty();
+  }
+
+  // One of those that keep a project's tests apart for want of knowing what they share.
+  Claim test_claim(std::string_view rest, bool shared = false) const {
+    Claim claim = project_claim(rest, shared);
+    claim.within_checkout = is_fully_isolated();
+    return claim;
+  }
+
   // With a claims file, a run at any level stands for a serial one. Only a run with the same file knows what
   // its tests may overlap.
   Claim whole_project_claim() const {
     const auto& learned = context_.graph.learned;
-    Claim claim = project_claim("", facts_.parallel && !learned);
+    Claim claim = test_claim("", facts_.parallel && !learned);
     if (context_.graph.is_learned(step_.index_in_graph)) {
       claim.group = learned->digest;
     }
@@ -181,22 +196,33 @@ class ClaimMaker {
 
   // A test that runs alone needs these only to protect what outlasts it, since gates are not kept.
   void add_project_leases() {
-    if (job_.takes_project_leases() && (step_.runs_alone == RunsAlone::No || may_outlast_job())) {
+    const bool takes_leases =
+        job_.takes_project_leases() && (step_.runs_alone == RunsAlone::No || may_outlast_job());
+    if (takes_leases) {
       if (context_.lets_tests_overlap()) {
-        add(project_claim(":test:" + job_.name), ClaimOrigin::SameTest);
+        add(test_claim(":test:" + job_.name), ClaimOrigin::SameTest);
         add_order_lease();
       }
       add(whole_project_claim(), ClaimOrigin::SameProject);
-    } else if (step_.holds && context_.has_run_serial &&
-               (!step_.claims.empty() || !context_.before_orchestrator.contains(&job_))) {
-      // An orchestrator may be downstream of a job that keeps no claims, so such a job is not given one.
+    }
+    // An orchestrator may be downstream of a job that keeps no claims, so such a job is not given one.
+    if ((!takes_leases || is_fully_isolated()) && step_.holds && context_.has_run_serial &&
+        (!step_.claims.empty() || !context_.before_orchestrator.contains(&job_))) {
       add(project_claim(kHoldsLease, true), ClaimOrigin::SameProject);
+    }
+  }
+
+  // A service takes the turn for its dependents.
+  void add_sandbox_turn() {
+    if (step_.takes_sandbox_turn()) {
+      add({.resource = std::string(kSandboxTurn), .between_runs = step_.is_service()},
+          ClaimOrigin::SandboxTurn);
     }
   }
 
   void add_order_lease() {
     if (const auto lease = context_.order.find(step_.index_in_graph); lease != context_.order.end()) {
-      add(project_claim(":order:" + lease->second.named_after->name, lease->second.shared),
+      add(test_claim(":order:" + lease->second.named_after->name, lease->second.shared),
           ClaimOrigin::TestOrder);
     }
   }
@@ -208,7 +234,7 @@ class ClaimMaker {
     if (lease != context_.order.end() && step_.runs_alone == RunsAlone::No &&
         job_.native.fixtures_cleanup.empty()) {
       for (const Job* earlier : lease->second.nearest_earlier) {
-        add(project_claim(":test:" + earlier->name, true), ClaimOrigin::TestOrder);
+        add(test_claim(":test:" + earlier->name, true), ClaimOrigin::TestOrder);
       }
     }
   }
@@ -220,7 +246,7 @@ class ClaimMaker {
     }
     for (const Claim& claim : {project_claim(""), project_claim(kHoldsLease)}) {
       const auto covers = [&](const Claim& own) {
-        return own.resource == claim.resource && !own.shared && own.group.empty();
+        return own.resource == claim.resource && !own.shared && own.group.empty() && !own.within_checkout;
       };
       if (std::ranges::none_of(step_.claims, covers)) {
         step_.claims.push_back({claim, ClaimOrigin::SameProject});
@@ -256,10 +282,12 @@ class ClaimMaker {
 void borrow_kept_claims(const Graph& graph, Step& cleanup, const Step& setup,
                         std::optional<std::size_t> lender) {
   for (const EffectiveClaim& claim : setup.claims) {
-    if (claim.kept && std::ranges::count(cleanup.claims, claim.resource, &Claim::resource) == 0 &&
+    if (claim.kept && !is_in_sandbox(claim.resource) &&
+        std::ranges::count(cleanup.claims, claim.resource, &Claim::resource) == 0 &&
         why_too_large(claim, graph.resources).empty()) {
       cleanup.borrowed.push_back({{claim.resource, claim.shared, claim.slots, true}, lender});
       cleanup.borrowed.back().claim.group = claim.group;
+      cleanup.borrowed.back().claim.within_checkout = claim.within_checkout;
     }
   }
 }
@@ -283,6 +311,7 @@ void lend_claims_to_cleanups(const ClaimContext& context, Plan& plan) {
         borrow_kept_claims(graph, cleanup, plan.steps[selected->second], selected->second);
       } else {
         Step setup{.job = &graph.jobs[job], .index_in_graph = job, .excluded = true, .holds = true};
+        setup.sandbox_group = cleanup.sandbox_group;
         std::set<std::string> irrelevant_notes;
         ClaimMaker(context, setup, irrelevant_notes).add_all();
         borrow_kept_claims(graph, cleanup, setup, std::nullopt);
@@ -315,9 +344,9 @@ void make_serial(Claim& claim, const Job& job) {
 }
 
 std::string origin_name(ClaimOrigin origin) {
-  return std::array{"declared",     "kind",         "resource-lock", "resource-groups",
-                    "same-test",    "same-project", "test-order",    "fixture-setup",
-                    "machine-jobs", "gate",         "learned",       "learned"}
+  return std::array{"declared",     "kind",       "resource-lock", "resource-groups", "same-test",
+                    "same-project", "test-order", "fixture-setup", "machine-jobs",    "gate",
+                    "learned",      "learned",    "sandbox"}
       .at(static_cast<std::size_t>(origin));
 }
 

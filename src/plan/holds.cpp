@@ -82,8 +82,8 @@ class Arranger {
   }
 
   bool conflict(const EffectiveClaim& held, const Step& step, const EffectiveClaim& claim) const {
-    if (!held.kept || claim.through_service || claim.between_runs || claim.resource != held.resource ||
-        (held.shared && claim.shared)) {
+    if (!held.kept || held.between_runs || claim.through_service || claim.between_runs ||
+        claim.resource != held.resource || (held.shared && claim.shared)) {
       return false;
     }
     const Pool* pool = sized_pool(graph_, claim.resource);
@@ -118,7 +118,7 @@ class Arranger {
       Step& dependent = plan_.steps[at];
       for (auto& held : plan_.steps[service].claims) {
         const auto claim = std::ranges::find(dependent.claims, held.resource, &Claim::resource);
-        if (dependent.is_service() || !held.kept || claim == dependent.claims.end() ||
+        if (dependent.is_service() || !held.kept || held.between_runs || claim == dependent.claims.end() ||
             claim->through_service || claim->between_runs ||
             (is_counted(held) && is_counted(*claim) && !conflict(held, dependent, *claim))) {
           continue;
@@ -213,6 +213,7 @@ void arrange_around_holds(const Graph& graph, Plan& plan) {
 Claim need_of(const Graph& graph, const Plan& plan, const Step& step, const EffectiveClaim& claim) {
   Claim need{claim.resource, claim.shared, claim.slots, claim.between_runs};
   need.group = claim.group;
+  need.within_checkout = claim.within_checkout;
   const auto load = plan.service_load.find(claim.resource);
   const Pool* pool = sized_pool(graph, claim.resource);
   if (!claim.shared && load != plan.service_load.end() && pool != nullptr) {

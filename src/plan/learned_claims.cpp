@@ -43,7 +43,8 @@ std::string name_for_board(const std::string& resource, const std::string& proje
 
 LearnedClaims apply_claims_file(const ClaimsFile& file, const std::vector<Job>& jobs,
                                 const LearnedScopes& scopes) {
-  LearnedClaims claims{digest_of_claims(file), std::vector<bool>(jobs.size())};
+  LearnedClaims claims{digest_of_claims(file), std::vector<bool>(jobs.size()),
+                       std::vector<bool>(jobs.size())};
   std::unordered_map<std::string_view, std::size_t> by_id;
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     if (jobs[job].can_be_learned()) {
@@ -56,6 +57,7 @@ LearnedClaims apply_claims_file(const ClaimsFile& file, const std::vector<Job>& 
     if (const auto found = by_id.find(id); found != by_id.end()) {
       job = found->second;
       claims.is_learned[*job] = !file.unlearned.contains(id);
+      claims.has_network[*job] = file.private_network.contains(id);
     }
   }
   // Runs with one file must agree on each user's mode, so that is decided before any test is left out.

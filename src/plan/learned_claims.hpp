@@ -27,7 +27,8 @@ struct LearnedClaims {
   /// Equal for files that say the same. Empty in a run that is learning, in which no test counts as learned
   /// or as unlearned.
   std::string digest;
-  std::vector<bool> is_learned;  ///< By job
+  std::vector<bool> is_learned;   ///< By job
+  std::vector<bool> has_network;  ///< By job: it is to get a private one
   std::vector<LearnedResource> resources;
 };
 

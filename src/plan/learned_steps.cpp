@@ -10,6 +10,7 @@
 #include "plan/claim_syntax.hpp"
 #include "plan/learned_names.hpp"
 #include "plan/learned_order.hpp"
+#include "plan/sandbox_groups.hpp"
 
 namespace interlock {
 namespace {
@@ -81,16 +82,17 @@ class LearnedPlanner {
     const auto first_writer = std::ranges::find(uses, true, &StepUse::leaves_state);
     for (auto use = uses.begin(); use != uses.end(); ++use) {
       Step& step = plan_.steps[use->step];
+      const std::string name = claimed_name(graph_.resources, step.sandbox_group.get(), resource.claimed);
       if (resource.name == learned::kGpu) {
         claim_gpus(step);
       } else if (resource.rule == Rule::TakeTurns) {
-        claim(step, {resource.claimed, !use->exclusive}, ClaimOrigin::LearnedTurn);
+        claim(step, {name, !use->exclusive}, ClaimOrigin::LearnedTurn);
       } else if (resource.rule == Rule::MakeFirst) {
         use->exclusive = use == first_writer;
-        claim(step, {resource.claimed, true}, ClaimOrigin::LearnedOrder);
+        claim(step, {name, true}, ClaimOrigin::LearnedOrder);
       } else {
-        const bool holds = use == first_writer && use + 1 != uses.end();
-        Claim own{resource.claimed, !use->exclusive && !holds};
+        const bool holds = use == first_writer && use + 1 != uses.end() && !is_in_sandbox(name);
+        Claim own{name, !use->exclusive && !holds};
         own.kept = holds || (use->leaves_state && step.leftovers == Leftovers::EndWithRun);
         claim(step, own, ClaimOrigin::LearnedOrder);
         if (holds) {
@@ -107,7 +109,7 @@ class LearnedPlanner {
   }
 
   static void claim(Step& step, const Claim& claim, ClaimOrigin origin) {
-    const auto declared = claim.resource.starts_with("host:")
+    const auto declared = claim.resource.starts_with("host:") || is_in_sandbox(claim.resource)
                               ? std::ranges::find(step.claims, claim.resource, &Claim::resource)
                               : step.claims.end();
     if (declared == step.claims.end()) {
@@ -189,10 +191,12 @@ class LearnedPlanner {
     }
     if (!step.kept_for_later_users.empty()) {
       step.holds = true;
-      // Runs with another file know nothing of that state.
+      // Runs with another file know nothing of that state, and neither do those of other projects.
       std::ranges::copy_if(
-          step.claims, std::back_inserter(step.kept_for_later_users),
-          [](const EffectiveClaim& claim) { return claim.origin == ClaimOrigin::SameProject && claim.kept; });
+          step.claims, std::back_inserter(step.kept_for_later_users), [](const EffectiveClaim& claim) {
+            return (claim.origin == ClaimOrigin::SameProject || claim.origin == ClaimOrigin::SandboxTurn) &&
+                   claim.kept;
+          });
     }
   }
 

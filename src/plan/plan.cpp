@@ -8,6 +8,7 @@
 #include "plan/effective_claims.hpp"
 #include "plan/holds.hpp"
 #include "plan/learned_steps.hpp"
+#include "plan/sandbox_groups.hpp"
 
 namespace interlock {
 namespace {
@@ -191,8 +192,7 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
     throw UsageError(
         fmt::format("the run has {} jobs, more than the limit of {}", selected.size(), kMaxJobs));
   }
-  // With a claims file, the level changes no claim.
-  Plan plan{.may_be_serial = facts.may_be_serial && !graph.learned};
+  Plan plan;
   Linker linker(graph, plan);
   linker.add_steps(selected);
   for (std::size_t at = 0; at < selected.size(); ++at) {
@@ -209,6 +209,9 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
   }
   protect_leftovers(graph, plan, facts.parallel && !(graph.learned && facts.may_be_serial));
   refuse_cycles(graph, plan);
+  add_sandbox_groups(graph, facts, plan);
+  // With a claims file, the level changes no claim.
+  plan.may_be_serial = facts.may_be_serial && (!graph.learned || plan.one_sandbox_for_a_group);
   add_effective_claims(graph, facts, plan);
   arrange_around_holds(graph, plan);
   // The serial order includes what that has arranged, and the learned claims need arranging in turn.
@@ -216,6 +219,7 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
     add_learned_claims(graph, facts, plan);
     arrange_around_holds(graph, plan);
   }
+  join_sandboxes(graph, facts, plan);
   return plan;
 }
 

@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,8 +24,9 @@ enum class ClaimOrigin {
   FixtureSetup,
   MachineJobs,
   Gate,
-  LearnedTurn,  ///< On what its users leave as they found it
-  LearnedOrder  ///< On what they use in order
+  LearnedTurn,   ///< On what its users leave as they found it
+  LearnedOrder,  ///< On what they use in order
+  SandboxTurn
 };
 
 /// A claim that a job really makes. Its resource is a plain name, without a scope.
@@ -41,7 +44,9 @@ struct EffectiveClaim : Claim {
     return origin == ClaimOrigin::LearnedTurn || origin == ClaimOrigin::LearnedOrder;
   }
   /// Jobs of one run queue for it.
-  bool is_contended() const { return is_explicit() || origin == ClaimOrigin::LearnedTurn; }
+  bool is_contended() const {
+    return is_explicit() || origin == ClaimOrigin::LearnedTurn || origin == ClaimOrigin::SandboxTurn;
+  }
 };
 
 /// A claim that a job makes in another's place. CTest runs a cleanup even if its setup did not run, and what
@@ -57,6 +62,16 @@ enum class RunsAlone { No, Declared, RunSerial, Outputs };
 /// What happens to the processes that a finished job leaves. Unless they are left alone, its lease lasts as
 /// long.
 enum class Leftovers { EndNow, EndWithHold, EndWithRun, Leave };
+
+/// Isolated jobs that may come to share a sandbox. Which of them do depends on what the earlier ones leave.
+struct SandboxGroup {
+  std::size_t number = 1;
+  Isolation kinds;
+  std::set<std::string> keep;  ///< From ISOLATE_KEEP
+  Indexes steps;
+  bool is_learned = false;
+  bool is_denied = false;  ///< The machine forbids sandboxes, so its jobs take turns
+};
 
 /// A job in one run. Steps refer to each other by their index in the plan.
 struct Step {
@@ -91,6 +106,15 @@ struct Step {
   /// Leftovers that a later test may rely on are never ended early.
   HoldKind hold_for_leftovers = HoldKind::Revocable;
 
+  std::shared_ptr<const SandboxGroup> sandbox_group;  ///< Null unless it is to be isolated
+  Indexes joins;           ///< The earlier steps whose sandbox it shares, if they leave anything there
+  bool is_joined = false;  ///< It is one of those of a later step
+
+  bool takes_sandbox_turn() const { return sandbox_group && sandbox_group->is_denied; }
+  /// What it really gets.
+  Isolation isolation() const {
+    return !sandbox_group || takes_sandbox_turn() ? Isolation() : sandbox_group->kinds;
+  }
   bool is_service() const { return job->kind == JobKind::Service; }
   bool is_orchestrator() const { return job->policy().orchestrator.value_or(false); }
   bool will_run() const { return !excluded && !job->native.disabled; }
@@ -114,6 +138,12 @@ struct RunFacts {
   /// Nothing will run, so claims that are too large do not matter.
   bool listing_only = false;
   RunnerLevel runner_level = RunnerLevel::Parallel;
+
+  bool ignores_isolation = false;
+  IsolationDefaults isolation;
+  std::set<std::string> on_network_trial;  ///< IDs of jobs to treat as having a learned private network
+  /// Asked at most once, with all that the run needs. It returns nothing where such a sandbox can be made.
+  std::function<std::string(Isolation)> why_no_sandbox;
 };
 
 /// It points into the graph.
@@ -123,6 +153,9 @@ struct Plan {
   Strings warnings;  ///< Notes that the user must see at once
   /// It is the plan of a parallel run, but jobs claim as in a serial one until the runner shows otherwise.
   bool may_be_serial = false;
+  /// As in a serial run. If the plan may be serial, that lasts until the runner shows otherwise.
+  bool one_sandbox_for_a_group = false;
+  bool sandboxes_take_turns = false;
   /// For each pool that services claim: the slots to count beside any one other claim of the run.
   std::map<std::string, std::vector<std::int64_t>> service_load;
 };

@@ -87,10 +87,12 @@ void read_dependencies(Policy& policy, const Strings& values, const Keywords& so
   policy.depends_on.push_back({source.place, values});
 }
 
-void read_outputs(Policy& policy, const Strings& values, const Keywords& source) {
-  for (const auto& output : values) {
-    policy.outputs.push_back((std::filesystem::path(source.folder) / output).string());
-  }
+Reader paths(Strings Policy::*field) {
+  return [=](Policy& policy, const Strings& values, const Keywords& source) {
+    for (const auto& path : values) {
+      (policy.*field).push_back((std::filesystem::path(source.folder) / path).string());
+    }
+  };
 }
 
 void read_environment(Policy& policy, const Strings& values, const Keywords& source) {
@@ -118,11 +120,13 @@ const std::map<std::string, Keyword>& known_keywords() {
       {"DESCRIPTION", {single(&Policy::description, as_text), false}},
       {"ENVIRONMENT", {read_environment, false}},
       {"HOLD_FOR_DEPENDENTS", {single(&Policy::hold_for_dependents, parse_flag)}},
+      {"ISOLATE", {single(&Policy::isolate, parse_isolation), false}},
+      {"ISOLATE_KEEP", {paths(&Policy::isolate_keep), false}},
       {"KEEP_PROCESSES", {single(&Policy::keep_processes, parse_flag)}},
       {"KIND", {read_kind}},
       {"LABELS", {list(&Policy::labels), false}},
       {"ORCHESTRATOR", {single(&Policy::orchestrator, parse_flag)}},
-      {"OUTPUTS", {read_outputs}},
+      {"OUTPUTS", {paths(&Policy::outputs)}},
       {"PARALLEL_SAFE", {single(&Policy::parallel_safe, parse_flag)}},
       {"PROGRAM", {single(&Policy::program, as_text), false}},
       {"QUEUE_TIMEOUT", {single(&Policy::queue_timeout, parse_seconds), false}},

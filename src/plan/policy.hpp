@@ -34,6 +34,8 @@ struct Policy {
   Strings environment;
   Strings labels;
   Strings outputs;  ///< Absolute
+  std::optional<Isolation> isolate;
+  Strings isolate_keep;  ///< Absolute
   std::optional<std::string> program;
   std::optional<std::string> version;
   std::optional<std::string> description;

@@ -114,6 +114,10 @@ void adopt_traits(const Traits& traits) {
 [[noreturn]] void become_program(Prepared& prepared) {
   const Spawn& request = prepared.request;
   adopt_traits(prepared.traits);
+  if (request.sandbox && !request.sandbox->enter()) {
+    prepared.error = errno;
+    ::_exit(127);
+  }
   if (request.tied_to_parent && (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != prepared.parent)) {
     ::_exit(127);
   }
@@ -167,11 +171,14 @@ void raise_descriptor_limit() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+void keep_child_statuses() {
+  static const auto reset_once [[maybe_unused]] = std::signal(SIGCHLD, SIG_DFL);
+}
+
 ProcessId spawn(const Spawn& request) {
   Prepared prepared{request};
   request.traits.copy(reinterpret_cast<char*>(&prepared.traits), sizeof prepared.traits);
-  // With SIGCHLD ignored, as a caller may have left it, the child's status would be thrown away.
-  static const auto reset_once [[maybe_unused]] = std::signal(SIGCHLD, SIG_DFL);
+  keep_child_statuses();
   const pid_t child = start_prepared(prepared);
   if (child < 0) {
     throw_errno("cannot start a process");

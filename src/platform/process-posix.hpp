@@ -13,6 +13,12 @@ ExitStatus exit_status_from(int wait_status, const rusage& usage);
 /// A small file under /proc; empty if it is gone.
 std::string read_proc(const std::string& path);
 
+/// Writes a setting under /proc. If that fails, errno says why.
+bool write_proc(const std::string& path, std::string_view value);
+
+/// With SIGCHLD ignored, as a caller may have left it, a child's status would be thrown away.
+void keep_child_statuses();
+
 /// The strings of a file such as /proc/1/environ, each of which ends in a zero byte.
 std::vector<std::string> strings_in(std::string_view content);
 

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "platform/channel.hpp"
 #include "platform/handle.hpp"
+#include "platform/sandbox.hpp"
 
 namespace interlock {
 
@@ -29,6 +31,8 @@ struct Spawn {
   std::vector<Numbered> handles;
   /// The child is killed if its parent dies.
   bool tied_to_parent = false;
+  /// The child starts inside it. `directory` must then be absolute.
+  std::shared_ptr<const Sandbox> sandbox;
 };
 
 /// What a child of this process would inherit besides its environment and descriptors: the process

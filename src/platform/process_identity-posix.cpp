@@ -59,6 +59,11 @@ std::string read_proc(const std::string& path) {
   return content;
 }
 
+bool write_proc(const std::string& path, std::string_view value) {
+  const Handle file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  return file && ::write(fd(file), value.data(), value.size()) == std::ssize(value);
+}
+
 std::vector<std::string> strings_in(std::string_view content) {
   std::vector<std::string> strings;
   while (!content.empty()) {

@@ -6,6 +6,7 @@
 #include "evidence/critical_path.hpp"
 #include "evidence/failed_beside.hpp"
 #include "evidence/fragments.hpp"
+#include "evidence/sandboxes.hpp"
 #include "evidence/stretches.hpp"
 #include "evidence/summary.hpp"
 #include "report/explain.hpp"
@@ -89,6 +90,19 @@ void add_claim_lines(Strings& lines, const PlannedJob& planned, bool failed_besi
                                 planned.runs_alone == "declared"  ? declared
                                 : planned.runs_alone == "outputs" ? "has OUTPUTS"
                                                                   : "has RUN_SERIAL"));
+  }
+}
+
+void add_sandbox_lines(Strings& lines, const RunRecord& run, std::size_t job) {
+  const PlannedJob& planned = run.plan.jobs[job];
+  if (const Json sandbox = sandbox_json(run, job); !sandbox.is_null()) {
+    const auto mates = sandbox_mates(run, job);
+    lines.push_back(fmt::format(
+        "It was isolated{}, with {} {}.", sandbox["learned"] == true ? " (learned)" : "",
+        isolation_text(sandbox["isolate"]),
+        mates.empty() ? "of its own" : "shared with " + job_names_text(run, mates, kListedPerJob)));
+  } else if (!planned.isolate.empty() && !run.jobs[job].attempts.empty()) {
+    lines.emplace_back("It took turns with the other isolated jobs, since no sandbox could be made.");
   }
 }
 
@@ -180,6 +194,7 @@ std::string explain_job_text(const RunRecord& run, std::size_t job, const fs::pa
   add_prerequisite_lines(lines, run, job);
   const auto failure = failure_beside(record);
   add_claim_lines(lines, run.plan.jobs[job], failure.has_value());
+  add_sandbox_lines(lines, run, job);
   add_wait_lines(lines, run, record, now);
   add_attempt_lines(lines, record, folder, now);
   if (failure) {
@@ -221,6 +236,9 @@ std::string explain_job_json(const RunRecord& run, std::size_t job, Micros now) 
         history.back()["beside"] = neighbours_json(attempt.end->beside);
       }
     }
+  }
+  for (const auto mate : sandbox_mates(run, job)) {
+    document["sandboxMates"].push_back(run.plan.jobs[mate].id);
   }
   auto& overlapped = document["overlapped"] = Json::array();
   for (const auto other : overlapping_jobs(run, job, now)) {

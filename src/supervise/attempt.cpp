@@ -5,7 +5,6 @@
 #include <system_error>
 
 #include "base/error.hpp"
-#include "platform/machine.hpp"
 #include "platform/poller.hpp"
 
 namespace interlock {
@@ -241,7 +240,7 @@ void AttemptRunner::keep_leftovers() {
 }
 
 AttemptResult AttemptRunner::run(Spawn request) {
-  if (rules_.readiness && rules_.readiness->port != 0 && loopback_port_accepts(rules_.readiness->port)) {
+  if (rules_.readiness && rules_.readiness->port != 0 && port_accepts_for(request, rules_.readiness->port)) {
     return {.end = AttemptEnd::PortTaken};
   }
   if (!start(std::move(request))) {

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "lease/run_variable.hpp"
+#include "platform/sandbox_store.hpp"
 #include "platform/signals.hpp"
 #include "supervise/guardian_protocol.hpp"
 
@@ -16,6 +17,16 @@ AttemptControl::Order read_order(Channel& channel) {
   return message || channel.closed() ? AttemptControl::Order::Stop : AttemptControl::Order::Continue;
 }
 
+NetworkMiss miss_since(const NetworkMisses& before, const Sandbox& sandbox) try {
+  const NetworkMisses now = sandbox.network_misses();
+  if (now.outside > before.outside) {
+    return NetworkMiss::Outside;
+  }
+  return now.closed_ports > before.closed_ports ? NetworkMiss::ClosedPort : NetworkMiss::None;
+} catch (const std::system_error&) {
+  return NetworkMiss::None;  // The verdict does not depend on it
+}
+
 // Returns whether the guardian can take another job.
 bool guard_job(ProcessTree& tree, Channel& channel, const RunAddress& run, Message message) {
   auto [order, request] = decode_order(std::move(message));
@@ -25,6 +36,12 @@ bool guard_job(ProcessTree& tree, Channel& channel, const RunAddress& run, Messa
   }
   if (order.attempt.orchestrates) {
     mark_as_orchestrator(run.run, request.environment);
+  }
+  const auto sandbox = request.sandbox;
+  const auto misses_before = sandbox && !order.sandbox_is_new ? sandbox->network_misses() : NetworkMisses();
+  const bool is_inside = order.moves_guardian_into(sandbox);
+  if (is_inside) {
+    std::exchange(request.sandbox, nullptr)->take_in_this_process();
   }
   static const ProcessToken own_token = token_of(own_process());
   const bool under_lease = !order.attempt.orchestrates && order.leftovers != LeftoverOrder::Leave;
@@ -42,6 +59,10 @@ bool guard_job(ProcessTree& tree, Channel& channel, const RunAddress& run, Messa
   if (report.result.end == AttemptEnd::Exited) {
     report.verdict = judge.verdict(report.result.status);
   }
+  const bool passed = report.result.end == AttemptEnd::Exited && report.verdict.state == JobState::Passed;
+  if (sandbox && report.result.end != AttemptEnd::Stopped && (!passed || order.reports_misses_of_a_pass)) {
+    report.miss = miss_since(misses_before, *sandbox);
+  }
   if (observer) {
     observer->end_test(report.result.leftovers);
   }
@@ -50,7 +71,7 @@ bool guard_job(ProcessTree& tree, Channel& channel, const RunAddress& run, Messa
   }
   channel.send(encode_report(report));
   if (!report.result.leftovers) {
-    return true;
+    return !is_inside;
   }
   if (order.leftovers != LeftoverOrder::EndNow) {
     runner.keep_leftovers();
@@ -67,7 +88,7 @@ bool guard_job(ProcessTree& tree, Channel& channel, const RunAddress& run, Messa
   }
   heartbeat.remove();
   channel.send({{std::string(guard::kClear)}});
-  return !leaves_processes;
+  return !leaves_processes && !is_inside;
 }
 
 }  // namespace
@@ -117,6 +138,7 @@ int guardian_main() {
     tree.kill_all();
     throw;
   }
+  clear_abandoned_stores();  // If the run was killed, this may be its last process
   return 0;
 }
 

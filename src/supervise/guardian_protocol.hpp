@@ -29,11 +29,20 @@ struct GuardianOrder {
   VerdictRules verdict;
   LeftoverOrder leftovers = LeftoverOrder::EndNow;
   std::optional<WatchOrder> watch;
+  bool sandbox_is_new = false;
+  bool reports_misses_of_a_pass = false;
+
+  /// The guardian has to see what the job sees, and so cannot take another.
+  bool moves_guardian_into(const std::shared_ptr<const Sandbox>& sandbox) const { return watch && sandbox; }
 };
+
+/// The worst that was tried in vain in a job's private network while it ran.
+enum class NetworkMiss { None, ClosedPort, Outside };
 
 struct GuardianReport {
   AttemptResult result;
-  Verdict verdict;  ///< Meaningful if the program exited by itself
+  Verdict verdict;                       ///< Meaningful if the program exited by itself
+  NetworkMiss miss = NetworkMiss::None;  ///< Of a pass, only if the order asks
 };
 
 Message encode_order(const GuardianOrder& order, Spawn request);

@@ -11,10 +11,15 @@ constexpr std::size_t kLongestLine = std::size_t{1} << 16;
 
 }  // namespace
 
+bool port_accepts_for(const Spawn& service, int port) {
+  return service.sandbox ? service.sandbox->accepts_on_port(port) : loopback_port_accepts(port);
+}
+
 ReadinessWatch::ReadinessWatch(const ReadinessCheck& check, const Spawn& service)
     : port_(check.port),
       output_(check.output ? std::optional(Expression(*check.output)) : std::nullopt),
-      command_{check.command, service.environment, service.directory, service.traits, {}, true},
+      command_{check.command, service.environment, service.directory, service.traits, {},
+               true,          service.sandbox},
       next_probe_(check.output ? kNever : 0) {}
 
 void ReadinessWatch::observe(std::string_view output) {
@@ -42,7 +47,7 @@ bool ReadinessWatch::reached(ProcessTree& tree) {
   }
   if (!reached_ && steady_now() >= next_probe_) {
     if (port_ != 0) {
-      reached_ = loopback_port_accepts(port_);
+      reached_ = port_accepts_for(command_, port_);
       next_probe_ = steady_now() + kPortInterval;
     } else {
       tree.start_check(command_);

@@ -18,9 +18,12 @@ struct ReadinessCheck {
   Micros timeout = 0;                 ///< Zero for none
 };
 
+/// Whether something listens on that loopback port, in the network that the service has.
+bool port_accepts_for(const Spawn& service, int port);
+
 class ReadinessWatch {
  public:
-  /// A command gets the service's environment and folder.
+  /// A command gets the service's environment, folder and sandbox.
   ReadinessWatch(const ReadinessCheck& check, const Spawn& service);
 
   void observe(std::string_view output);

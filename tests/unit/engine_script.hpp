@@ -18,6 +18,7 @@ namespace interlock::testing {
 ///   pass a   fail a   skip a   time-out a   stopped a    leave a (it passes, and leaves processes)
 ///   ready a   exit a <code> (a service)   not-started a   kill a   clear a   deadlock a
 ///   over a [reason]   close   cancel   launch-timed a (its waits count against its timeout)
+///   tidy a (it passes, and no file is in its sandbox)
 ///
 /// "run a" is short for "launch a, wake, grant a", of which only the last actions are compared.
 class EngineScript {
@@ -78,6 +79,7 @@ class EngineScript {
         {"no-slot", input::Refused{job}},
         {"suspend", input::Suspended{job}},
         {"pass", input::Ended{{job, JobState::Passed}}},
+        {"tidy", input::Ended{.result = {job, JobState::Passed}, .sandbox_has_files = false}},
         {"fail", input::Ended{{job, JobState::Failed, "it broke"}}},
         {"skip", input::Ended{{job, JobState::Skipped}}},
         {"time-out", input::Ended{{job, JobState::TimedOut}, Cause::Other}},
@@ -131,7 +133,10 @@ class EngineScript {
     for (const auto& [service, grants] : start.services) {
       text += fmt::format(" with {} on {}", name_of(service), grants.begin()->second.front().id);
     }
-    return text;
+    return start.sandbox == 0 ? text : fmt::format("{} in {}", text, start.sandbox);
+  }
+  static std::string text_of(const action::RemoveSandbox& removal) {
+    return fmt::format("remove {}", removal.sandbox);
   }
   std::string text_of(const action::Stop& stop) const { return "stop " + numbered_.at(stop.attempt); }
   std::string text_of(const action::Retry& retry) const { return "retry " + name_of(retry.job); }

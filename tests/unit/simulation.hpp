@@ -108,8 +108,8 @@ class Simulation {
     for (const Claim& claim : one.claims) {
       for (const Claim& rival : other.claims) {
         const bool share_pool = claim.resource == "host:pool" && !claim.shared && !rival.shared;
-        const bool exempt =
-            one.run == other.run ? claim.between_runs || rival.between_runs : in_one_group(claim, rival);
+        const bool exempt = one.run == other.run ? claim.between_runs || rival.between_runs
+                                                 : pass_each_other(claim, rival, true);
         if (claim.resource == rival.resource && !(but_for_gates && is_gate(claim.resource)) &&
             !(claim.shared && rival.shared) && !share_pool && !exempt) {
           return true;

@@ -1,0 +1,63 @@
+#include "platform/sandbox.hpp"
+#include "platform/sandbox_store.hpp"
+
+// No sandbox and no store can be made here, so their other members are never called.
+namespace interlock {
+namespace {
+
+[[noreturn]] void deny_sandbox() {
+  throw SandboxDenied("Windows has no namespaces", "");
+}
+
+}  // namespace
+
+const std::vector<std::string>& temp_folders() {
+  static const std::vector<std::string> kNone;
+  return kNone;
+}
+
+Sandbox::Sandbox(const SandboxLayout& /*layout*/, Handle /*companion*/) {
+  deny_sandbox();
+}
+
+std::vector<Numbered> Sandbox::copy_handles() const {
+  deny_sandbox();
+}
+
+bool Sandbox::enter() const {
+  deny_sandbox();
+}
+
+void Sandbox::take_in_this_process() const {
+  deny_sandbox();
+}
+
+bool Sandbox::accepts_on_port(int /*port*/) const {
+  deny_sandbox();
+}
+
+NetworkMisses Sandbox::network_misses() const {
+  deny_sandbox();
+}
+
+bool Sandbox::holds_files() const {
+  deny_sandbox();
+}
+
+SandboxStore::SandboxStore() {
+  deny_sandbox();
+}
+
+SandboxStore::~SandboxStore() = default;
+
+std::string SandboxStore::add(const std::string& /*name*/) const {
+  deny_sandbox();
+}
+
+void SandboxStore::remove(const std::string& /*name*/) const {
+  deny_sandbox();
+}
+
+void clear_abandoned_stores() {}
+
+}  // namespace interlock

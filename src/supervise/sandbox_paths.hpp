@@ -1,0 +1,26 @@
+#pragma once
+
+#include "base/file.hpp"
+#include "plan/plan.hpp"
+#include "platform/sandbox.hpp"
+
+/// What stays visible in a sandbox's temp folders. Each function ignores a path that lies elsewhere.
+namespace interlock {
+
+bool is_temp_folder(const fs::path& path);
+
+/// Unless it is missing, or is a temp folder itself.
+void keep_path(SandboxLayout& layout, const fs::path& path);
+/// The program, and the rest of its installation if it lies in a folder named bin.
+void keep_program(SandboxLayout& layout, const fs::path& program);
+/// The home folder, the display's and the GPU's sockets, and the folders of reports that variables ask for.
+void keep_what_variables_name(SandboxLayout& layout, const Strings& environment);
+/// Interlock's programs and this lock folder, and the sockets of X servers.
+void keep_machine_paths(SandboxLayout& layout, const fs::path& lock_folder);
+/// Throws Error if one is missing.
+void keep_declared_paths(SandboxLayout& layout, const SandboxGroup& group);
+
+/// A folder that a job must find, such as its working folder. Unless it is kept, it starts empty.
+void make_folder(SandboxLayout& layout, const fs::path& folder);
+
+}  // namespace interlock
