@@ -31,7 +31,7 @@ def test_builds_with_different_protocols_never_run_together(machine):
         machine.wait_for(name)
         for command in newcomers:
             output = machine.start(command).expect("red").output
-            assert "protocol 2" in output and "protocol 999" in output and not machine.posted("overlap")
+            assert "protocol 3" in output and "protocol 999" in output and not machine.posted("overlap")
         machine.post(f"{name}-go")
         holder.expect(0)
 
