@@ -151,13 +151,13 @@ CtestResult drive_ctest(const BuildTree& tree, Strings arguments, RunRequest req
               true};
   set_variable(ctest.environment, kRunRequestVariable, (scratch.path() / "request").string());
   set_variable(ctest.environment, "PWD", fs::current_path().string());
-  const bool is_watched = !request.footprints.empty();
-  if (is_watched) {
+  const bool is_learning = !request.footprints.empty() || !request.on_network_trial.empty();
+  if (is_learning) {
     send_output_to_errors(ctest.handles);
   }
   const ExitStatus status = child.follow(ctest);
 
-  fmt::print(is_watched ? stderr : stdout, "{}", child.summary);
+  fmt::print(is_learning ? stderr : stdout, "{}", child.summary);
   const bool ctest_failed = status.code != 0 || status.signal != 0;
   if (child.result.value_or(0) != 0) {
     return {*child.result, child.evidence};

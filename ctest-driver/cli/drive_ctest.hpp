@@ -19,8 +19,8 @@ struct CtestResult {
 };
 
 /// Runs ctest on the tree with these arguments and the request, and relays the run's wait lines and summary.
-/// A watched run is only progress, so all of it goes to standard error. `leased` is false if no coordinator
-/// is to be expected. The caller, or whoever submitted it, holds an Attachment.
+/// A run for `learn` is only progress, so all of it goes to standard error. `leased` is false if no
+/// coordinator is to be expected. The caller, or whoever submitted it, holds an Attachment.
 CtestResult drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bool leased);
 
 }  // namespace interlock

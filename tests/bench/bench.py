@@ -9,6 +9,7 @@ from pathlib import Path
 
 import contention
 import handoff
+import isolation
 import learning
 import overhead
 from workbench import Workbench
@@ -27,6 +28,8 @@ BENCHMARKS = {
     "learn-many": learning.learning_at_scale,
     "claims": learning.planning,
     "learned": learning.serial_only_suite,
+    "sandbox": isolation.cost_of_a_sandbox,
+    "isolated": isolation.one_port_and_folder,
 }
 
 

@@ -192,7 +192,7 @@ def test_an_interrupted_run_learns_nothing(machine):
 
 @pytest.mark.parametrize("options", [(), ("--check",), ("--fresh",)])
 def test_a_run_that_is_turned_away_learns_nothing(machine, options):
-    checkout = machine.checkout(PIPELINE + "set_tests_properties(writes PROPERTIES INTERLOCK_RESOURCES host:db)")
+    checkout = machine.checkout(PIPELINE + "set_tests_properties(writes PROPERTIES RESOURCE_LOCK host:db)")
     learn(checkout)
     before = claims_path(checkout).read_bytes()
     hold(machine, "--resource host:db")

@@ -3,6 +3,7 @@
 #include "base/environment.hpp"
 #include "catch.hpp"
 #include "stage.hpp"
+#include "supervise/sandbox_pool.hpp"
 
 using namespace interlock;
 using namespace interlock::testing;
@@ -29,6 +30,15 @@ TEST_CASE("exec ends as its command did") {
   CHECK(stage.run(exec({}, {"no-such-program"})).status.code == 127);
   write_file(stage.folder() / "data.txt", "not a program");
   CHECK(stage.run(exec({}, {"./data.txt"})).status.code == 126);
+}
+
+TEST_CASE("exec runs an isolated command in a sandbox, or else says that it takes its turn") {
+  const Stage stage;
+  const Captured run = stage.run(exec({"--isolate", "network,temp"}, actor({"echo", "ran"})));
+  CHECK(run.succeeded());
+  CHECK(run.output == "ran");
+  const bool takes_turns = run.errors.find("take turns") != std::string::npos;
+  CHECK(takes_turns == !why_no_sandbox({true, true}).empty());
 }
 
 TEST_CASE("exec passes on arguments, variables and output unchanged") {

@@ -20,6 +20,7 @@ class SimulatedRun {
     enum class Stage { Running, Serving, LeftOver } stage = Stage::Running;
     bool is_retry = false;
     bool told_to_stop = false;
+    SandboxId sandbox = 0;
   };
 
   struct World {
@@ -33,8 +34,8 @@ class SimulatedRun {
     std::function<void(const SimulatedRun&, const Process&)> on_stop;
   };
 
-  SimulatedRun(const World& world, std::string name, std::shared_ptr<const Graph> suite, Plan planned,
-               std::size_t slots)
+  SimulatedRun(const World& world, std::string name, const std::string& checkout,
+               std::shared_ptr<const Graph> suite, Plan planned, std::size_t slots)
       : id(std::move(name)),
         graph(std::move(suite)),
         plan(std::move(planned)),
@@ -43,9 +44,10 @@ class SimulatedRun {
         counts_slots_(!plan.may_be_serial && world.dice.one_in(4)),
         repeats_until_pass_(world.dice.one_in(2)),
         ctest_slots_(slots + (counts_slots_ ? 3 : 0)),
-        engine_(*graph, plan, {id, "checkout", counts_slots_ ? static_cast<std::int64_t>(slots) : 0}, 0),
+        engine_(*graph, plan, {id, checkout, counts_slots_ ? static_cast<std::int64_t>(slots) : 0}, 0),
         tests_(plan.steps.size(), Test{world.dice.one_in(4) ? 2 : 1}) {
-    change(Change::Kind::Join, {}, {.pools = engine_.tickets().pools(), .needs = engine_.tickets().needs()});
+    change(Change::Kind::Join, {},
+           {.pools = engine_.tickets().pools(), .needs = engine_.tickets().needs(), .checkout = checkout});
   }
 
   void add_moves(std::vector<Move>& moves, const std::vector<Decision>& decisions) {
@@ -93,11 +95,21 @@ class SimulatedRun {
   /// The job's latest attempt failed, so another would be a retry.
   bool last_failed(std::size_t job) const { return tests_[job].last_failed; }
 
+  /// The job's latest. Zero for none.
+  SandboxId sandbox_of(std::size_t job) const { return tests_[job].sandbox; }
+  /// Later jobs may look for its temp files or its processes.
+  bool has_left_something(std::size_t job) const {
+    return tests_[job].left_files || std::ranges::any_of(processes, [&](const auto& entry) {
+             return entry.second.job == job && plan.steps[job].leftovers != Leftovers::EndNow;
+           });
+  }
+
   const std::string id;
   const std::shared_ptr<const Graph> graph;
   const Plan plan;
   const bool parallel;
   std::map<AttemptId, Process> processes;
+  std::set<SandboxId> removed_sandboxes;
   bool closed = false;
 
  private:
@@ -109,6 +121,8 @@ class SimulatedRun {
     bool failed = false;
     bool last_failed = false;
     bool unreported = false;  ///< CTest could not start it, and its log has yet to be read
+    bool left_files = false;
+    SandboxId sandbox = 0;
   };
 
   bool can_launch(std::size_t job) const {
@@ -160,9 +174,13 @@ class SimulatedRun {
       return feed(input::Cleared{attempt});
     }
     tests_[was.job].last_failed = fails;
+    tests_[was.job].left_files = tests_[was.job].left_files || (was.sandbox != 0 && world_.dice.one_in(4));
+    const bool has_files = std::ranges::any_of(
+        tests_, [&](const Test& test) { return test.sandbox == was.sandbox && test.left_files; });
     feed(input::Ended{{was.job, fails ? JobState::Failed : JobState::Passed},
                       was.told_to_stop ? input::Ended::Cause::Stopped : input::Ended::Cause::Exited,
-                      leaves});
+                      leaves,
+                      has_files});
   }
 
   void feed(Input input) {
@@ -223,11 +241,16 @@ class SimulatedRun {
   void perform(const action::Declare& declare) { change(Change::Kind::Update, {}, {.needs = declare.needs}); }
 
   void perform(const action::Start& start) {
+    tests_[start.job].sandbox = start.sandbox;
     world_.on_start(*this, start.job);
     tests_[start.job].started = true;
-    processes[start.attempt] = {
-        .job = start.job, .ticket = last_granted_, .is_retry = last_failed(start.job)};
+    processes[start.attempt] = {.job = start.job,
+                                .ticket = last_granted_,
+                                .is_retry = last_failed(start.job),
+                                .sandbox = start.sandbox};
   }
+
+  void perform(const action::RemoveSandbox& removal) { removed_sandboxes.insert(removal.sandbox); }
 
   void perform(const action::Stop& stop) {
     processes.at(stop.attempt).told_to_stop = true;

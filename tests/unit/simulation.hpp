@@ -19,7 +19,9 @@ enum class Finding {
   Starvation,
   EarlyRelease,
   EarlyStop,
-  StaleLease
+  StaleLease,
+  WrongSandbox,
+  SharedTurn
 };
 
 class Simulation {
@@ -57,6 +59,7 @@ class Simulation {
   int leftovers_revoked = 0;
   int retries = 0;
   int learned_holds = 0;
+  int sandboxes_joined = 0;
 
  private:
   using Stage = SimulatedRun::Process::Stage;
@@ -83,12 +86,18 @@ class Simulation {
   void join() {
     const std::size_t slots = 1 + dice_.below(3);
     const bool is_script = dice_.one_in(4);
+    RunFacts facts{.parallel = slots > 1 || is_script, .may_be_serial = is_script};
+    if (isolates_ && !dice_.one_in(4)) {
+      facts.isolation.kinds = Isolation{true, !dice_.one_in(4)};
+      facts.why_no_sandbox = [&](Isolation) { return denies_sandboxes_ ? "it is denied" : ""; };
+    }
     std::optional<Plan> plan;
     while (!plan) {
       suite_ = !suite_ || dice_.one_in(3) ? random_suite(dice_) : suite_;
-      plan = random_plan(dice_, *suite_, {.parallel = slots > 1 || is_script, .may_be_serial = is_script});
+      plan = random_plan(dice_, *suite_, facts);
     }
-    runs_.emplace_back(world_, "run" + std::to_string(runs_to_come_--), suite_, std::move(*plan), slots);
+    runs_.emplace_back(world_, "run" + std::to_string(runs_to_come_--), dice_.one_in(3) ? "a" : "b", suite_,
+                       std::move(*plan), slots);
   }
 
   void leave(std::list<SimulatedRun>::iterator run) {
@@ -104,12 +113,13 @@ class Simulation {
 
   // Claims.
 
-  static bool clash(const Ticket& one, const Ticket& other, bool but_for_gates = false) {
+  bool clash(const Ticket& one, const Ticket& other, bool but_for_gates = false) const {
     for (const Claim& claim : one.claims) {
       for (const Claim& rival : other.claims) {
         const bool share_pool = claim.resource == "host:pool" && !claim.shared && !rival.shared;
-        const bool exempt = one.run == other.run ? claim.between_runs || rival.between_runs
-                                                 : pass_each_other(claim, rival, true);
+        const bool exempt = one.run == other.run
+                                ? claim.between_runs || rival.between_runs
+                                : pass_each_other(claim, rival, board_.in_one_checkout(one.run, other.run));
         if (claim.resource == rival.resource && !(but_for_gates && is_gate(claim.resource)) &&
             !(claim.shared && rival.shared) && !share_pool && !exempt) {
           return true;
@@ -208,6 +218,7 @@ class Simulation {
         const bool needs_lease = process.stage == Stage::Running ||
                                  std::ranges::any_of(run.plan.steps[process.job].claims, &Claim::kept);
         report(Finding::EarlyRelease, needs_lease && board_.find(run.id, process.ticket) == nullptr);
+        report(Finding::WrongSandbox, run.removed_sandboxes.contains(process.sandbox));
       }
     }
   }
@@ -238,7 +249,16 @@ class Simulation {
            std::ranges::any_of(run.plan.steps[job].dependents, has_begun);
   }
 
-  static bool collides(const SimulatedRun& run, const Job& job, const SimulatedRun& other) {
+  // Then they meet only through what they name.
+  bool are_walled_off(const SimulatedRun& run, const SimulatedRun& other) const {
+    const auto is_fully_isolated = [](const Step& step) { return step.isolation() == Isolation{true, true}; };
+    return !board_.in_one_checkout(run.id, other.id) &&
+           (std::ranges::any_of(run.plan.steps, is_fully_isolated) ||
+            std::ranges::any_of(other.plan.steps, is_fully_isolated));
+  }
+
+  bool collides(const SimulatedRun& run, const Job& job, const SimulatedRun& other) const {
+    const bool walled_off = are_walled_off(run, other);
     const bool alone = job.native.run_serial && !job.policy().parallel_safe;
     for (const auto& [attempt, process] : other.processes) {
       const Job& live = *other.plan.steps[process.job].job;
@@ -248,15 +268,16 @@ class Simulation {
       const bool ordered = &live == &job || (is_ordered_after(*run.graph, job, live) && !cleans_up) ||
                            is_ordered_after(*run.graph, live, job) ||
                            (!run.graph->learned && (!run.parallel || !other.parallel));
-      if ((is_ordinary(job) && is_ordinary(live) && ordered) || meet(job.native.locks, live.native.locks) ||
-          (alone && (process.stage != Stage::LeftOver || is_ordinary(live)))) {
+      if ((is_ordinary(job) && is_ordinary(live) && ordered && !walled_off) ||
+          meet(job.native.locks, live.native.locks) ||
+          (alone && (process.stage != Stage::LeftOver || (is_ordinary(live) && !walled_off)))) {
         return true;
       }
     }
     return std::ranges::any_of(all_indexes(other.plan.steps.size()), [&](std::size_t step) {
       const Job& kept = *other.plan.steps[step].job;
       return is_in_use(other, step) && is_ordinary(kept) &&
-             (alone || meet(job.native.fixtures_cleanup, kept.native.fixtures_setup));
+             (alone || (!walled_off && meet(job.native.fixtures_cleanup, kept.native.fixtures_setup)));
     });
   }
 
@@ -277,8 +298,8 @@ class Simulation {
     return user == resource.users.end() || !step.will_run() ? nullptr : &*user;
   }
 
-  static bool may_not_overlap(const SimulatedRun& run, const Step& step, const SimulatedRun& other,
-                              const Step& live) {
+  bool may_not_overlap(const SimulatedRun& run, const Step& step, const SimulatedRun& other,
+                       const Step& live) const {
     const Graph& graph = *run.graph;
     if (step.is_service() || live.is_service() || step.job->project != live.job->project) {
       return false;
@@ -288,7 +309,7 @@ class Simulation {
     }
     const auto digest = [](const Graph& of) { return of.learned ? of.learned->digest : ""; };
     if (digest(graph) != digest(*other.graph)) {
-      return is_ordinary(*step.job) && is_ordinary(*live.job);
+      return is_ordinary(*step.job) && is_ordinary(*live.job) && !are_walled_off(run, other);
     }
     return graph.learned && other.graph == run.graph &&
            std::ranges::any_of(graph.learned->resources, [&](const LearnedResource& resource) {
@@ -309,7 +330,7 @@ class Simulation {
            std::any_of(writer + 1, users.end(), may_still_run);
   }
 
-  static bool breaks_learning(const SimulatedRun& run, const Step& step, const SimulatedRun& other) {
+  bool breaks_learning(const SimulatedRun& run, const Step& step, const SimulatedRun& other) const {
     for (const auto& [attempt, process] : other.processes) {
       const Step& live = other.plan.steps[process.job];
       if (process.stage == Stage::Running &&
@@ -324,11 +345,39 @@ class Simulation {
            });
   }
 
+  // What isolation promises.
+
+  void check_sandbox(const SimulatedRun& run, std::size_t job) {
+    const Step& step = run.plan.steps[job];
+    report(Finding::WrongSandbox, step.isolation().any() != (run.sandbox_of(job) != 0));
+    for (std::size_t other = 0; step.isolation().any() && other < run.plan.steps.size(); ++other) {
+      const bool is_shared = other != job && run.sandbox_of(other) == run.sandbox_of(job);
+      const bool relies_on_it =
+          run.has_left_something(other) &&
+          std::ranges::count(reachable_from(run.plan, other, &Step::dependents), job) > 0;
+      const bool must_share = relies_on_it || (!run.parallel && other != job && run.has_started(other));
+      const bool is_loner = !run.plan.one_sandbox_for_a_group && step.sandbox_group->steps.size() == 1;
+      report(Finding::WrongSandbox, is_shared ? is_loner : must_share);
+      sandboxes_joined += relies_on_it && run.parallel ? 1 : 0;
+    }
+  }
+
+  static bool shares_its_turn(const SimulatedRun& run, const Step& step, const SimulatedRun& other) {
+    return step.takes_sandbox_turn() && std::ranges::any_of(other.processes, [&](const auto& entry) {
+             const Step& live = other.plan.steps[entry.second.job];
+             const bool both_run =
+                 entry.second.stage == Stage::Running && !live.is_service() && !step.is_service();
+             return live.takes_sandbox_turn() && (&other != &run || both_run);
+           });
+  }
+
   void check_start(const SimulatedRun& run, std::size_t job) {
+    check_sandbox(run, job);
     retries += run.last_failed(job) ? 1 : 0;
     learned_holds += run.plan.steps[job].later_users.empty() ? 0 : 1;
     for (const SimulatedRun& other : runs_) {
       report(Finding::LearnedCollision, breaks_learning(run, run.plan.steps[job], other));
+      report(Finding::SharedTurn, shares_its_turn(run, run.plan.steps[job], other));
       report(Finding::RetryInCompany, meets_a_retry(run, job, other));
       report(Finding::Collision,
              &other != &run && other.graph == run.graph && collides(run, *run.plan.steps[job].job, other));
@@ -353,6 +402,8 @@ class Simulation {
   Board board_;
   const SimulatedRun::World world_;
   std::size_t runs_to_come_;
+  const bool isolates_ = dice_.one_in(2);
+  const bool denies_sandboxes_ = dice_.one_in(3);
   std::shared_ptr<const Graph> suite_;
   std::list<SimulatedRun> runs_;
   std::map<std::pair<std::string, TicketId>, std::set<std::string>> may_overtake_;

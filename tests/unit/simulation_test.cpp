@@ -19,11 +19,12 @@ bool some_seed_finds(Finding wanted, AdmissionRules rules, bool reckless = false
 
 }  // namespace
 
-TEST_CASE("random runs never overlap, deadlock, starve, or lose a lease or a server") {
+TEST_CASE("random runs never overlap, deadlock, starve, or lose a lease, a server or a sandbox") {
   const auto seeds = parse_number<unsigned>(environment_value("INTERLOCK_SIMULATION_SEEDS").value_or("400"));
   int leftovers_revoked = 0;
   int retries = 0;
   int learned_holds = 0;
+  int sandboxes_joined = 0;
   for (unsigned seed = 0; seed < seeds.value(); ++seed) {
     INFO("seed " << seed);
     Simulation simulation(seed, {});
@@ -33,10 +34,12 @@ TEST_CASE("random runs never overlap, deadlock, starve, or lose a lease or a ser
     leftovers_revoked += simulation.leftovers_revoked;
     retries += simulation.retries;
     learned_holds += simulation.learned_holds;
+    sandboxes_joined += simulation.sandboxes_joined;
   }
   CHECK(leftovers_revoked > 0);
   CHECK(retries > 0);
   CHECK(learned_holds > 0);
+  CHECK(sandboxes_joined > 0);
 }
 
 TEST_CASE("the simulation finds the fault that each clause of the rule prevents") {
@@ -48,4 +51,5 @@ TEST_CASE("the simulation finds the fault that each clause of the rule prevents"
   CHECK(some_seed_finds(Finding::Collision, {}, true));
   CHECK(some_seed_finds(Finding::RetryInCompany, {}, true));
   CHECK(some_seed_finds(Finding::LearnedCollision, {}, true));
+  CHECK(some_seed_finds(Finding::SharedTurn, {}, true));
 }
