@@ -59,6 +59,8 @@ const failure = record({
   learnCommand: note,
 });
 
+const sandbox = record({ id: text, isolate: names, learned: mark });
+
 const job = record({
   id: text,
   name: text,
@@ -72,6 +74,7 @@ const job = record({
   resources: orElse(list(claim), []),
   granted: orElse(list(record({ resource: text, items: names })), []),
   runsAlone: note,
+  sandbox: optional(sandbox),
   queuedAt: optional(time),
   startedAt: optional(time),
   endedAt: optional(time),
@@ -167,6 +170,7 @@ const trace = record({
 /** @typedef {ReturnType<typeof queue>} Queue */
 /** @typedef {ReturnType<typeof job>} Job */
 /** @typedef {ReturnType<typeof claim>} Claim */
+/** @typedef {ReturnType<typeof sandbox>} Sandbox */
 /** @typedef {ReturnType<typeof wait>} Wait */
 /** @typedef {ReturnType<typeof neighbour>} Neighbour */
 /** @typedef {ReturnType<typeof failure>} FailureBeside */

@@ -11,6 +11,7 @@ import { endingOf } from "../tabs/invocations.js";
 import { h } from "../ui/dom.js";
 import { besideSection } from "../ui/failed-beside.js";
 import { claimText, duration, offset, plural, sentence } from "../ui/format.js";
+import { isolationMark, isolationSection } from "../ui/isolation.js";
 import { link } from "../ui/route.js";
 import { facts, holder, jobLink, marks, obstacle, section, shortList, stateBadge, stateGlyph } from "../ui/widgets.js";
 import { prerequisiteGraph } from "./graph.js";
@@ -109,7 +110,13 @@ export function jobDetails(run, job) {
   };
   return [
     h("h2", job.name),
-    h("p.lead", stateBadge(job.state), marks(job), run.critical.has(job) && h("span.soft", "on the critical path")),
+    h(
+      "p.lead",
+      stateBadge(job.state),
+      marks(job),
+      isolationMark(job),
+      run.critical.has(job) && h("span.soft", "on the critical path"),
+    ),
     job.reason && h("p.reason", sentence(job.reason)),
     facts([
       ["ID", run.nodes().has(job.id) ? link({ tab: "catalog", node: job.id }, job.id) : job.id],
@@ -136,6 +143,7 @@ export function jobDetails(run, job) {
     attempts(run, job),
     prerequisiteGraph(run, job),
     overlaps(run, job),
+    isolationSection(run, job),
     claims(job),
     listing(job, "Needs", job.dependsOn, relative),
     listing(job, "Runs after", job.after, (id) => [

@@ -28,6 +28,16 @@ export function ownClaims(job) {
   return job.resources.filter((claim) => claim.origin !== "gate" && !isAutomatic(claim));
 }
 
+/**
+ * What became of a job's isolation, in the words of its mark. Empty if it had none.
+ * @param {Job} job
+ * @returns {"isolated" | "takes turns" | ""}
+ */
+export function isolationOf(job) {
+  if (job.sandbox) return "isolated";
+  return job.resources.some(({ origin }) => origin === "sandbox") ? "takes turns" : "";
+}
+
 /** A queue snapshot and a trace, with their indexes. All that the first screen can do without is put off. */
 export class Run {
   /**
@@ -48,6 +58,7 @@ export class Run {
     this.byState = groupBy(queue.jobs, (job) => job.state);
     this.critical = new Set(this.jobsOf(queue.criticalPath));
     this.jobsByName = lazy(() => groupBy(queue.jobs, (job) => job.name));
+    this.jobsBySandbox = lazy(() => groupBy(queue.jobs, (job) => job.sandbox?.id));
     this.spans = lazy(() => new Map(trace().spans.map((span) => [spanKey(span), span])));
     this.nodes = lazy(() => new Map(trace().catalog.nodes.map((node) => [node.id, node])));
     this.edgesFrom = lazy(() => groupBy(trace().catalog.edges, (edge) => edge.from));
@@ -64,6 +75,12 @@ export class Run {
   /** @param {string[]} ids */
   jobsOf(ids) {
     return ids.flatMap((id) => this.jobs.get(id) ?? []);
+  }
+
+  /** The other jobs in a job's sandbox. @param {Job} job */
+  matesOf(job) {
+    const together = job.sandbox && this.jobsBySandbox().get(job.sandbox.id);
+    return together?.filter((other) => other !== job) ?? [];
   }
 
   /**

@@ -1,5 +1,5 @@
 /** @import { Job } from "../data/documents.js" */
-import { ownClaims } from "./run.js";
+import { isolationOf, ownClaims } from "./run.js";
 
 /**
  * A test for text that holds every word of the query, in any case.
@@ -32,5 +32,12 @@ export function jobMatcher({ search, only }) {
   const hasTag = tagMatcher(only);
   return (job) =>
     hasTag(job) &&
-    hasWords(() => [job.id, job.name, job.reason, job.waitReason, ...ownClaims(job).map((claim) => claim.name)]);
+    hasWords(() => [
+      job.id,
+      job.name,
+      job.reason,
+      job.waitReason,
+      isolationOf(job),
+      ...ownClaims(job).map((claim) => claim.name),
+    ]);
 }

@@ -10,6 +10,7 @@ import { transitionsWithGaps } from "../model/transitions.js";
 import { h, refill } from "../ui/dom.js";
 import { Filters, stateChoices } from "../ui/filters.js";
 import { claimText, count, duration, offset, plural } from "../ui/format.js";
+import { isolationMark } from "../ui/isolation.js";
 import { navigate } from "../ui/route.js";
 import { Table } from "../ui/table.js";
 import { marks, stateBadge } from "../ui/widgets.js";
@@ -36,7 +37,12 @@ function jobColumns(run) {
       cell: (job) => stateBadge(job.state),
       key: (job) => STATE_NAMES.indexOf(job.state),
     },
-    { title: "Job", role: "name", cell: (job) => [clipped(job.name), ...marks(job)], key: (job) => job.name },
+    {
+      title: "Job",
+      role: "name",
+      cell: (job) => [clipped(job.name), ...marks(job), isolationMark(job)],
+      key: (job) => job.name,
+    },
     {
       title: "Waited",
       role: "figure",
