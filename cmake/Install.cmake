@@ -28,6 +28,10 @@ function(_interlock_install_completion shell destination)
   install(CODE "${code}")
 endfunction()
 
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  install(SCRIPT cmake/apparmor/InstallProfile.cmake)
+endif()
+
 if(UNIX AND NOT CMAKE_CROSSCOMPILING)
   _interlock_install_completion(bash share/bash-completion/completions/interlock)
   _interlock_install_completion(fish share/fish/vendor_completions.d/interlock.fish)

@@ -23,4 +23,10 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Not a dependency: many people have their CMake from elsewhere.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake (>= 3.25)")
 
+foreach(script IN ITEMS postinst prerm)
+  configure_file(cmake/apparmor/maintainer-script.sh debian/${script} COPYONLY)
+  list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${PROJECT_BINARY_DIR}/debian/${script}")
+endforeach()
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+
 include(CPack)

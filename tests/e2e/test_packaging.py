@@ -1,6 +1,7 @@
 """The ways of getting Interlock into a project."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -20,6 +21,8 @@ COMPLETIONS = {
 }
 CROSS = "-DCMAKE_SYSTEM_NAME=Generic"
 BUILDING_PATIENCE = 1800
+PROFILE = "share/interlock/apparmor/interlock"
+MAINTAINER_SCRIPT = ROOT / "cmake/apparmor/maintainer-script.sh"
 
 
 def consumer(machine, getting, name="a"):
@@ -60,6 +63,11 @@ def install(machine, build, prefix):
     return prefix
 
 
+def attachment(prefix):
+    """The program that an installation's AppArmor profile applies to."""
+    return re.search(r'\nprofile interlock "(.*)" flags=\(unconfined\) {', (prefix / PROFILE).read_text())[1]
+
+
 def test_an_installation_works_after_it_has_moved(machine):
     prefix = install(machine, BUILD, machine.folder / "first").rename(machine.folder / "möved prefix")
     assert sorted(path.name for path in prefix.iterdir()) == ["bin", "libexec", "share"]
@@ -90,7 +98,9 @@ def test_the_archive_and_the_debian_package_hold_a_working_installation(machine)
 
     (archive,) = out.glob("interlock-0.1.0-Linux-*.tar.gz")
     shutil.unpack_archive(archive, machine.folder)
-    check_prefix_serves(machine, machine.folder / archive.name.removesuffix(".tar.gz"))
+    unpacked = machine.folder / archive.name.removesuffix(".tar.gz")
+    check_prefix_serves(machine, unpacked)
+    assert attachment(unpacked) == "/usr/local/bin/interlock"
 
     (package,) = out.glob("interlock_0.1.0_*.deb")
     assert "libre2" in subprocess.check_output(["dpkg-deb", "--field", package, "Depends"], text=True)
@@ -99,6 +109,126 @@ def test_the_archive_and_the_debian_package_hold_a_working_installation(machine)
     for shell, path in COMPLETIONS.items():
         script = machine.interlock("completion", shell).expect(0).output
         assert (machine.folder / "root/usr/share" / path).read_text() == script
+
+    assert attachment(machine.folder / "root/usr") == "/usr/bin/interlock"
+    subprocess.run(["dpkg-deb", "--control", package, machine.folder / "control"], check=True)
+    for name in ("postinst", "prerm"):
+        script = machine.folder / "control" / name
+        assert (script.read_text(), script.stat().st_mode & 0o777) == (MAINTAINER_SCRIPT.read_text(), 0o755)
+
+
+@pytest.mark.once
+def test_the_apparmor_profile_names_the_installed_program(machine):
+    real = machine.folder.resolve() / "any {name}*"
+    real.mkdir()
+    (machine.folder / "link").symlink_to(real)
+    cmake(machine, "--install", BUILD, "--prefix", "link").expect(0)
+    assert attachment(real) == rf"{real.parent}/any \{{name\}}\*/bin/interlock"
+
+    stage = machine.folder / "stage"
+    cmake(machine, "--install", BUILD, "--prefix", "/opt/ci", env={"DESTDIR": str(stage)}).expect(0)
+    assert attachment(stage / "opt/ci") == "/opt/ci/bin/interlock"
+
+
+class Debian:
+    """A scratch root for the maintainer scripts. Their PATH cannot lead to the real AppArmor."""
+
+    def __init__(self, machine):
+        self.machine = machine
+        root = self.root = machine.folder / "root"
+        self.shipped, self.active = root / "usr" / PROFILE, root / "etc/apparmor.d/interlock"
+        self.kernel = root / "sys/kernel/security/apparmor"
+        self.programs, self.calls = root / "bin", root / "calls"
+        for folder in (self.shipped.parent, self.active.parent / "disable", self.kernel, self.programs):
+            folder.mkdir(parents=True)
+        self.shipped.write_text("first")
+        for name in ("cmp", "install", "rm"):
+            (self.programs / name).symlink_to(shutil.which(name))
+        self.stand_in("ischroot", "exit 1")
+        self.parser()
+
+    def stand_in(self, name, body):
+        (self.programs / name).write_text(f"#!/bin/sh\n{body}\n")
+        (self.programs / name).chmod(0o755)
+
+    def parser(self, refuses="nothing"):
+        self.stand_in("apparmor_parser", f'echo "$1" >>"$DPKG_ROOT/calls"; [ "$1" != {refuses} ]')
+
+    def run(self, action):
+        """Returns what the parser was asked to do."""
+        self.calls.write_text("")
+        env = {"DPKG_ROOT": str(self.root), "PATH": str(self.programs)}
+        self.output = self.machine.start(["/bin/sh", MAINTAINER_SCRIPT, action], env=env).expect(0).output
+        return self.calls.read_text().split()
+
+
+@pytest.fixture
+def debian(machine):
+    return Debian(machine)
+
+
+@pytest.mark.once
+def test_the_package_loads_upgrades_and_removes_its_profile(debian):
+    for _ in range(2):
+        assert debian.run("configure") == ["--skip-kernel-load", "--replace"]
+        assert debian.active.read_text() == "first"
+    for action, version in (("abort-upgrade", "first"), ("configure", "second")):
+        assert debian.run("upgrade") == []
+        debian.shipped.write_text(version)
+        assert debian.run(action) == ["--skip-kernel-load", "--replace"]
+        assert debian.active.read_text() == version
+    assert debian.run("remove") == ["--remove"]
+    assert not debian.active.exists()
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("apparmor", ["absent", "old", "disabled for interlock"])
+def test_the_package_adds_no_profile_that_is_not_wanted(debian, apparmor):
+    if apparmor == "absent":
+        (debian.programs / "apparmor_parser").unlink()
+    elif apparmor == "old":
+        debian.parser(refuses="--skip-kernel-load")
+    else:
+        (debian.active.parent / "disable/interlock").symlink_to(debian.active)
+    assert "--replace" not in debian.run("configure")
+    assert not debian.active.exists()
+    assert debian.run("remove") == []
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("own", ["file", "link", "broken link"])
+def test_the_package_leaves_an_administrators_profile(debian, own):
+    if own == "file":
+        debian.active.write_text("edited")
+    else:
+        debian.active.symlink_to(debian.shipped if own == "link" else debian.root / "gone")
+    assert debian.run("configure") == ["--skip-kernel-load"]
+    assert f"Keeping {debian.active}" in debian.output
+    assert debian.run("upgrade") + debian.run("remove") == []
+    assert debian.active.read_text() == "edited" if own == "file" else debian.active.is_symlink()
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("where", ["image", "chroot"])
+def test_the_package_leaves_another_systems_kernel_alone(debian, where):
+    if where == "image":
+        debian.kernel.rmdir()
+    else:
+        debian.stand_in("ischroot", "exit 0")
+    assert debian.run("configure") == ["--skip-kernel-load"]
+    assert debian.active.exists()
+    assert debian.run("remove") == []
+    assert not debian.active.exists()
+
+
+@pytest.mark.once
+def test_a_kernel_that_refuses_the_profile_does_not_fail_the_package(debian):
+    debian.parser(refuses="--replace")
+    debian.run("configure")
+    assert "take turns" in debian.output
+    debian.parser(refuses="--remove")
+    debian.run("remove")
+    assert not debian.active.exists()
 
 
 @pytest.mark.once
