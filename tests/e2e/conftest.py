@@ -2,15 +2,36 @@ import signal
 
 import pytest
 
+from support.isolated_machine import USERS, isolated_machine, open_prefix
 from support.machine import Machine
 
 # Started in the background, pytest ignores Ctrl-C, and so would every process under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--isolated", action="store_true", help="treat every test as marked `isolated`")
+
+
+def pytest_generate_tests(metafunc):
+    is_isolated = metafunc.config.getoption("isolated") or metafunc.definition.get_closest_marker("isolated")
+    if is_isolated and "machine" in metafunc.fixturenames:
+        metafunc.parametrize("machine", USERS, indirect=True)
+
+
+@pytest.fixture(scope="session")
+def prefix_for_all_users():
+    with open_prefix() as prefix:
+        yield prefix
+
+
 @pytest.fixture
-def machine(tmp_path):
+def machine(request, tmp_path):
     """A lock folder of the test's own. Whatever the test started is ended afterwards."""
-    machine = Machine(tmp_path)
-    yield machine
-    machine.close()
+    if user := getattr(request, "param", None):
+        with isolated_machine(user, request.getfixturevalue("prefix_for_all_users")) as machine:
+            yield machine
+    else:
+        machine = Machine(tmp_path)
+        yield machine
+        machine.close()

@@ -147,7 +147,12 @@ class Machine:
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(inherited)}
         self.env.update(INTERLOCK_LOCK_DIR=str(folder / "locks"), JOB_BOARD=str(self.board))
 
+    def relocated(self, text):
+        """A word of a command, or a project's file, as this machine needs it."""
+        return text
+
     def start(self, command, cwd=None, env=None):
+        command = map(self.relocated, command)
         log = self.folder / f"process-{len(self.processes)}.log"
         self.processes.append(Process(command, cwd or self.folder, {**self.env, **(env or {})}, log))
         return self.processes[-1]
@@ -167,12 +172,12 @@ class Machine:
         (source / ".git").mkdir(parents=True)
         turn_on = ["find_package(Interlock REQUIRED)", enable] if enable else ["enable_testing()"]
         job = f'set(JOB "{sys.executable}" -IS "{Path(__file__).with_name("job.py")}")'
-        (source / "head.cmake").write_text("\n".join([job, *turn_on, ""]))
+        (source / "head.cmake").write_text(self.relocated("\n".join([job, *turn_on, ""])))
         top = "cmake_minimum_required(VERSION 3.25)\nproject(sample NONE)\ninclude(head.cmake)\n"
         files = {"CMakeLists.txt": top + textwrap.dedent(body).lstrip("\n"), **(files or {})}
         for path, text in files.items():
             (source / path).parent.mkdir(parents=True, exist_ok=True)
-            (source / path).write_text(textwrap.dedent(text))
+            (source / path).write_text(self.relocated(textwrap.dedent(text)))
         checkout = Checkout(self, source)
         if configure:
             checkout.configure(*options).expect(0)
