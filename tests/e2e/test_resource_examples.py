@@ -4,10 +4,12 @@ import os
 import re
 import shutil
 import signal
+import socket
 from pathlib import Path
 
 import pytest
 
+from support.isolated_machine import IS_ROOT, why_forbidden
 from support.leases import Barrier, accepts, free_ports, stand_in_nvidia_smi, wait_for_status
 from support.machine import CMAKE, CTEST, ROOT, Checkout, wait_until
 from support.other_users import as_user, open_machine
@@ -19,6 +21,19 @@ PAUSE = """
 interlock_add_tool(pause COMMAND flock -s $ENV{JOB_BOARD}/barrier true DEPENDS_ON migrate PARALLEL_SAFE)
 set_tests_properties(orders PROPERTIES INTERLOCK_DEPENDS_ON pause)
 """
+
+# Before the pause, it notes which server answers.
+ASK = """
+interlock_add_tool(ask COMMAND ${psql} --tuples-only --no-align --output ${CMAKE_BINARY_DIR}/server
+                   --command "SELECT inet_server_port(), system_identifier FROM pg_control_system()"
+                   DEPENDS_ON migrate ENVIRONMENT ${connection} PARALLEL_SAFE)
+set_tests_properties(pause PROPERTIES INTERLOCK_DEPENDS_ON ask)
+"""
+
+needs_postgres = pytest.mark.skipif(
+    not (shutil.which("initdb") or list(Path("/usr/lib/postgresql").glob("*/bin/initdb"))),
+    reason="PostgreSQL is not installed",
+)
 
 
 def copy_example(machine, example, name):
@@ -38,33 +53,47 @@ def processes_inside(folder):
     return users
 
 
-@pytest.mark.once
-@pytest.mark.skipif(not (shutil.which("initdb") or list(Path("/usr/lib/postgresql").glob("*/bin/initdb"))),
-                    reason="PostgreSQL is not installed")
-@pytest.mark.parametrize("user", ["root", "ordinary"])
-def test_postgres_in_two_checkouts_of_which_one_is_interrupted(user):
+def switch_to(user):
+    """The start of a command line."""
     if user == "root" and os.geteuid() != 0:
         pytest.skip("the tests are not running as root")
-    switch = as_user(NOBODY) if user == "ordinary" and os.geteuid() == 0 else []
+    return as_user(NOBODY) if user == "ordinary" and os.geteuid() == 0 else []
+
+
+def start_postgres_runs(machine, names, switch, additions, *options):
+    """Returns the checkouts and their runs. Their TMPDIR is the machine's `tmp`."""
+    (machine.folder / "tmp").mkdir()
+    machine.env = {name: value for name, value in machine.env.items() if not name.startswith("PG")}
+    machine.env["TMPDIR"] = str(machine.folder / "tmp")
+    checkouts = [copy_example(machine, "postgres", name) for name in names]
+    for checkout in checkouts:
+        with open(checkout.source / "CMakeLists.txt", "a") as lists:
+            lists.write(additions)
+        folders = ["-S", checkout.source, "-B", checkout.build, f"-DCMAKE_PREFIX_PATH={machine.prefix}"]
+        machine.start([CMAKE, *folders, *options]).expect(0)
+    if switch == as_user(NOBODY):
+        machine.start(["chown", "-R", NOBODY, machine.folder]).expect(0)
+    command = [*switch, CTEST, "-j2", "--output-on-failure"]
+    return checkouts, [machine.start(command, cwd=checkout.build) for checkout in checkouts]
+
+
+def wait_until_all_pause(checkouts, runs):
+    for checkout, run in zip(checkouts, runs):
+        wait_until(lambda: checkout.evidence.queue.get("pause", {}).get("spanIds") or run.status)
+        assert run.status is None, run.output
+
+
+@pytest.mark.once
+@needs_postgres
+@pytest.mark.parametrize("user", ["root", "ordinary"])
+def test_postgres_in_two_checkouts_of_which_one_is_interrupted(user):
+    switch = switch_to(user)
     with open_machine() as machine:
         barrier = Barrier(machine.board / "barrier")
         scratch, ports = machine.folder / "tmp", free_ports(2)
-        scratch.mkdir()
-        machine.env = {name: value for name, value in machine.env.items() if not name.startswith("PG")}
-        machine.env["TMPDIR"] = str(scratch)
-        checkouts = [copy_example(machine, "postgres", name) for name in "ab"]
-        for checkout in checkouts:
-            with open(checkout.source / "CMakeLists.txt", "a") as lists:
-                lists.write(PAUSE)
-            options = [f"-DCMAKE_PREFIX_PATH={machine.prefix}", f"-DSHOP_PORTS={ports[0]};{ports[1]}"]
-            machine.start([CMAKE, "-S", checkout.source, "-B", checkout.build, *options]).expect(0)
-        if switch:
-            machine.start(["chown", "-R", NOBODY, machine.folder]).expect(0)
-        command = [*switch, CTEST, "-j2", "--output-on-failure"]
-        runs = [machine.start(command, cwd=checkout.build) for checkout in checkouts]
-        for checkout, run in zip(checkouts, runs):
-            wait_until(lambda: checkout.evidence.queue.get("pause", {}).get("spanIds") or run.status)
-            assert run.status is None, run.output
+        pool = f"-DSHOP_PORTS={ports[0]};{ports[1]}"
+        checkouts, runs = start_postgres_runs(machine, "ab", switch, PAUSE, pool)
+        wait_until_all_pause(checkouts, runs)
         assert all(map(accepts, ports)) and len(list(scratch.iterdir())) == 2
         assert set(processes_inside(scratch)) == {os.geteuid() or NOBODY}
 
@@ -81,6 +110,49 @@ def test_postgres_in_two_checkouts_of_which_one_is_interrupted(user):
         )
         assert not any(map(accepts, ports))
         assert processes_inside(scratch) == [] and list(scratch.iterdir()) == []
+
+
+@pytest.mark.once
+@needs_postgres
+@pytest.mark.parametrize("user", ["root", "ordinary"])
+def test_isolated_postgres_is_up_in_three_checkouts_at_once_on_one_port(user):
+    switch = switch_to(user)
+    if denial := why_forbidden("root" if user == "root" else "user"):
+        pytest.skip(denial)
+    # The machine's own port is taken, so no server can be using that.
+    with open_machine() as machine, socket.create_server(("127.0.0.1", 0)) as taken:
+        barrier, port = Barrier(machine.board / "barrier"), taken.getsockname()[1]
+        machine.env["INTERLOCK_ISOLATE_KEEP"] = str(machine.board)
+        checkouts, runs = start_postgres_runs(machine, "abc", switch, PAUSE + ASK,
+                                              "-DSHOP_ISOLATE=ON", f"-DSHOP_PORT={port}")
+        # Each server has answered before the pause, and must answer `orders` after it.
+        wait_until_all_pause(checkouts, runs)
+        ports, servers = zip(*((checkout.build / "server").read_text().split("|") for checkout in checkouts))
+        assert set(ports) == {str(port)} and len(set(servers)) == 3
+
+        barrier.open()
+        for checkout, run in zip(checkouts, runs):
+            run.expect(0)
+            assert checkout.evidence.states == dict.fromkeys(
+                ["postgres", "migrate", "ask", "pause", "orders", "stock"], "passed"
+            )
+        wait_until(lambda: not any((machine.folder / "tmp").iterdir()), "the temp files to go")
+
+
+@pytest.mark.once
+@needs_postgres
+@pytest.mark.skipif(not IS_ROOT, reason="it takes the right to make namespaces away from root")
+def test_isolated_postgres_takes_turns_where_namespaces_are_forbidden():
+    switch = ["setpriv", "--bounding-set=-sys_admin", "--inh-caps=-sys_admin"]
+    with open_machine() as machine:
+        barrier = Barrier(machine.board / "barrier")
+        checkouts, runs = start_postgres_runs(machine, "ab", switch, PAUSE,
+                                              "-DSHOP_ISOLATE=ON", f"-DSHOP_PORT={free_ports(1)[0]}")
+        wait_until(lambda: any(each.evidence.queue.get("postgres", {}).get("waits") for each in checkouts),
+                   "one server to wait for the other")
+        barrier.open()
+        for run in runs:
+            assert "so they take turns" in run.expect(0).output
 
 
 def test_gpu_sharing_with_the_spec_file(machine):
