@@ -5,19 +5,28 @@
 //   x:FILE  s:FILE     an exclusive or a shared lock
 //   r:FILE             a lock that keeps only other runs off
 //   X:FILE  S:FILE  R:FILE   the same, for a claim that does not cover what the job leaves running
-//   project            what every ordinary test claims: exclusive between runs if either is serial
+//   project[:FILE]     what every ordinary test claims: exclusive between runs if either is serial
 //   items:VAR          an exclusive lock on each item that the variable lists
 //   slots:FILE:N:M     N of a resource's M slots
 //   own:FILE           notes this run as the resource's last user
 //   still:FILE         checks, first and last, that no other run has used it since
+//   listen             takes the one port that every run uses, and that the test keeps taken on the machine
+//   connect            fails unless a job listens on that port
+//   leave:NAME         makes a folder in each temp folder, where it must be new
+//   find:NAME          fails unless those folders are there
+//   scratch            leaves a name that all jobs use, unless the run is serial and so has one sandbox
 //   tidy               as the last word: leaves no child
 //   serve              as the last word: says that it is ready, and waits to be ended
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -60,6 +69,32 @@ struct flock byte_range(short type, off_t start, off_t length) {
   return range;
 }
 
+using SocketCall = int (*)(int, const sockaddr*, socklen_t);
+
+// Returns the socket, or -1 if the call failed.
+int use_fixed_port(SocketCall call) {
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_port = htons(std::stoi(variable("TORTURE_PORT")));
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  const int socket = ::socket(AF_INET, SOCK_STREAM, 0);
+  const int yes = 1;
+  ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  return call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ? socket : -1;
+}
+
+std::array<std::string, 3> temp_paths(const std::string& name) {
+  const std::string entry = variable("TORTURE_TEMP_PREFIX") + name;
+  return {"/tmp/" + entry, "/var/tmp/" + entry, "/dev/shm/" + entry};
+}
+
+// A signal may have ended what the job relies on. So this is a fault only in a run that must pass.
+void require(bool condition) {
+  if (!condition) {
+    ::_exit(1);
+  }
+}
+
 enum class Mode { Shared, Exclusive };
 
 // Whether the job's child shares a lock.
@@ -79,7 +114,7 @@ class Witness {
     } else if (verb == "r" || verb == "R") {
       lock_between_runs(name, Mode::Exclusive, verb == "r" ? Span::Tree : Span::Job);
     } else if (verb == "project") {
-      lock_between_runs(verb, serial_ ? Mode::Exclusive : Mode::Shared, Span::Tree);
+      lock_between_runs(name, serial_ ? Mode::Exclusive : Mode::Shared, Span::Tree);
     } else if (verb == "items") {
       lock_items(name);
     } else if (verb == "slots") {
@@ -89,6 +124,18 @@ class Witness {
       prepares_ = true;
     } else if (verb == "still") {
       held_.push_back(name);
+    } else if (verb == "listen") {
+      listen();
+    } else if (verb == "connect") {
+      require(use_fixed_port(::connect) >= 0);
+    } else if (verb == "leave") {
+      leave(name);
+    } else if (verb == "scratch") {
+      leave(serial_ ? job_ : verb);
+    } else if (verb == "find") {
+      for (const auto& path : temp_paths(name)) {
+        require(::access(path.c_str(), F_OK) == 0);
+      }
     }
   }
 
@@ -119,6 +166,26 @@ class Witness {
  private:
   void report(const std::string& name) const {
     write_to("overlaps", name + " " + job_ + " " + run_ + "\n", O_APPEND);
+  }
+
+  void listen() const {
+    if (::listen(use_fixed_port(::bind), 8) != 0) {
+      report("listen");
+    }
+  }
+
+  // Each folder is read-only and has a link to the checkout, which clearing must not follow.
+  void leave(const std::string& name) const {
+    for (const auto& path : temp_paths(name)) {
+      if (::mkdir(path.c_str(), 0700) == 0) {
+        require(::symlink(variable("TORTURE_CHECKOUT").c_str(), (path + "/checkout").c_str()) == 0);
+      } else {
+        require(errno == EEXIST);
+        report("temp");
+      }
+      ::chmod(path.c_str(), 0500);
+    }
+    note("littered");
   }
 
   // A memory check ends no leftover, and like any hold it drops the gate.
@@ -207,15 +274,15 @@ class Witness {
 
 // Most linger for a moment after SIGTERM. A few ignore it, and a few keep moving to a new process as well.
 // The test dismisses only those that Interlock does not promise to end.
-[[noreturn]] void live_on(unsigned temper) {
+[[noreturn]] void live_on(int board, unsigned temper) {
   sigset_t term;
   ::sigemptyset(&term);
   ::sigaddset(&term, SIGTERM);
   ::sigprocmask(SIG_BLOCK, &term, nullptr);
-  const std::string dismissal = variable("TORTURE_BOARD") + "/dismissed-" + variable("TORTURE_RUN");
+  const std::string dismissal = "dismissed-" + variable("TORTURE_RUN");
   const timespec tick{0, 20'000'000};
-  for (unsigned ticks = 0; ticks < 50 * kLongestLife && ::access(dismissal.c_str(), F_OK) != 0; ++ticks) {
-    if (temper == 0 && ::fork() > 0) {
+  for (unsigned ticks = 0; ticks < 50 * kLongestLife; ++ticks) {
+    if (::faccessat(board, dismissal.c_str(), F_OK, 0) == 0 || (temper == 0 && ::fork() > 0)) {
       break;
     }
     if (::sigtimedwait(&term, nullptr, &tick) == SIGTERM && temper > 1) {
@@ -227,8 +294,10 @@ class Witness {
 }
 
 void leave_a_daemon(const Witness& witness, unsigned temper) {
+  // The board's path is gone for a survivor whose sandbox the next run has cleared.
+  const int board = ::open(variable("TORTURE_BOARD").c_str(), O_PATH);
   std::array<int, 2> detached{};
-  if (::pipe(detached.data()) != 0) {
+  if (board < 0 || ::pipe(detached.data()) != 0) {
     ::_exit(2);
   }
   if (::fork() == 0) {
@@ -240,7 +309,7 @@ void leave_a_daemon(const Witness& witness, unsigned temper) {
     if (::fork() > 0) {
       ::_exit(0);
     }
-    live_on(temper);
+    live_on(board, temper);
   }
   ::close(detached[1]);
   char nothing = 0;

@@ -58,7 +58,15 @@ class Run:
         self.board = workload.job.with_name("board")
         self.evidence = workload.job.with_name("runs") / self.name
         self.log = self.evidence.with_suffix(".log")
-        env = {**env, "TORTURE_RUN": self.name, "TORTURE_BOARD": str(self.board),
+        # Runs that share a TMPDIR clear up after each other. One of its own shows what a run leaves.
+        self.has_own_temp = random.random() < 0.5
+        self.temp = workload.job.with_name("temp") / (self.name if self.has_own_temp else "shared")
+        self.temp.mkdir(exist_ok=True)
+        # A sandbox keeps HOME. ISOLATE_KEEP would widen the leases that are under test.
+        env = {**env, "HOME": str(self.board), "TMPDIR": str(self.temp),
+               "TORTURE_CHECKOUT": str(workload.trees[lane].parent), "TORTURE_PORT": str(workload.port),
+               "TORTURE_TEMP_PREFIX": workload.temp_prefix,
+               "TORTURE_RUN": self.name, "TORTURE_BOARD": str(self.board),
                "TORTURE_SERIAL": "yes" * serial, "TORTURE_MEMORY_CHECK": "yes" * (self.way == "memcheck"),
                "INTERLOCK_EVIDENCE_DIR": str(self.evidence)}
         streams = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
@@ -120,6 +128,14 @@ class Run:
 
     def awaits_survivors(self):
         return self.may_leave_survivors and self.has_survivor()
+
+    def must_clear_its_temp(self):
+        """Until its first job and between jobs, a run may have no guardian to cover for the others."""
+        if not self.has_own_temp or self.count("started") == 0:
+            return False
+        if self.way == "exec":
+            return not {"SIGKILL exec", "SIGKILL group"} & set(self.history)
+        return not {"SIGKILL coordinator", "SIGKILL warden"} <= set(self.history)
 
     def has_stopped_process(self):
         return any(isinstance(target, processes.Pinned) and target.send(0) for _, target in self.stops)

@@ -20,6 +20,7 @@ from pathlib import Path
 from random import Random
 
 import processes
+import remains
 from run import Run
 from workload import TOGETHER, WITNESSES, Workload
 
@@ -31,6 +32,7 @@ SIGNALS = {signal.SIGKILL: 4, signal.SIGTERM: 2, signal.SIGINT: 2, signal.SIGSTO
 # A round in which one of these never happened has not tested it.
 MUST_HAPPEN = ["total kills that left survivors", "memory checks that started jobs",
                "filtered runs that started jobs"]
+MUST_HAPPEN_IN_SANDBOXES = ["runs that made temp files", "total kills of runs that made temp files"]
 # Only a hang takes this long.
 PATIENCE = 180
 
@@ -46,8 +48,9 @@ class Round:
         self.tally = Counter()
         self.faults = []
         self.barrier = None
+        self.must_be_empty = {}
         self.folder = workload.job.parent
-        for name in ("board", "runs"):
+        for name in ("board", "runs", "temp"):
             shutil.rmtree(self.folder / name, ignore_errors=True)
             (self.folder / name).mkdir()
 
@@ -61,7 +64,7 @@ class Round:
     def start(self, lane, call=None):
         env = {name: value for name, value in os.environ.items()
                if not name.startswith(("INTERLOCK_", "CTEST_", "GITHUB_"))}
-        env.update(TORTURE_SEED=str(self.seed), TMPDIR=str(self.folder), **self.settings(lane))
+        env.update(TORTURE_SEED=str(self.seed), **self.settings(lane))
         self.tally["runs"] += 1
         number = self.tally["runs"]
         self.runs[lane] = Run(number, lane, self.workload, Random(f"{self.seed} {number}"), env, call)
@@ -82,7 +85,8 @@ class Round:
             if run.session not in busy and not run.has_stopped_process() and not run.awaits_survivors():
                 self.conclude(run)
             elif time.monotonic() > run.began + PATIENCE:
-                raise TimeoutError(f"{run} hangs:\n{processes.describe(run.session)}")
+                survivor = ", and has a survivor" * run.has_survivor()
+                raise TimeoutError(f"{run} hangs{survivor}:\n{processes.describe(run.session)}")
 
     def conclude(self, run):
         status = os.waitstatus_to_exitcode(os.waitpid(run.session, 0)[1])
@@ -92,6 +96,11 @@ class Round:
                            "bystanders": run.bystander, "jobs started": started,
                            "memory checks that started jobs": run.way == "memcheck" and started > 0,
                            "filtered runs that started jobs": run.filtered and started > 0})
+        if run.count("littered"):
+            self.tally.update({"runs that made temp files": 1,
+                               "total kills of runs that made temp files": run.totally_killed})
+        if run.must_clear_its_temp():
+            self.must_be_empty[run.temp] = str(run)
         faults = [f"{run}: {fault}" for fault in run.faults(status)]
         self.faults += faults
         if not faults and not self.overlaps():
@@ -131,7 +140,8 @@ class Round:
             self.barrier.close()
 
     def untested(self):
-        return [kind for kind in MUST_HAPPEN if not self.tally[kind]]
+        kinds = MUST_HAPPEN + (MUST_HAPPEN_IN_SANDBOXES if self.workload.isolates else [])
+        return [kind for kind in kinds if not self.tally[kind]]
 
     def play(self, count, seconds):
         deadline = time.monotonic() + seconds
@@ -190,6 +200,14 @@ def prove_the_witness(workload, seed):
         sys.exit(f"With Interlock off, the witness missed that a memory check met survivors on {missed}")
     print("With Interlock off, it saw survivors, and a memory check that met them.", flush=True)
 
+    bare = Round(workload, seed, off.settings)
+    bare.start(0, workload.selecting("ctest", 0, ["boxed", "boxed-temp"], 2))
+    bare.drain()
+    processes.end_own_children()
+    if not {"listen", "temp"} <= bare.kinds_of_overlap() or not remains.remove_strays(workload):
+        sys.exit("With no sandboxes, the witness missed a taken port or a temp file")
+    print("With no sandboxes, it saw a taken port and temp files on the machine.", flush=True)
+
 
 def torture(workload, seed, count, seconds):
     locks = {"INTERLOCK_LOCK_DIR": str(workload.job.with_name("locks"))}
@@ -202,6 +220,7 @@ def torture(workload, seed, count, seconds):
     counts = ", ".join(f"{times} {what}" for what, times in sorted(game.tally.items()))
     print(f"{game.sent.total()} signals; {counts}")
     env = {**os.environ, **locks}
+    game.faults += remains.faults(workload, game.must_be_empty, env, PATIENCE)
     last = [workload.interlock, "exec", "--exclusive", "--queue-timeout", "0", "--", "true"]
     if subprocess.run(last, env=env, timeout=PATIENCE).returncode != 0:
         game.faults.append("a lease outlived its run")
@@ -216,12 +235,15 @@ def main():
     parser.add_argument("seed", type=int, nargs="?", default=1)
     options = parser.parse_args()
     build = Path(os.environ.get("INTERLOCK_BUILD_DIR", HERE.parents[1] / "build/dev")).resolve()
-    folder = Path(tempfile.mkdtemp(prefix="interlock-torture-"))
+    # In /tmp the checkouts have to be bound inside each sandbox, where clearing could reach them.
+    folder = Path(tempfile.mkdtemp(prefix="interlock-torture-", dir="/tmp"))
     print(f"A {options.round} round with seed {options.seed}, in {folder}", flush=True)
     processes.become_subreaper()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         workload = Workload(folder, build, HERE / "job.cpp", LANES)
+        if not workload.isolates:
+            print("The machine forbids namespaces, so no job is isolated.")
         prove_the_witness(workload, options.seed)
         faults = torture(workload, options.seed, *ROUNDS[options.round])
     except TimeoutError as error:
@@ -232,6 +254,7 @@ def main():
         sys.exit("\n".join([*faults, f"The files are kept in {folder}"]))
     shutil.rmtree(folder)
     print("No overlap, survivor, hang or torn file.")
+    print("No mount, namespace, process or sandbox file is left, and no checkout was harmed.")
 
 
 if __name__ == "__main__":
