@@ -69,6 +69,25 @@ void pass_groups(Strings& environment, const ResourceGroups& groups, const Grant
   }
 }
 
+// Without a spec, CTest would have left the test the variables that it sets or inherits, except the count.
+void remove_our_groups(Strings& environment, const Strings& own_variables) {
+  const std::string count = fmt::format("{}COUNT", kGroupPrefix);
+  const auto groups = parse_number<int>(find_variable(environment, count).value_or("")).value_or(0);
+  for (int group = 0; group < groups; ++group) {
+    const auto name = fmt::format("{}{}", kGroupPrefix, group);
+    for (const std::string& type : split(find_variable(environment, name).value_or(""), ",")) {
+      unset_variable(environment, name + "_" + upper_case(type));
+    }
+    unset_variable(environment, name);
+  }
+  for (const std::string& entry : groups > 0 ? own_variables : Strings()) {
+    if (const auto equals = entry.find('='); entry.starts_with(kGroupPrefix) && equals != std::string::npos) {
+      set_variable(environment, entry.substr(0, equals), entry.substr(equals + 1));
+    }
+  }
+  unset_variable(environment, count);
+}
+
 }  // namespace
 
 void pass_items(Strings& environment, const Grants& grants, const Resources& resources) {
@@ -97,7 +116,7 @@ void tidy_for_test(Strings& environment, const PlannedRun& run, const Step& step
   // CTest sets the count only while a spec is in force, and if the project has none, that one is ours.
   if (!run.tree.project_has_spec() && !run.options.hidden() &&
       find_variable(environment, fmt::format("{}COUNT", kGroupPrefix))) {
-    std::erase_if(environment, [](const std::string& entry) { return entry.starts_with(kGroupPrefix); });
+    remove_our_groups(environment, run.test_of(step).all("ENVIRONMENT"));
   }
   if (!step.job->native.groups.empty()) {
     pass_groups(environment, resource_groups_of(run.test_of(step)), grants, run.tree.graph.resources);

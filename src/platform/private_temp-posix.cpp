@@ -26,9 +26,10 @@ bool is_beneath_any(std::string path, const std::set<std::string>& folders) {
   return !path.empty();
 }
 
-// A descriptor reaches its file after a mount has covered the path.
+// A descriptor reaches its file after a mount has covered the path. None if the file is missing.
 Handle pin_path(const std::string& path) {
-  return opened(::open(path.c_str(), O_PATH | O_CLOEXEC), "cannot open " + path);
+  const int descriptor = ::open(path.c_str(), O_PATH | O_CLOEXEC);
+  return descriptor < 0 && errno == ENOENT ? Handle() : opened(descriptor, "cannot open " + path);
 }
 
 void bind_onto(const Handle& source, const std::string& target) {
@@ -90,7 +91,10 @@ void PrivateTemp::mount_all() const {
   ::umask(0);
   std::map<std::string, Handle> sources;
   for (const std::string& path : kept) {
-    sources[path] = pin_path(path);
+    // It may have gone since it was listed, as a display's socket does.
+    if (Handle source = pin_path(path)) {
+      sources[path] = std::move(source);
+    }
   }
   for (const std::string& folder : replaced) {
     // Temp files may be large, so only shared memory is kept in memory.
@@ -116,8 +120,10 @@ void PrivateTemp::mount_all() const {
     }
   }
   for (const std::string& path : kept) {
-    make_mount_point(sources[path], path);
-    bind_onto(sources[path], path);
+    if (const auto source = sources.find(path); source != sources.end()) {
+      make_mount_point(source->second, path);
+      bind_onto(source->second, path);
+    }
   }
 }
 

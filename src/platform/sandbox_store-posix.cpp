@@ -107,6 +107,9 @@ SandboxStore::SandboxStore() {
     if (!stores && errno == ENOENT) {
       continue;
     }
+    if (!stores && errno != ENOTDIR && errno != EACCES) {
+      deny_folder(outer);
+    }
     if (!stores || !is_users_alone(stores)) {
       deny_store(outer + " is not a folder of this user's alone");
     }

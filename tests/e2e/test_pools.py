@@ -355,3 +355,13 @@ def test_run_fills_its_slots_beside_waiting_jobs_and_counts_processors(machine):
     machine.post("go")
     run.expect(0)
     assert Witness(machine.board).peak("*slot") == 4
+
+
+def test_a_claim_leaves_a_test_the_group_variables_that_it_sets(machine):
+    checkout = machine.checkout("""
+        add_test(NAME a COMMAND sh -c "env | grep ^CTEST_RESOURCE_GROUP | sort > seen")
+        set_tests_properties(a PROPERTIES INTERLOCK_RESOURCES host:db ENVIRONMENT CTEST_RESOURCE_GROUP_0=gpus)
+    """)
+    checkout.ctest("-j2", env={"CTEST_RESOURCE_GROUP_0_GPUS": "id:3"}).expect(0)
+    assert (checkout.build / "seen").read_text().split() == [
+        "CTEST_RESOURCE_GROUP_0=gpus", "CTEST_RESOURCE_GROUP_0_GPUS=id:3"]
