@@ -172,7 +172,7 @@ class Execution final : public Runner {
       keep_path(layout, workspace_of(request_.directory));
       keep_program(layout, fs::absolute(request_.command[0]));
       keep_what_variables_name(layout, request_.environment);
-      keep_declared_paths(layout, group);
+      refuse_missing_paths(keep_declared_paths(layout, group), {group.keep.begin(), group.keep.end()});
     }
     request_.sandbox = sandboxes_.make(sandbox, group.kinds, std::move(layout));
   }

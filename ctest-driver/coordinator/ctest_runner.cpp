@@ -195,7 +195,7 @@ void CtestRunner::on_report(std::size_t step, GuardianReport report) {
     read_generated_spec(step, report.verdict);
   }
   auto ended = outcome_of(step, report, launch.attempt_rules());
-  if (run_.plan.steps[step].is_joined) {
+  if (run_.plan.steps[step].is_joined || !run_.plan.steps[step].cleanups.empty()) {
     ended.sandbox_has_files = sandboxes_.holds_files(evidence_.job(step).attempts.back().start.sandbox);
   }
   launch.note_attempt(std::move(report));

@@ -4,6 +4,20 @@
 #include "supervise/sandbox_paths.hpp"
 
 namespace interlock {
+namespace {
+
+Strings variables_set_by(const RecordedTest& test) {
+  constexpr std::string_view kSets = "=set:";
+  Strings variables = test.all("ENVIRONMENT");
+  for (std::string change : test.all("ENVIRONMENT_MODIFICATION")) {
+    if (const auto at = change.find(kSets); at != std::string::npos && at == change.find('=')) {
+      variables.push_back(change.replace(at, kSets.size(), "="));
+    }
+  }
+  return variables;
+}
+
+}  // namespace
 
 // Nothing can be added to a sandbox later, so it gets what any job of the group needs.
 SandboxLayout JobSandboxes::layout_of_group(const SandboxGroup& group) {
@@ -29,15 +43,15 @@ SandboxLayout JobSandboxes::layout_of_group(const SandboxGroup& group) {
       keep_program(layout, policy.ready_command[0]);
     }
     for (const std::string& output : policy.outputs) {
-      keep_path(layout, fs::path(output).parent_path());
+      keep_folder_of(layout, output);
     }
-    keep_what_variables_name(layout, test.all("ENVIRONMENT"));
+    keep_what_variables_name(layout, variables_set_by(test));
     keep_what_variables_name(layout, policy.environment);
   }
   return layout;
 }
 
-SandboxLayout JobSandboxes::layout_for(const SandboxGroup& group, const Spawn& first_job) {
+SandboxLayout JobSandboxes::layout_for(SandboxId sandbox, const SandboxGroup& group, const Spawn& first_job) {
   if (!group.kinds.temp) {
     return {};
   }
@@ -46,7 +60,7 @@ SandboxLayout JobSandboxes::layout_for(const SandboxGroup& group, const Spawn& f
   }
   SandboxLayout layout = group.steps.size() > 1 ? layouts_[group.number] : layout_of_group(group);
   keep_what_variables_name(layout, first_job.environment);
-  keep_declared_paths(layout, group);
+  missing_[sandbox] = keep_declared_paths(layout, group);
   return layout;
 }
 
@@ -57,14 +71,21 @@ void JobSandboxes::isolate(const action::Start& start, JobStart& job) try {
   const Step& step = run_.plan.steps[start.job];
   job.request.sandbox = pool_.find(start.sandbox);
   if (!job.request.sandbox) {
-    job.request.sandbox =
-        pool_.make(start.sandbox, step.isolation(), layout_for(*step.sandbox_group, job.request));
+    job.request.sandbox = pool_.make(start.sandbox, step.isolation(),
+                                     layout_for(start.sandbox, *step.sandbox_group, job.request));
     job.order.sandbox_is_new = true;
   }
+  refuse_missing_paths(missing_[start.sandbox], run_.plan.isolate_keep);
+  refuse_missing_paths(missing_[start.sandbox], step.job->policy().isolate_keep);
   job.order.reports_misses_of_a_pass = run_.request && run_.request->on_network_trial.contains(step.job->id);
   job.event.sandbox = start.sandbox;
-} catch (const SandboxDenied& denied) {
-  throw Error(std::string("its sandbox could not be made: ") + denied.what());
+} catch (const std::runtime_error& error) {
+  throw Error(std::string("its sandbox could not be made: ") + error.what());
+}
+
+void JobSandboxes::remove(SandboxId sandbox) {
+  pool_.remove(sandbox);
+  missing_.erase(sandbox);
 }
 
 bool JobSandboxes::holds_files(SandboxId sandbox) const try {

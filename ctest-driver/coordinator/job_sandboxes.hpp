@@ -17,10 +17,10 @@ class JobSandboxes {
   void isolate(const action::Start& start, JobStart& job);
   /// True also if that cannot be told.
   bool holds_files(SandboxId sandbox) const;
-  void remove(SandboxId sandbox) { pool_.remove(sandbox); }
+  void remove(SandboxId sandbox);
 
  private:
-  SandboxLayout layout_for(const SandboxGroup& group, const Spawn& first_job);
+  SandboxLayout layout_for(SandboxId sandbox, const SandboxGroup& group, const Spawn& first_job);
   SandboxLayout layout_of_group(const SandboxGroup& group);
 
   const PlannedRun& run_;
@@ -29,6 +29,7 @@ class JobSandboxes {
   SandboxPool pool_;
   std::optional<SandboxLayout> layout_of_run_;
   std::map<std::size_t, SandboxLayout> layouts_;  ///< Of the groups with several jobs
+  std::map<SandboxId, Strings> missing_;          ///< The paths that each should have kept, and could not
 };
 
 }  // namespace interlock

@@ -103,6 +103,9 @@ JobStart prepare_start(const PlannedRun& run, const Launch& launch, const action
   if (step.isolation().temp && !sets_variable(run, step, "TMPDIR")) {
     set_variable(request.environment, "TMPDIR", "/tmp");
   }
+  if (step.job->policy().isolate == Isolation() && !sets_variable(run, step, "INTERLOCK_ISOLATE")) {
+    unset_variable(request.environment, "INTERLOCK_ISOLATE");
+  }
   // It takes no turn itself, so the queues beneath it must.
   if (step.takes_sandbox_turn() && step.is_orchestrator()) {
     set_variable(request.environment, "INTERLOCK_ISOLATE", join(step.sandbox_group->kinds.names(), ","));

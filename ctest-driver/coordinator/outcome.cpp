@@ -53,11 +53,11 @@ std::string miss_text(const GuardianReport& report, bool is_service) {
   if (report.miss == NetworkMiss::Outside) {
     return "it tried to reach outside its private network, and ISOLATE none would free it";
   }
-  return report.miss == NetworkMiss::ClosedPort && !is_service
-             ? "it called a port that is closed in its private network, and ISOLATE none would let it reach "
-               "the "
-               "machine's servers"
-             : "";
+  if (report.miss == NetworkMiss::ClosedPort && !is_service) {
+    return "it called a port that is closed in its private network, and ISOLATE none would let it reach the "
+           "machine's servers";
+  }
+  return {};
 }
 
 input::Ended outcome_of(std::size_t job, const GuardianReport& report, const AttemptRules& rules) {

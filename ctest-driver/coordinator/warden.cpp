@@ -5,8 +5,8 @@
 #include "evidence/folder.hpp"
 #include "evidence/run_record.hpp"
 #include "lease/run_lock.hpp"
-#include "platform/sandbox_store.hpp"
 #include "platform/signals.hpp"
+#include "platform/temp_store.hpp"
 #include "supervise/sweep.hpp"
 
 namespace interlock {

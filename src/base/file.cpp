@@ -69,14 +69,17 @@ void write_file(const fs::path& path, std::string_view content) {
   file.commit();
 }
 
+ScratchFolder::ScratchFolder() : store_(std::in_place), path_(store_->path()) {}
+
 ScratchFolder::ScratchFolder(const fs::path& parent) : path_(parent / (".interlock-" + random_hex(16))) {
   fs::create_directories(path_);
   fs::permissions(path_, fs::perms::owner_all);
 }
 
 ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  if (std::error_code ignored; !store_) {
+    fs::remove_all(path_, ignored);
+  }
 }
 
 }  // namespace interlock

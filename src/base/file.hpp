@@ -3,8 +3,11 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "platform/temp_store.hpp"
 
 namespace interlock {
 
@@ -41,7 +44,9 @@ void write_file(const fs::path& path, std::string_view content);
 /// A new folder that only this user can enter, removed with all it holds.
 class ScratchFolder {
  public:
-  explicit ScratchFolder(const fs::path& parent = fs::temp_directory_path());
+  /// In the temp folder, from which a later run clears it if this process is killed.
+  ScratchFolder();
+  explicit ScratchFolder(const fs::path& parent);
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder();
@@ -49,6 +54,7 @@ class ScratchFolder {
   const fs::path& path() const { return path_; }
 
  private:
+  std::optional<TempStore> store_;
   fs::path path_;
 };
 

@@ -112,7 +112,8 @@ void HoldTable::review(std::size_t job) {
     entry.for_dependents = false;
     if (entry.processes == 0) {
       drop(current);
-    } else if (closed_ || plan_.steps[job].leftovers != Leftovers::EndWithRun) {
+    } else if (closed_ || plan_.steps[job].leftovers != Leftovers::EndWithRun ||
+               (plan_.steps[job].leftovers_end_with_turn && !jobs_.has_open_users(job))) {
       stop(entry);
     } else if (entry.lease && leftover_holds_.emplace(entry.lease.ticket(), job).second) {
       actions_.emplace_back(

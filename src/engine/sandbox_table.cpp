@@ -42,12 +42,15 @@ SandboxId SandboxTable::place(std::size_t job) {
     member.sandbox = joined;
     member.left_at = sandboxes_[joined].times_empty;  // Even if it never starts
   } else {
-    member.sandbox = open_sandbox();
+    member.sandbox = member.offered != 0 ? member.offered : open_sandbox();
   }
   ++sandboxes_[member.sandbox].holders;
   member.holds = true;
-  // A script's next round may come after the job was taken to be over. Its sandbox then stays.
-  member.open_followers += jobs_.is_over(job) ? 1 : 0;
+  offer(job, 0);
+  // A script's next round may come after the job was taken to be over. Its sandbox then stays to the end.
+  if (jobs_.is_over(job)) {
+    ++sandboxes_[member.sandbox].holders;
+  }
   review(job);
   return member.sandbox;
 }
@@ -91,10 +94,10 @@ void SandboxTable::note_end(std::size_t job, AttemptId attempt, bool has_process
   Occupants& occupants = sandboxes_.at(member.sandbox);
   if (has_processes) {
     const Step& step = plan_.steps[job];
-    const bool last = step.leftovers != Leftovers::EndNow;
-    processes_[attempt] = {member.sandbox, last};
+    const bool are_lasting = step.leftovers != Leftovers::EndNow;
+    processes_[attempt] = {member.sandbox, are_lasting};
     ++occupants.holders;
-    occupants.lasting += last ? 1 : 0;
+    occupants.lasting += are_lasting ? 1 : 0;
   }
   member.left_at = occupants.times_empty;
   if (!has_files && occupants.lasting == 0) {
@@ -104,14 +107,31 @@ void SandboxTable::note_end(std::size_t job, AttemptId attempt, bool has_process
 
 void SandboxTable::clear(AttemptId attempt) {
   if (const auto gone = processes_.extract(attempt)) {
-    sandboxes_.at(gone.mapped().sandbox).lasting -= gone.mapped().last ? 1 : 0;
+    sandboxes_.at(gone.mapped().sandbox).lasting -= gone.mapped().are_lasting ? 1 : 0;
     let_go(gone.mapped().sandbox);
   }
 }
 
 void SandboxTable::retire(std::size_t job) {
-  if (!members_.empty()) {
-    review(job);
+  if (members_.empty()) {
+    return;
+  }
+  for (const std::size_t cleanup : plan_.steps[job].cleanups) {
+    if (keeps_others_in(job) && members_[cleanup].sandbox == 0 && !jobs_.is_over(cleanup)) {
+      offer(cleanup, members_[job].sandbox);
+    }
+  }
+  offer(job, 0);
+  review(job);
+}
+
+// Zero withdraws the offer.
+void SandboxTable::offer(std::size_t cleanup, SandboxId sandbox) {
+  if (sandbox != 0) {
+    ++sandboxes_.at(sandbox).holders;
+  }
+  if (const SandboxId withdrawn = std::exchange(members_[cleanup].offered, sandbox); withdrawn != 0) {
+    let_go(withdrawn);
   }
 }
 
@@ -120,7 +140,8 @@ void SandboxTable::review(std::size_t job) {
     const std::size_t at = changed.back();
     changed.pop_back();
     Member& member = members_[at];
-    const bool is_done = jobs_.is_over(at) && member.open_followers == 0;
+    const bool is_done =
+        jobs_.is_over(at) && (member.open_followers == 0 || (member.sandbox != 0 && !keeps_others_in(at)));
     if ((is_done || member.sandbox != 0) && std::exchange(member.is_open, false)) {
       for (const std::size_t earlier : plan_.steps[at].joins) {
         --members_[earlier].open_followers;

@@ -32,7 +32,9 @@ class SandboxTable {
  private:
   struct Member {
     SandboxId sandbox = 0;
-    std::optional<std::uint64_t> left_at;  ///< Its sandbox's `times_empty` when it last ended
+    /// It has left something for as long as its sandbox's `times_empty` stays at this.
+    std::optional<std::uint64_t> left_at;
+    SandboxId offered = 0;  ///< To a cleanup, by the last user that left something. It holds that one too
     Indexes followers;
     std::size_t open_followers = 0;                 ///< Those that may yet look for its sandbox
     bool is_open = true;                            ///< As such a follower
@@ -46,12 +48,13 @@ class SandboxTable {
   };
   struct Processes {
     SandboxId sandbox = 0;
-    bool last = false;
+    bool are_lasting = false;
   };
 
   SandboxId open_sandbox();
   SandboxId find_joined(std::size_t job);
   bool keeps_others_in(std::size_t job) const;
+  void offer(std::size_t cleanup, SandboxId sandbox);
   void review(std::size_t job);
   void let_go(SandboxId sandbox);
 

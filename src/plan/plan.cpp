@@ -210,7 +210,7 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
   protect_leftovers(graph, plan, facts.parallel && !(graph.learned && facts.may_be_serial));
   refuse_cycles(graph, plan);
   add_sandbox_groups(graph, facts, plan);
-  // With a claims file, the level changes no claim.
+  // With a claims file the level changes no claim, and matters only to who shares a sandbox.
   plan.may_be_serial = facts.may_be_serial && (!graph.learned || plan.one_sandbox_for_a_group);
   add_effective_claims(graph, facts, plan);
   arrange_around_holds(graph, plan);

@@ -87,7 +87,8 @@ struct Step {
   Indexes
       learned_after;   ///< The part of that which was learned. The rest keeps it clear of services and holds
   Indexes dependents;  ///< The steps directly downstream, for which a hold or a service lasts
-  /// It is the first to write a learned resource that these use, and holds until they are over.
+  /// It is the first to write a learned resource that these use, and holds until they are over. Or they may
+  /// use its leftovers before its turn ends.
   Indexes later_users;
   Indexes earlier_writers;  ///< The steps that have it among their later users
 
@@ -109,6 +110,9 @@ struct Step {
   std::shared_ptr<const SandboxGroup> sandbox_group;  ///< Null unless it is to be isolated
   Indexes joins;           ///< The earlier steps whose sandbox it shares, if they leave anything there
   bool is_joined = false;  ///< It is one of those of a later step
+  Indexes cleanups;  ///< Of the fixtures that it uses. One with no sandbox to join looks for what it left
+  /// Instead of lasting until the run ends, they end once nothing is held for and its later users are over.
+  bool leftovers_end_with_turn = false;
 
   bool takes_sandbox_turn() const { return sandbox_group && sandbox_group->is_denied; }
   /// What it really gets.
@@ -156,6 +160,7 @@ struct Plan {
   /// As in a serial run. If the plan may be serial, that lasts until the runner shows otherwise.
   bool one_sandbox_for_a_group = false;
   bool sandboxes_take_turns = false;
+  Strings isolate_keep;  ///< For every isolated job
   /// For each pool that services claim: the slots to count beside any one other claim of the run.
   std::map<std::string, std::vector<std::int64_t>> service_load;
 };

@@ -1,8 +1,8 @@
 set(parts call_watch channel file_mark files group_anchor handle lock_files machine poller process
-          process_identity process_search process_tree sandbox secure_random signals)
+          process_identity process_search process_tree sandbox secure_random signals temp_store)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  list(APPEND parts call_targets caller private_network private_temp sandbox_store watched_calls)
+  list(APPEND parts call_targets caller private_network private_temp watched_calls)
   list(TRANSFORM parts APPEND -posix.cpp)
   _interlock_library(platform SOURCES channel.cpp ${parts} USES Threads::Threads)
 elseif(CMAKE_SYSTEM_NAME STREQUAL "Windows" AND MINGW AND CMAKE_SIZEOF_VOID_P EQUAL 8)

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -32,15 +33,20 @@ struct ChildWork {
   const Channel& to_parent;
 };
 
+Message result_of_work(const std::function<Message()>& work) try {
+  Message result = work();
+  result.parts.insert(result.parts.begin(), "0");
+  return result;
+} catch (const std::system_error& error) {
+  const std::string_view what = error.what();
+  return {{std::to_string(error.code().value()), std::string(what.substr(0, what.rfind(": ")))}};
+}
+
 [[noreturn]] void do_child_work(const ChildWork& child) {
   try {
-    Message result = child.work();
-    result.parts.insert(result.parts.begin(), "0");
-    child.to_parent.send(result);
-  } catch (const std::system_error& error) {
-    const std::string_view what = error.what();
-    child.to_parent.send(
-        {{std::to_string(error.code().value()), std::string(what.substr(0, what.rfind(": ")))}});
+    child.to_parent.send(result_of_work(child.work));
+  } catch (...) {
+    // Nothing may unwind into the parent's frames. It notices that no result came.
   }
   ::_exit(0);
 }
@@ -63,7 +69,8 @@ Message in_child(const std::function<Message()>& work) {
     throw_errno("cannot start a process");
   }
   wait_for_child(child);
-  Message result = ours.poll().value_or(Message{{std::to_string(ECHILD), "a sandbox's helper was killed"}});
+  Message result =
+      ours.poll().value_or(Message{{std::to_string(ECHILD), "a sandbox's helper gave no answer"}});
   if (const int error = std::stoi(result.parts.at(0)); error != 0) {
     throw std::system_error(error, std::generic_category(), result.parts.at(1));
   }
@@ -80,6 +87,11 @@ std::vector<std::string> look_inside(const Sandbox& sandbox,
            return Message{look()};
          })
       .parts;
+}
+
+bool is_so_inside(const Sandbox& sandbox, const std::function<bool()>& condition) {
+  return look_inside(sandbox, [&] { return std::vector<std::string>{condition() ? "yes" : "no"}; }).at(0) ==
+         "yes";
 }
 
 Numbered new_namespace(SandboxPart part, int flag, const std::string& file, const std::string& name) {
@@ -123,7 +135,14 @@ std::string remedy_for(const std::error_code& error) {
   return "An administrator can allow unshare and mount in the container's or service's security profile";
 }
 
-bool has_ipc_objects() {
+// Only a mount lists them, so this gives the caller mounts of its own.
+bool has_message_queues() {
+  const std::string& place = temp_folders().front();
+  return ::unshare(CLONE_NEWNS) == 0 && ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+         ::mount("mqueue", place.c_str(), "mqueue", 0, nullptr) == 0 && !std::filesystem::is_empty(place);
+}
+
+bool has_system_v_objects() {
   return std::ranges::any_of(std::array{"shm", "sem", "msg"}, [](const std::string& table) {
     return std::ranges::count(read_proc("/proc/sysvipc/" + table), '\n') > 1;
   });
@@ -198,9 +217,7 @@ void Sandbox::take_in_this_process() const {
 }
 
 bool Sandbox::accepts_on_port(int port) const {
-  return !look_inside(*this, [&] {
-            return std::vector<std::string>(loopback_port_accepts(port) ? 1 : 0);
-          }).empty();
+  return is_so_inside(*this, [&] { return loopback_port_accepts(port); });
 }
 
 NetworkMisses Sandbox::network_misses() const {
@@ -221,12 +238,10 @@ bool Sandbox::holds_files() const {
       return !own_folders_.contains(entry.path()) && !mount_points_.contains(entry.path());
     });
   };
-  const auto look = [&] {
-    return std::vector<std::string>(
-        std::ranges::any_of(own_folders_, has_new_entry) || has_ipc_objects() ? 1 : 0);
+  const auto has_any = [&] {
+    return std::ranges::any_of(own_folders_, has_new_entry) || has_system_v_objects() || has_message_queues();
   };
-  return std::ranges::count(handles_, kMountSpace, &Numbered::number) > 0 &&
-         !look_inside(*this, look).empty();
+  return std::ranges::count(handles_, kMountSpace, &Numbered::number) > 0 && is_so_inside(*this, has_any);
 }
 
 }  // namespace interlock

@@ -1,7 +1,6 @@
 #include "platform/sandbox.hpp"
-#include "platform/sandbox_store.hpp"
 
-// No sandbox and no store can be made here, so their other members are never called.
+// No sandbox can be made here, so its other members are never called.
 namespace interlock {
 namespace {
 
@@ -43,21 +42,5 @@ NetworkMisses Sandbox::network_misses() const {
 bool Sandbox::holds_files() const {
   deny_sandbox();
 }
-
-SandboxStore::SandboxStore() {
-  deny_sandbox();
-}
-
-SandboxStore::~SandboxStore() = default;
-
-std::string SandboxStore::add(const std::string& /*name*/) const {
-  deny_sandbox();
-}
-
-void SandboxStore::remove(const std::string& /*name*/) const {
-  deny_sandbox();
-}
-
-void clear_abandoned_stores() {}
 
 }  // namespace interlock

@@ -2,8 +2,8 @@
 
 #include "base/error.hpp"
 #include "lease/run_variable.hpp"
-#include "platform/sandbox_store.hpp"
 #include "platform/signals.hpp"
+#include "platform/temp_store.hpp"
 #include "supervise/guardian_protocol.hpp"
 
 namespace interlock {

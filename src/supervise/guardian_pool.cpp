@@ -17,7 +17,7 @@ GuardianPool::Guardian& GuardianPool::idle_guardian() {
 
 void GuardianPool::start(std::size_t job, std::uint64_t attempt, const GuardianOrder& order, Spawn request) {
   Guardian& guardian = idle_guardian();
-  guardian.is_in_sandbox = order.moves_guardian_into(request.sandbox);
+  guardian.has_moved_in = order.moves_guardian_into(request.sandbox);
   guardian.process.channel.send(encode_order(order, std::move(request)));
   guardian.job = job;
   guardian.attempt = attempt;
@@ -72,7 +72,7 @@ std::vector<GuardianNews> GuardianPool::read(const Poller& poller) {
     while (const auto message = channel.poll()) {
       news.push_back(understand(guardian, *message));
     }
-    const bool retired = (guardian.retiring || guardian.is_in_sandbox) && guardian.attempt == 0;
+    const bool retired = (guardian.retiring || guardian.has_moved_in) && guardian.attempt == 0;
     if (channel.closed() && !retired) {
       news.push_back({GuardianNews::Kind::Died, guardian.job, guardian.attempt});
     }

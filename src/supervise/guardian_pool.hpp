@@ -50,8 +50,8 @@ class GuardianPool {
     std::size_t job = 0;
     std::uint64_t attempt = 0;  ///< Zero while it is idle
     bool leaves_processes = false;
-    bool is_in_sandbox = false;  ///< It exits after this job
-    bool retiring = false;       ///< It is left with such processes, and exits instead of taking another job
+    bool has_moved_in = false;  ///< To its job's sandbox, so it exits after that job
+    bool retiring = false;      ///< It is left with such processes, and exits instead of taking another job
   };
 
   Guardian& idle_guardian();

@@ -24,26 +24,17 @@ Strings temp_spellings_of(const fs::path& path) {
   return path.is_absolute() ? spellings : Strings();
 }
 
-// A report's own folder may be one that the job makes.
-void keep_folder_of_report(SandboxLayout& layout, const std::string& file) {
-  fs::path folder = fs::path(file).parent_path();
-  for (std::error_code missing; folder.has_relative_path() && !fs::exists(folder, missing);) {
-    folder = folder.parent_path();
-  }
-  keep_path(layout, folder);
-}
-
 void keep_reports(SandboxLayout& layout, std::string_view name, const std::string& value) {
   if (name == "GTEST_OUTPUT") {
-    keep_folder_of_report(layout, value.substr(value.find(':') + 1));
+    keep_folder_of(layout, value.substr(value.find(':') + 1));
   } else if (name == "LLVM_PROFILE_FILE" || name == "XML_OUTPUT_FILE" || name == "GITHUB_STEP_SUMMARY") {
-    keep_folder_of_report(layout, value);
+    keep_folder_of(layout, value);
   } else if (name == "GCOV_PREFIX") {
-    keep_folder_of_report(layout, value + "/");
+    keep_folder_of(layout, value + "/");
   } else if (name.ends_with("SAN_OPTIONS")) {
     constexpr std::string_view kLogOption = "log_path=";
     for (const std::string& option : split(value, ":, ")) {
-      keep_folder_of_report(layout, option.starts_with(kLogOption) ? option.substr(kLogOption.size()) : "");
+      keep_folder_of(layout, option.starts_with(kLogOption) ? option.substr(kLogOption.size()) : "");
     }
   }
 }
@@ -64,6 +55,18 @@ void keep_path(SandboxLayout& layout, const fs::path& path) {
   }
 }
 
+// The job may mean to make that folder, or some above it. It can only if the topmost is there to be kept.
+void keep_folder_of(SandboxLayout& layout, const fs::path& file) {
+  for (fs::path folder : temp_spellings_of(file.parent_path())) {
+    std::error_code missing;
+    while (!fs::exists(folder, missing) && !is_temp_folder(folder.parent_path())) {
+      folder = folder.parent_path();
+    }
+    fs::create_directory(folder, missing);
+    keep_path(layout, folder);
+  }
+}
+
 void keep_program(SandboxLayout& layout, const fs::path& program) {
   for (const fs::path spelling : temp_spellings_of(program)) {
     keep_path(layout, spelling);
@@ -80,9 +83,9 @@ void keep_what_variables_name(SandboxLayout& layout, const Strings& environment)
     const auto name = std::string_view(entry).substr(0, entry.find('='));
     const auto value = [&] { return entry.substr(std::min(entry.size(), name.size() + 1)); };
     if (name == "HOME" || name == "XAUTHORITY" || name == "CUDA_MPS_PIPE_DIRECTORY" ||
-        name == "INTERLOCK_LOCK_DIR") {
+        name == "INTERLOCK_LOCK_DIR" || name == "XDG_RUNTIME_DIR") {
       keep_path(layout, value());
-    } else if (name == "TMPDIR") {
+    } else if (name == "TMPDIR" || name == "TMP" || name == "TEMP" || name == "TEST_TMPDIR") {
       make_folder(layout, value());
     } else {
       keep_reports(layout, name, value());
@@ -102,21 +105,32 @@ void keep_machine_paths(SandboxLayout& layout, const fs::path& lock_folder) {
   }
 }
 
-void keep_declared_paths(SandboxLayout& layout, const SandboxGroup& group) {
+Strings keep_declared_paths(SandboxLayout& layout, const SandboxGroup& group) {
+  Strings missing;
   for (const std::string& path : group.keep) {
     for (const std::string& spelling : temp_spellings_of(path)) {
-      if (std::error_code missing; !fs::exists(spelling, missing)) {
-        throw Error(fmt::format(
-            "ISOLATE_KEEP names {}, which does not exist. Make it, or keep a folder above it", path));
+      if (std::error_code unreadable; fs::exists(spelling, unreadable)) {
+        layout.kept.insert(spelling);
+      } else {
+        missing.push_back(path);
       }
-      layout.kept.insert(spelling);
     }
+  }
+  return missing;
+}
+
+void refuse_missing_paths(const Strings& missing, const Strings& wanted) {
+  if (const auto path = std::ranges::find_first_of(wanted, missing); path != wanted.end()) {
+    throw Error(fmt::format("ISOLATE_KEEP names {}, which does not exist. Make it, or keep a folder above it",
+                            *path));
   }
 }
 
 void make_folder(SandboxLayout& layout, const fs::path& folder) {
   for (const std::string& spelling : temp_spellings_of(folder)) {
-    layout.made.insert(spelling);
+    if (std::error_code missing; fs::is_directory(spelling, missing)) {
+      layout.made.insert(spelling);
+    }
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <system_error>
+#include "base/file.hpp"
 
 namespace interlock {
 
@@ -33,8 +33,11 @@ std::shared_ptr<const Sandbox> SandboxPool::make(std::uint64_t number, Isolation
     store_.emplace();
   }
   if (kinds.temp) {
-    store_->remove(std::to_string(number));  // An earlier try may have failed
-    layout.store = store_->add(std::to_string(number));
+    layout.store = store_->path() + "/" + std::to_string(number);
+    if (!fs::create_directory(layout.store)) {
+      store_->remove(std::to_string(number));  // An earlier try has failed
+      fs::create_directory(layout.store);
+    }
   }
   auto sandbox = std::make_shared<const Sandbox>(layout, kinds.temp ? duplicate(store_->lock()) : Handle());
   return sandboxes_[number] = std::move(sandbox);
@@ -77,7 +80,7 @@ std::string why_no_sandbox(Isolation kinds) try {
   return {};
 } catch (const SandboxDenied& denied) {
   return fmt::format("{}.{}", denied.what(), denied.remedy.empty() ? "" : " " + denied.remedy + ".");
-} catch (const std::system_error& error) {
+} catch (const std::runtime_error& error) {
   return fmt::format("{}.", error.what());
 }
 

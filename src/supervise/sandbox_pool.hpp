@@ -10,7 +10,7 @@
 
 #include "plan/isolation.hpp"
 #include "platform/sandbox.hpp"
-#include "platform/sandbox_store.hpp"
+#include "platform/temp_store.hpp"
 
 namespace interlock {
 
@@ -25,7 +25,7 @@ class SandboxPool {
 
   /// Null if it has not been made.
   std::shared_ptr<const Sandbox> find(std::uint64_t number) const;
-  /// Only the paths of `layout` count. Throws SandboxDenied.
+  /// Only the paths of `layout` count. Throws std::runtime_error.
   std::shared_ptr<const Sandbox> make(std::uint64_t number, Isolation kinds, SandboxLayout layout);
   /// In the background, since a test may have left many files.
   void remove(std::uint64_t number);
@@ -36,7 +36,7 @@ class SandboxPool {
   void remove_until_closed();
 
   Sandboxes sandboxes_;
-  std::optional<SandboxStore> store_;
+  std::optional<TempStore> store_;
 
   std::mutex mutex_;  ///< For the next two, and for making the store
   std::deque<Sandboxes::node_type> unwanted_;

@@ -1,6 +1,7 @@
 """Asking for a sandbox: who gets one, who shares it, and which leases remain."""
 
 import json
+import sys
 
 import pytest
 
@@ -9,6 +10,7 @@ from support.isolation import (BOTH, PORT, REACH_OUT, needs_sandboxes, planned, 
                                stored_files)
 from support.learning import sh_tests, write_claims
 from support.leases import JOB, free_ports, wait_for_status
+from support.machine import INTERLOCK
 from support.schemas import check_evidence, check_schema
 from support.twins import INJECT, start_script
 from support.witness import Witness
@@ -138,6 +140,7 @@ def test_fixtures_chains_and_services_each_share_one(machine):
     ("touch /dev/shm/f", True),
     ("touch ../../beside-the-checkout", True),
     ("ipcmk -Q", True),
+    (f"""{sys.executable} -c 'import ctypes; ctypes.CDLL(None).mq_open(b"/q", 0o102, 0o600, None)'""", True),
 ])
 def test_a_setup_joins_its_users_only_if_it_leaves_something(machine, setup, joins):
     checkout = machine.checkout(sh_tests(up=setup, a="true", b="true") + """
@@ -148,12 +151,23 @@ def test_a_setup_joins_its_users_only_if_it_leaves_something(machine, setup, joi
     assert sandboxes(checkout.evidence) == ([["a", "b", "up"]] if joins else [["a"], ["b"], ["up"]])
 
 
-def test_a_cleanup_without_a_setup_finds_what_its_users_left(machine):
-    checkout = machine.checkout(sh_tests(use="touch /tmp/f", down="rm /tmp/f") + """
+@pytest.mark.parametrize("setup", ["FIXTURES_SETUP f", "DISABLED ON"])
+def test_a_cleanup_finds_what_its_users_left(machine, setup):
+    checkout = machine.checkout(sh_tests(up="rm -f /tmp/f", use="touch /tmp/f", down="rm /tmp/f") + f"""
+        set_tests_properties(up PROPERTIES {setup})
         set_tests_properties(use PROPERTIES FIXTURES_REQUIRED f)
         set_tests_properties(down PROPERTIES FIXTURES_CLEANUP f)
     """)
     checkout.ctest("-j2", env=BOTH).expect(0)
+
+
+@pytest.mark.once
+def test_a_freed_orchestrator_frees_its_queue(machine):
+    (machine.folder / "outside").touch()
+    checkout = machine.checkout(f"""
+        interlock_add_suite(outer COMMAND {INTERLOCK} exec -- test -e {machine.folder}/outside
+                            ORCHESTRATOR ISOLATE none)""")
+    checkout.ctest(env=BOTH).expect(0)
 
 
 def test_a_learned_order_on_a_temp_file_is_shared(machine):

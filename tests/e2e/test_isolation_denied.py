@@ -8,6 +8,7 @@ from support.isolation import BOTH, FORBIDDEN, PORT, needs_sandboxes, prepare, s
 from support.leases import JOB, free_ports
 from support.machine import CTEST, INTERLOCK
 from support.schemas import check_evidence, check_schema
+from support.twins import start_script
 from support.witness import Witness
 
 pytestmark = needs_sandboxes
@@ -30,11 +31,15 @@ def colliding_suite(port):
           add_test(NAME up${{n}} COMMAND ${{PORT}} leave {port})
           add_test(NAME loner${{n}} COMMAND ${{PORT}} bind {port} use:port sleep:0.05)
           add_test(NAME leaks${{n}} COMMAND ${{PORT}} leave {port})
+          add_test(NAME bare${{n}} COMMAND ${{PORT}} leave {port})
+          set_tests_properties(bare${{n}} PROPERTIES FIXTURES_REQUIRED f${{n}})
           interlock_add_service(web${{n}} COMMAND ${{PORT}} bind {port} await:never READY_PORT {port})
         endforeach()
         foreach(n 1 2)
           add_test(NAME use${{n}} COMMAND ${{PORT}} call {port} use:port sleep:0.05)
           set_tests_properties(use${{n}} PROPERTIES DEPENDS up${{n}})
+          add_test(NAME down${{n}} COMMAND ${{PORT}} call {port})
+          set_tests_properties(down${{n}} PROPERTIES FIXTURES_CLEANUP f${{n}})
           interlock_add_suite(api${{n}} COMMAND ${{PORT}} call {port} use:port DEPENDS_ON web${{n}}
                               PARALLEL_SAFE)
         endforeach()
@@ -54,6 +59,23 @@ def test_a_suite_that_needs_its_sandboxes_passes_without_them(machine):
     assert sandboxes(checkouts[0].evidence) == []
     check_evidence(checkouts[0].evidence)
     assert "It took turns with the other isolated jobs" in checkouts[0].interlock("explain", "use1").output
+
+
+def test_a_parallel_script_finishes_one_fixture_before_the_next(machine):
+    checkout = machine.checkout("""
+        foreach(n 1 2)
+          add_test(NAME up${n} COMMAND mkdir scratch)
+          add_test(NAME queue${n} COMMAND ${JOB} use:port sleep:0.1)
+          set_tests_properties(queue${n} PROPERTIES INTERLOCK_ORCHESTRATOR ON)
+        endforeach()
+        foreach(n 1 2)
+          add_test(NAME down${n} COMMAND rmdir scratch)
+          set_tests_properties(down${n} PROPERTIES DEPENDS up${n})
+        endforeach()
+    """, enable="interlock_enable(ISOLATE network)")
+    steps = f"ctest_read_custom_files({checkout.build})\nctest_test(PARALLEL_LEVEL 4)"
+    assert "100% tests passed" in start_script(checkout, steps, FORBIDDEN).expect(0).output
+    Witness(machine.board).assert_apart("port")
 
 
 @pytest.mark.once

@@ -5,6 +5,7 @@ import select
 import shutil
 import signal
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ import pytest
 from support.isolation import BOTH, needs_sandboxes, prepare, stored_files
 from support.learning import sh_tests
 from support.leases import JOB
-from support.machine import INTERLOCK, wait_until
+from support.machine import INTERLOCK, PATIENCE, wait_until
 
 pytestmark = [needs_sandboxes, pytest.mark.once]
 
@@ -59,9 +60,10 @@ def test_a_kept_path_that_is_missing_is_red_and_named(machine, outside):
     checkout = machine.checkout(f"""
         interlock_add_suite(a COMMAND true ISOLATE temp ISOLATE_KEEP {outside}/no)
         set_tests_properties(a PROPERTIES WILL_FAIL ON)
+        interlock_add_suite(b COMMAND true ISOLATE temp)
     """)
     assert f"ISOLATE_KEEP names {outside}/no, which does not exist" in checkout.ctest().expect("red").output
-    assert checkout.evidence.states == {"a": "errored"}
+    assert checkout.evidence.states == {"a": "errored", "b": "passed"}
     by_hand = in_sandbox(machine, "true", "--isolate-keep", outside / "no")
     assert "which does not exist" in by_hand.expect(1).output
 
@@ -84,6 +86,23 @@ def test_the_program_reports_and_outputs_stay_and_a_working_folder_is_made(machi
     """)
     checkout.ctest().expect(0)
     assert (outside / "reports/a.xml").exists() and not (outside / "own-temp/f").exists()
+
+
+def test_an_output_and_a_report_stay_in_a_folder_that_the_job_makes(machine, outside):
+    outside.rmdir()
+    script = f"mkdir -p {outside}/a {outside}/b && touch {outside}/a/made {outside}/b/a.xml"
+    machine.checkout(f"""
+        interlock_add_suite(a COMMAND sh -c "{script}" ISOLATE temp OUTPUTS {outside}/a/made
+                            ENVIRONMENT GTEST_OUTPUT=xml:{outside}/b/)
+    """).ctest().expect(0)
+    assert (outside / "b/a.xml").exists()
+
+
+def test_a_later_job_of_a_sandbox_has_the_temp_folder_that_it_names(machine, outside):
+    checkout = machine.checkout(sh_tests(first="true", second="mktemp") + f"""
+        set_tests_properties(second PROPERTIES ENVIRONMENT_MODIFICATION TMPDIR=set:{outside})""")
+    checkout.ctest(env=BOTH).expect(0)
+    assert list(outside.iterdir()) == []
 
 
 def test_what_a_job_leaves_goes_and_what_it_links_to_stays(machine, outside):
@@ -150,13 +169,20 @@ def kill_at_once(processes):
                 pass  # A job dies with its guardian
 
 
+@contextmanager
+def ending(*processes):
+    """On leaving, waits until they have ended. They need not be children."""
+    watched = [os.pidfd_open(process) for process in processes]
+    yield
+    for one in watched:
+        assert select.select([one], [], [], PATIENCE)[0]
+        os.close(one)
+
+
 def kill_everything(machine):
     process, line, checkout = start_waiting_job(machine, "ctest")
-    watched = [os.pidfd_open(one) for one in line]
-    kill_at_once([process.pid, *line])
-    for one in watched:
-        select.select([one], [], [])
-        os.close(one)
+    with ending(*line):
+        kill_at_once([process.pid, *line])
     process.wait()
     [mark] = [file for file in stored_files(machine) if file.name == "mark"]
     return mark.parent, checkout
@@ -175,6 +201,35 @@ def test_after_a_kill_of_everything_any_run_clears_up_but_spares_the_living(mach
     living.expect(0)
 
 
+def test_a_survivor_keeps_its_sandbox_until_it_ends(machine):
+    script = """(touch /tmp/mark; "$@" post:in await:go; rm /tmp/mark && "$@" post:intact) &
+                echo $! $PPID > ids; wait"""
+    command = machine.start_interlock("exec", "--isolate", "temp", "--", "sh", "-c", script, "-", *JOB)
+    machine.wait_for("in")
+    wait_until(lambda: (machine.folder / "ids").exists() and (machine.folder / "ids").read_text())
+    survivor, guardian = map(int, (machine.folder / "ids").read_text().split())
+    with ending(guardian):
+        kill_at_once([command.pid, guardian])
+    command.wait()
+    machine.interlock("exec", "--", "true").expect(0)
+    with ending(survivor):
+        machine.post("go")
+    assert machine.posted("intact")
+    machine.interlock("exec", "--", "true").expect(0)
+    assert stored_files(machine) == []
+
+
+def test_the_scratch_folder_of_a_killed_command_goes_with_the_next_run(machine):
+    checkout = machine.checkout("add_test(NAME a COMMAND ${JOB} post:in await:never)")
+    run = checkout.start_interlock("run")
+    machine.wait_for("in")
+    assert any(file.name == "request" for file in stored_files(machine))
+    run.signal(signal.SIGKILL)
+    run.wait()
+    machine.interlock("exec", "--", "true").expect(0)
+    wait_until(lambda: stored_files(machine) == [], "the scratch folder to go")
+
+
 def test_clearing_never_enters_a_mount(machine):
     temp, checkout = kill_everything(machine)
     (temp / "bound").mkdir()
@@ -189,7 +244,7 @@ def test_clearing_never_enters_a_mount(machine):
 
 @pytest.mark.parametrize("planted", ["a link", "open to all"])
 def test_a_planted_store_is_neither_used_nor_cleared(machine, outside, planted):
-    stores = machine.folder / f"temp/interlock-sandboxes-{os.geteuid()}-{os.uname().nodename}"
+    stores = machine.folder / f"temp/interlock-temp-{os.geteuid()}-{os.uname().nodename}"
     (outside / "store-victim").mkdir()
     if planted == "a link":
         stores.symlink_to(outside)

@@ -274,15 +274,15 @@ class Witness {
 
 // Most linger for a moment after SIGTERM. A few ignore it, and a few keep moving to a new process as well.
 // The test dismisses only those that Interlock does not promise to end.
-[[noreturn]] void live_on(int board, unsigned temper) {
+[[noreturn]] void live_on(unsigned temper) {
   sigset_t term;
   ::sigemptyset(&term);
   ::sigaddset(&term, SIGTERM);
   ::sigprocmask(SIG_BLOCK, &term, nullptr);
-  const std::string dismissal = "dismissed-" + variable("TORTURE_RUN");
+  const std::string dismissal = variable("TORTURE_BOARD") + "/dismissed-" + variable("TORTURE_RUN");
   const timespec tick{0, 20'000'000};
   for (unsigned ticks = 0; ticks < 50 * kLongestLife; ++ticks) {
-    if (::faccessat(board, dismissal.c_str(), F_OK, 0) == 0 || (temper == 0 && ::fork() > 0)) {
+    if (::access(dismissal.c_str(), F_OK) == 0 || (temper == 0 && ::fork() > 0)) {
       break;
     }
     if (::sigtimedwait(&term, nullptr, &tick) == SIGTERM && temper > 1) {
@@ -294,10 +294,8 @@ class Witness {
 }
 
 void leave_a_daemon(const Witness& witness, unsigned temper) {
-  // The board's path is gone for a survivor whose sandbox the next run has cleared.
-  const int board = ::open(variable("TORTURE_BOARD").c_str(), O_PATH);
   std::array<int, 2> detached{};
-  if (board < 0 || ::pipe(detached.data()) != 0) {
+  if (::pipe(detached.data()) != 0) {
     ::_exit(2);
   }
   if (::fork() == 0) {
@@ -309,7 +307,7 @@ void leave_a_daemon(const Witness& witness, unsigned temper) {
     if (::fork() > 0) {
       ::_exit(0);
     }
-    live_on(board, temper);
+    live_on(temper);
   }
   ::close(detached[1]);
   char nothing = 0;

@@ -47,8 +47,7 @@ def mounts_left(folder):
 
 
 def files_in(temp):
-    """Leaves out Interlock's own scratch folders. Nothing clears those of a command that is killed."""
-    return [path for path in temp.iterdir() if not path.name.startswith(".interlock-")]
+    return list(temp.iterdir())
 
 
 def temp_files_left(workload, must_be_empty, env, patience):

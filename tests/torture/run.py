@@ -135,6 +135,8 @@ class Run:
             return False
         if self.way == "exec":
             return not {"SIGKILL exec", "SIGKILL group"} & set(self.history)
+        if self.way == "run" and any(entry.endswith((" run", " group")) for entry in self.history):
+            return False
         return not {"SIGKILL coordinator", "SIGKILL warden"} <= set(self.history)
 
     def has_stopped_process(self):

@@ -254,7 +254,7 @@ def main():
         sys.exit("\n".join([*faults, f"The files are kept in {folder}"]))
     shutil.rmtree(folder)
     print("No overlap, survivor, hang or torn file.")
-    print("No mount, namespace, process or sandbox file is left, and no checkout was harmed.")
+    print("No mount, namespace, process or temp file is left, and no checkout was harmed.")
 
 
 if __name__ == "__main__":

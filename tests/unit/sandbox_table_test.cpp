@@ -42,11 +42,9 @@ TEST_CASE("sandboxes: a setup that leaves something is joined, and one that leav
   EngineScript(fan_out, {}, kIsolating)
       .play({{"run up", "start up in 1"},
              {"tidy up", "release up; answer up passed"},
-             {"over up", ""},
+             {"over up", "remove 1"},
              {"run a", "start a in 2"},
-             {"launch b", ""},
-             {"wake", "remove 1; request b; try b"},
-             {"grant b", "start b in 3"}});
+             {"run b", "start b in 3"}});
 }
 
 TEST_CASE("sandboxes: two setups of one test share, and the first is not blamed for the second's files") {
@@ -68,7 +66,7 @@ TEST_CASE("sandboxes: chains beneath a setup that left nothing are apart") {
                {}, kIsolating)
       .play({{"run build", "start build in 1"},
              {"tidy build", "release build; answer build passed"},
-             {"over build", ""},
+             {"over build", "remove 1"},
              {"run up1", "start up1 in 2"},
              {"run up2", "start up2 in 3"},
              {"pass up1", "release up1; answer up1 passed"},
@@ -77,6 +75,31 @@ TEST_CASE("sandboxes: chains beneath a setup that left nothing are apart") {
              {"over up2", ""},
              {"run use2", "start use2 in 3"},
              {"run use1", "start use1 in 2"}});
+}
+
+TEST_CASE("sandboxes: a cleanup whose setup left nothing follows the last user that left something") {
+  const auto with = [](const std::string& name, NativeFacts native) {
+    return declared(JobKind::Test, name, {{"PARALLEL_SAFE", {"ON"}}}, std::move(native));
+  };
+  const NativeFacts user{.fixtures_required = {"f"}};
+  EngineScript({{with("up", {.fixtures_setup = {"f"}}), with("a", user), with("b", user), with("c", user),
+                 with("down", {.fixtures_cleanup = {"f"}})}},
+               {}, kIsolating)
+      .play({{"run up", "start up in 1"},
+             {"tidy up", "release up; answer up passed"},
+             {"over up", "remove 1"},
+             {"run a", "start a in 2"},
+             {"pass a", "release a; answer a passed"},
+             {"over a", ""},
+             {"run b", "start b in 3"},
+             {"pass b", "release b; answer b passed"},
+             {"over b", "remove 2"},
+             {"run c", "start c in 4"},
+             {"tidy c", "release c; answer c passed"},
+             {"over c", "remove 4"},
+             {"run down", "start down in 3"},
+             {"pass down", "release down; answer down passed"},
+             {"over down", "remove 3"}});
 }
 
 TEST_CASE("sandboxes: a disabled test passes on what came before it, and joins nobody by itself") {
@@ -90,6 +113,9 @@ TEST_CASE("sandboxes: a disabled test passes on what came before it, and joins n
              {"run a", "start a in 1"}});
   EngineScript({{disabled({}), after("a", {"off"}), after("b", {"off"})}}, {}, kIsolating)
       .play({{"run a", "start a in 1"}, {"run b", "start b in 2"}});
+  const auto freed = declared(JobKind::Test, "b", {{"ISOLATE", {"none"}}});
+  EngineScript({{after("a"), freed, disabled({"a", "b"})}}, {}, kIsolating)
+      .play({{"run a", "start a in 1"}, {"run b", "start b"}});
 }
 
 TEST_CASE("sandboxes: a serial run has one, and a script has one until it is seen to be parallel") {

@@ -45,7 +45,7 @@ def prepare(machine):
 def stored_files(machine):
     """All that sandboxes have on disk. It may be changing."""
     return [Path(folder, name) for folder, folders, files in os.walk(machine.folder / "temp")
-            for name in folders + files if "interlock-sandboxes" in f"{folder}/{name}"]
+            for name in folders + files if "interlock-temp" in f"{folder}/{name}"]
 
 
 def sandboxes(evidence):

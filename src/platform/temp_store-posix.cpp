@@ -3,13 +3,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <sstream>
 
 #include "platform/errors-posix.hpp"
 #include "platform/machine.hpp"
-#include "platform/sandbox.hpp"
-#include "platform/sandbox_store.hpp"
+#include "platform/process-posix.hpp"
+#include "platform/temp_store.hpp"
 
 namespace interlock {
 namespace {
@@ -20,8 +22,8 @@ constexpr std::string_view kStorePrefix = "store-";
 std::string folder_of_stores() {
   const char* chosen = std::getenv("TMPDIR");
   const bool is_usable = chosen != nullptr && chosen[0] == '/' && ::access(chosen, W_OK) == 0;
-  return std::string(is_usable ? chosen : "/tmp") + "/interlock-sandboxes-" + std::to_string(::geteuid()) +
-         "-" + host_name();
+  return std::string(is_usable ? chosen : "/tmp") + "/interlock-temp-" + std::to_string(::geteuid()) + "-" +
+         host_name();
 }
 
 Handle open_folder_in(int parent, const std::string& name) {
@@ -86,58 +88,57 @@ void remove_tree(int top, const std::string& name) {
   }
 }
 
-[[noreturn]] void deny_store(const std::string& problem) {
-  throw SandboxDenied(problem, "TMPDIR names another place for the sandboxes' temp files");
-}
-
-[[noreturn]] void deny_folder(const std::string& path) {
-  deny_store("cannot make " + path + ": " + std::generic_category().message(errno));
+// Emptying the store would take from a killed run's survivors the checkout that is mounted in it.
+bool is_mounted_in_a_sandbox(const std::string& store) {
+  return std::ranges::any_of(names_in(open_folder_in(AT_FDCWD, "/proc")), [&](const std::string& process) {
+    std::istringstream mounts(read_proc("/proc/" + process + "/mountinfo"));
+    // The fourth word is the folder that a mount shows.
+    for (std::string shown, rest; std::getline(mounts >> shown >> shown >> shown >> shown, rest);) {
+      if (shown.find("/" + store + "/") != std::string::npos) {
+        return true;
+      }
+    }
+    return false;
+  });
 }
 
 }  // namespace
 
 // Another run may remove the outer folder while it is empty, or the store before it is locked.
-SandboxStore::SandboxStore() {
+TempStore::TempStore() {
   const std::string outer = folder_of_stores();
   while (!folder_ || !is_still_linked(folder_)) {
     if (::mkdir(outer.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
-      deny_folder(outer);
+      throw_errno("cannot make " + outer);
     }
     const Handle stores = open_folder_in(AT_FDCWD, outer);
     if (!stores && errno == ENOENT) {
       continue;
     }
     if (!stores && errno != ENOTDIR && errno != EACCES) {
-      deny_folder(outer);
+      throw_errno("cannot make " + outer);
     }
     if (!stores || !is_users_alone(stores)) {
-      deny_store(outer + " is not a folder of this user's alone");
+      throw std::runtime_error(outer + " is not a folder of this user's alone. Remove it, or set TMPDIR");
     }
     std::string through_handle =
         "/proc/self/fd/" + std::to_string(fd(stores)) + "/" + std::string(kStorePrefix) + "XXXXXX";
     folder_ =
         ::mkdtemp(through_handle.data()) == nullptr ? Handle() : open_folder_in(AT_FDCWD, through_handle);
     if (folder_ ? uninterrupted([&] { return ::flock(fd(folder_), LOCK_EX); }) != 0 : errno != ENOENT) {
-      deny_folder("a folder in " + outer);
+      throw_errno("cannot make a folder in " + outer);
     }
     path_ = outer + through_handle.substr(through_handle.rfind('/'));
   }
 }
 
-SandboxStore::~SandboxStore() {
+TempStore::~TempStore() {
   const std::filesystem::path path(path_);
   remove_tree(fd(open_folder_in(fd(folder_), "..")), path.filename());
   ::rmdir(path.parent_path().c_str());
 }
 
-std::string SandboxStore::add(const std::string& name) const {
-  if (::mkdirat(fd(folder_), name.c_str(), S_IRWXU) != 0) {
-    deny_folder("a folder in " + path_);
-  }
-  return path_ + "/" + name;
-}
-
-void SandboxStore::remove(const std::string& name) const {
+void TempStore::remove(const std::string& name) const {
   remove_tree(fd(folder_), name);
 }
 
@@ -149,7 +150,7 @@ void clear_abandoned_stores() {
   }
   for (const std::string& name : names_in(stores)) {
     const Handle store = name.starts_with(kStorePrefix) ? open_folder_in(fd(stores), name) : Handle();
-    if (store && ::flock(fd(store), LOCK_EX | LOCK_NB) == 0) {
+    if (store && ::flock(fd(store), LOCK_EX | LOCK_NB) == 0 && !is_mounted_in_a_sandbox(name)) {
       remove_tree(fd(stores), name);
     }
   }
