@@ -391,7 +391,8 @@ class Simulation {
       report(Finding::EarlyStop, !run.parallel && !run.graph->is_learned(step.index_in_graph));
       for (std::size_t later = 0; later < run.plan.steps.size(); ++later) {
         report(Finding::EarlyStop,
-               run.plan.steps[later].will_run() && !run.is_done(later) &&
+               run.plan.steps[later].will_run() &&
+                   (step.leftovers_end_with_turn ? run.may_still_run(later) : !run.is_done(later)) &&
                    std::ranges::count(run.plan.steps[later].after, process.job) >
                        std::ranges::count(run.plan.steps[later].added_after, process.job));
       }
