@@ -18,12 +18,14 @@ namespace {
 
 constexpr std::string_view kStorePrefix = "store-";
 
+std::string chosen_temp_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && chosen[0] == '/' && ::access(chosen, W_OK) == 0 ? chosen : "/tmp";
+}
+
 // A lock on a folder is not seen from another machine that mounts it.
 std::string folder_of_stores() {
-  const char* chosen = std::getenv("TMPDIR");
-  const bool is_usable = chosen != nullptr && chosen[0] == '/' && ::access(chosen, W_OK) == 0;
-  return std::string(is_usable ? chosen : "/tmp") + "/interlock-temp-" + std::to_string(::geteuid()) + "-" +
-         host_name();
+  return chosen_temp_folder() + "/interlock-temp-" + std::to_string(::geteuid()) + "-" + host_name();
 }
 
 Handle open_folder_in(int parent, const std::string& name) {
@@ -36,16 +38,15 @@ bool is_users_alone(const Handle& folder) {
          (facts.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
-bool is_still_linked(const Handle& folder) {
-  struct stat facts {};
-  return ::fstat(fd(folder), &facts) == 0 && facts.st_nlink > 0;
+std::string path_through(const Handle& folder) {
+  return "/proc/self/fd/" + std::to_string(fd(folder));
 }
 
 std::vector<std::string> names_in(const Handle& folder) {
   std::vector<std::string> names;
   std::error_code gone;
-  for (std::filesystem::directory_iterator entry("/proc/self/fd/" + std::to_string(fd(folder)), gone), end;
-       !gone && entry != end; entry.increment(gone)) {
+  for (std::filesystem::directory_iterator entry(path_through(folder), gone), end; !gone && entry != end;
+       entry.increment(gone)) {
     names.push_back(entry->path().filename());
   }
   return names;
@@ -102,40 +103,43 @@ bool is_mounted_in_a_sandbox(const std::string& store) {
   });
 }
 
+// None if it cannot be made, or another run took it for abandoned before it was locked. `path` ends in
+// XXXXXX.
+Handle make_locked_folder(std::string& path) {
+  Handle folder = ::mkdtemp(path.data()) == nullptr ? Handle() : open_folder_in(AT_FDCWD, path);
+  if (folder) {
+    uninterrupted([&] { return ::flock(fd(folder), LOCK_EX); });
+  }
+  return folder && ::access(path.c_str(), F_OK) == 0 ? std::move(folder) : Handle();
+}
+
 }  // namespace
 
-// Another run may remove the outer folder while it is empty, or the store before it is locked.
 TempStore::TempStore() {
+  // Another run may remove the folder of stores while it is empty.
+  constexpr int kTries = 20;
   const std::string outer = folder_of_stores();
-  while (!folder_ || !is_still_linked(folder_)) {
-    if (::mkdir(outer.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
-      throw_errno("cannot make " + outer);
+  for (int tried = 0; !folder_ && tried < kTries; ++tried) {
+    ::mkdir(outer.c_str(), S_IRWXU);
+    if (const Handle stores = open_folder_in(AT_FDCWD, outer); is_users_alone(stores)) {
+      std::string made = path_through(stores) + "/" + std::string(kStorePrefix) + "XXXXXX";
+      folder_ = make_locked_folder(made);
+      path_ = outer + made.substr(made.rfind('/'));
     }
-    const Handle stores = open_folder_in(AT_FDCWD, outer);
-    if (!stores && errno == ENOENT) {
-      continue;
-    }
-    if (!stores && errno != ENOTDIR && errno != EACCES) {
-      throw_errno("cannot make " + outer);
-    }
-    if (!stores || !is_users_alone(stores)) {
-      throw std::runtime_error(outer + " is not a folder of this user's alone. Remove it, or set TMPDIR");
-    }
-    std::string through_handle =
-        "/proc/self/fd/" + std::to_string(fd(stores)) + "/" + std::string(kStorePrefix) + "XXXXXX";
-    folder_ =
-        ::mkdtemp(through_handle.data()) == nullptr ? Handle() : open_folder_in(AT_FDCWD, through_handle);
-    if (folder_ ? uninterrupted([&] { return ::flock(fd(folder_), LOCK_EX); }) != 0 : errno != ENOENT) {
-      throw_errno("cannot make a folder in " + outer);
-    }
-    path_ = outer + through_handle.substr(through_handle.rfind('/'));
+  }
+  // Someone else has that name. This store is as private, but no later run will look for it.
+  if (!folder_) {
+    path_ = chosen_temp_folder() + "/interlock-XXXXXX";
+    folder_ = make_locked_folder(path_);
+  }
+  if (!folder_) {
+    throw_errno("cannot make a folder in " + chosen_temp_folder());
   }
 }
 
 TempStore::~TempStore() {
-  const std::filesystem::path path(path_);
-  remove_tree(fd(open_folder_in(fd(folder_), "..")), path.filename());
-  ::rmdir(path.parent_path().c_str());
+  remove_tree(fd(open_folder_in(fd(folder_), "..")), std::filesystem::path(path_).filename());
+  ::rmdir(folder_of_stores().c_str());
 }
 
 void TempStore::remove(const std::string& name) const {

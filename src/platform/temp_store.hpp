@@ -10,7 +10,7 @@ namespace interlock {
 /// clear_abandoned_stores(). Removing never follows a link or enters a mount.
 class TempStore {
  public:
-  /// Throws std::runtime_error.
+  /// Throws std::system_error.
   TempStore();
   TempStore(const TempStore&) = delete;
   TempStore& operator=(const TempStore&) = delete;

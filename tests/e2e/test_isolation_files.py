@@ -251,6 +251,6 @@ def test_a_planted_store_is_neither_used_nor_cleared(machine, outside, planted):
     else:
         shutil.copytree(outside, stores)
         stores.chmod(0o777)
-    said = in_sandbox(machine, "true").expect(0).output
-    assert f"take turns: {stores} is not a folder of this user's alone" in said
+    in_sandbox(machine, f"test ! -e {outside}").expect(0)
+    assert list(stores.parent.iterdir()) == [stores]
     assert [path.name for path in stores.iterdir()] == ["store-victim"]
