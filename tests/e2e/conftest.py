@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -9,13 +10,9 @@ from support.machine import Machine
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def pytest_addoption(parser):
-    parser.addoption("--isolated", action="store_true", help="treat every test as marked `isolated`")
-
-
 def pytest_generate_tests(metafunc):
-    is_isolated = metafunc.config.getoption("isolated") or metafunc.definition.get_closest_marker("isolated")
-    if is_isolated and "machine" in metafunc.fixturenames:
+    is_marked = metafunc.definition.get_closest_marker("isolated")
+    if (is_marked or "INTERLOCK_TEST_ISOLATED" in os.environ) and "machine" in metafunc.fixturenames:
         metafunc.parametrize("machine", USERS, indirect=True)
 
 

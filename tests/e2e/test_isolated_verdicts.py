@@ -1,4 +1,4 @@
-"""Tests from other files, run again with every job isolated. `pytest --isolated` does that to any test."""
+"""Tests from other files, run again with every job isolated. INTERLOCK_TEST_ISOLATED does that to all."""
 
 import pytest
 

@@ -24,6 +24,7 @@ set(parsers
     src/evidence/journal.cpp
     src/evidence/json_stream.cpp
     src/evidence/run_record.cpp
+    src/evidence/sandboxes.cpp
     src/lease/admission.cpp
     src/lease/board.cpp
     src/lease/ledger_record.cpp
@@ -31,6 +32,7 @@ set(parsers
     src/lease/packing.cpp
     src/plan/claim_syntax.cpp
     src/plan/claims_file.cpp
+    src/plan/isolation.cpp
     src/plan/learned_names.cpp
     src/plan/policy.cpp
     src/plan/sharing.cpp
