@@ -122,7 +122,7 @@ def test_a_second_program_of_one_name_points_at_the_first(machine):
     ("interlock_add_suite(bad PARALLEL_SAFE)", "the suite 'bad' has no COMMAND"),
     ("interlock_add_tool(bad COMAND true)", "the tool 'bad' has no COMMAND"),
     ("interlock_add_suite(COMMAND true)", "the first argument must be a name"),
-    ("interlock_enable(STRCT)", "unknown keyword 'STRCT'. It takes STRICT and PROJECT_ID"),
+    ("interlock_enable(STRCT)", "unknown keyword 'STRCT'. It takes STRICT, PROJECT_ID <id>, ISOLATE"),
 ])
 def test_what_cmake_refuses_itself(machine, declarations, message):
     output = " ".join(with_fault(machine, declarations, configure=False).configure().expect(1).output.split())
