@@ -80,6 +80,12 @@ void JobTable::block(std::size_t job, std::size_t by) {
   };
   const auto name_of = [&](std::size_t at) { return plan_.steps[at].job->name; };
   const std::size_t root = result_of(by).root_cause.value_or(by);
+  // What stopped the run kept the prerequisite from starting, so that job is not to blame.
+  if (const auto* ended = in<phase::Ended>(root);
+      ended != nullptr && ended->result.state == JobState::NotRun && !plan_.steps[root].excluded) {
+    settle(job, ended->result);
+    return;
+  }
   const auto need = root == by
                         ? fmt::format("'{}', which", name_of(by))
                         : fmt::format("'{}', which is blocked because '{}'", name_of(by), name_of(root));

@@ -155,6 +155,19 @@ TEST_CASE("engine: a lease that is granted as the run stops is given back unused
            {"launch c", "settle c not-run; answer c not-run (the run stopped at its first failure)"}});
 }
 
+TEST_CASE("engine: what needs a job that the stop kept from starting is not run, and not blocked") {
+  EngineScript({{suite("a"), suite("b"), suite("c", {{"DEPENDS_ON", {"b"}}}),
+                 suite("d", {{"DEPENDS_ON", {"c"}}}), suite("e", {{"DEPENDS_ON", {"a"}}})}},
+               {.fail_fast = true})
+      .play({{"run a", "start a"},
+             {"launch b", ""},
+             {"fail a", "release a; answer a failed (it broke)"},
+             {"over a",
+              "settle e blocked; settle b not-run; answer b not-run (the run stopped at its first failure)"},
+             {"over b", "settle c not-run; settle d not-run"},
+             {"launch d", "settle d not-run; answer d not-run (the run stopped at its first failure)"}});
+}
+
 TEST_CASE("engine: a job that cannot be started is an error and keeps nothing") {
   EngineScript(fixture(kDatabase))
       .play({{"run up", "start up"},
