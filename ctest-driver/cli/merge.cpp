@@ -35,8 +35,9 @@ Verb merge_verb() {
           "Make one report from shards or reruns",
           "Example:\n"
           "  interlock merge shard-1 shard-2 rerun --evidence-dir merged\n"
-          "Give every shard of a split once. A later rerun's outcome replaces an earlier one.\n"
-          "Exit status: as the whole run's would have been, or 2 for a missing, repeated or foreign shard.",
+          "Give every shard of a split once. One that is missing counts as lost, and fails the run.\n"
+          "A later rerun's outcome replaces an earlier one.\n"
+          "Exit status: as the whole run's would have been, or 2 for a repeated or foreign shard.",
           {{"evidence", &options->folders, "DIR", "Evidence folders of runs that have ended", {}, true},
            {"--evidence-dir", &options->into, "DIR", "A new or empty folder for the result", {}, true},
            {"--json", &options->json, "", "Print the merged run.json"}},

@@ -13,8 +13,6 @@
 namespace interlock {
 namespace {
 
-constexpr int kMaxShards = 10000;
-
 void check_sharding(const TreeChoice& choice, const CtestOptions& options) {
   const bool sharded = !choice.shard.empty() || choice.slurm_tasks;
   if (!choice.durations.empty() && !sharded) {

@@ -12,6 +12,7 @@ _interlock_library(
           json_stream.cpp
           junit_file.cpp
           log_file.cpp
+          parts.cpp
           plan_file.cpp
           queue_file.cpp
           read_run.cpp

@@ -4,24 +4,39 @@
 
 #include "evidence/delays.hpp"
 #include "evidence/failed_beside.hpp"
+#include "evidence/parts.hpp"
 #include "evidence/summary.hpp"
 
 namespace interlock {
 namespace {
+
+std::string culprit_place(const RunRecord& run, const Delay& delay, const Holder& holder) {
+  const RunOrigin* part = find_part(run, holder.run_id);
+  if (part == nullptr) {
+    return ", another run in " + holder.workspace;
+  }
+  return part == &run.origins[delay.origin] ? "" : ", " + part->label;
+}
 
 std::string culprits_text(const RunRecord& run, const Delay& delay) {
   constexpr std::size_t kNamed = 3;
   Strings names;
   for (std::size_t at = 0; at < std::min(kNamed, delay.culprits.size()); ++at) {
     const auto& [holder, time] = delay.culprits[at];
-    const bool ours = std::ranges::find(run.origins, holder.run_id, &RunOrigin::run_id) != run.origins.end();
     names.push_back(fmt::format("{} ({}{})", shortened(holder.job), duration_text(time),
-                                ours ? "" : ", another run in " + holder.workspace));
+                                culprit_place(run, delay, holder)));
   }
   return names.empty() ? "an unnamed holder" : first_few(names, kNamed, delay.culprits.size() - names.size());
 }
 
 }  // namespace
+
+bool is_behind_own_shards(const RunRecord& run, const Delay& delay) {
+  return !delay.culprits.empty() && std::ranges::all_of(delay.culprits, [&](const Culprit& culprit) {
+    const RunOrigin* part = find_part(run, culprit.holder.run_id);
+    return part != nullptr && part->scope.shard;
+  });
+}
 
 std::string delay_text(const RunRecord& run, const Delay& delay) {
   const auto cost = fmt::format("delayed {} for {}", counted(delay.jobs, "job"), duration_text(delay.time));
@@ -45,7 +60,9 @@ std::string delay_text(const RunRecord& run, const Delay& delay) {
     case DelayCause::SameProject:
       // This advice names no test, so it would read as being for the one that failed too.
       return fmt::format(
-          "Another run of this project {}, behind {}.{}", cost, culprits,
+          "{} {}, behind {}.{}",
+          is_behind_own_shards(run, delay) ? "Another shard on the same host" : "Another run of this project",
+          cost, culprits,
           any_failed_beside(run)
               ? ""
               : " PARALLEL_SAFE lets a test overlap itself and serial runs in other checkouts.");
@@ -59,13 +76,28 @@ std::string delay_text(const RunRecord& run, const Delay& delay) {
       delay.resource, cost, culprits);
 }
 
-Strings advice(const RunRecord& run, const std::vector<Delay>& found) {
+Strings part_advice(const RunRecord& run, const std::vector<Delay>& found, std::size_t origin) {
   constexpr std::size_t kMostAdvice = 5;
-  const Micros worthwhile = std::max(250 * kMillisecond, (run.latest - run.plan.started_at) / 100);
+  const RunRecord& part = part_record(run, origin);
+  const Micros worthwhile = std::max(250 * kMillisecond, run_duration(part, part.latest) / 100);
   Strings sentences;
   for (const auto& delay : found) {
-    if (delay.time >= worthwhile && sentences.size() < kMostAdvice) {
+    if (delay.origin == origin && delay.time >= worthwhile && sentences.size() < kMostAdvice) {
       sentences.push_back(delay_text(run, delay));
+    }
+  }
+  return sentences;
+}
+
+Strings advice(const RunRecord& run, const std::vector<Delay>& found) {
+  if (run.origins.size() == 1) {
+    return part_advice(run, found, 0);
+  }
+  Strings sentences;
+  for (std::size_t origin = 0; origin < run.origins.size(); ++origin) {
+    const std::string& label = run.origins[origin].label;
+    for (const auto& sentence : part_advice(run, found, origin)) {
+      sentences.push_back(fmt::format("{}{}: {}", upper_case(label.substr(0, 1)), label.substr(1), sentence));
     }
   }
   return sentences;

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "evidence/folder.hpp"
+#include "evidence/parts.hpp"
 
 namespace interlock {
 namespace {
@@ -49,10 +51,69 @@ RunPlan combined_plan(const std::vector<RunRecord>& parts) {
   return plan;
 }
 
-void add_history(RunRecord& whole, JobRecord& into, const RunRecord& part, std::size_t job) {
-  const auto origin = whole.origins.size() - 1;
+std::string part_label(const std::vector<RunRecord>& parts, std::size_t at) {
+  if (const auto& shard = parts[at].plan.scope.shard) {
+    return fmt::format("shard {}/{}", shard->index, shard->count);
+  }
+  if (at == 0) {
+    return "first run";
+  }
+  const auto& first = parts.front().plan.scope.shard;
+  const auto before_reruns = first ? static_cast<std::size_t>(first->count) : 1;
+  return parts.size() == before_reruns + 1 ? "rerun" : fmt::format("rerun {}", at + 1 - before_reruns);
+}
+
+// Two hosts' clocks cannot be compared, so the shards of different hosts count as starting together. Runs
+// that overlapped on one host keep their distance. Any other run follows the one before it with no gap.
+void set_offsets(std::vector<RunOrigin>& origins) {
+  struct End {
+    Micros on_clock = 0;
+    Micros offset = 0;
+  };
+  std::vector<RunOrigin*> in_order(origins.size());
+  std::ranges::transform(origins, in_order.begin(), [](RunOrigin& origin) { return &origin; });
+  std::ranges::stable_sort(in_order, {}, [](const RunOrigin* origin) {
+    return std::pair(!origin->scope.shard, origin->record->plan.started_at);
+  });
+  std::map<std::string, End> host_ends;
+  Micros duration = 0;
+  for (RunOrigin* origin : in_order) {
+    const RunRecord& part = *origin->record;
+    End& end = host_ends[origin->scope.host];
+    if (part.plan.started_at < end.on_clock) {
+      origin->offset = std::max<Micros>(0, end.offset - (end.on_clock - part.plan.started_at));
+    } else {
+      origin->offset = origin->scope.shard ? end.offset : duration;
+    }
+    const Micros end_offset = origin->offset + part.latest - part.plan.started_at;
+    if (part.latest > end.on_clock) {
+      end = {part.latest, end_offset};
+    }
+    duration = std::max(duration, end_offset);
+  }
+}
+
+std::vector<RunOrigin> origins_of(std::vector<RunRecord> parts, const std::string& trace_id) {
+  std::vector<RunOrigin> origins;
+  for (std::size_t at = 0; at < parts.size(); ++at) {
+    const RunPlan& plan = parts[at].plan;
+    // A parent lies in the trace that the part belonged to.
+    origins.push_back({.run_id = plan.run_id,
+                       .parent_span_id = plan.trace_id == trace_id ? plan.parent_span_id : "",
+                       .scope = plan.scope,
+                       .label = part_label(parts, at)});
+  }
+  for (std::size_t at = 0; at < parts.size(); ++at) {
+    origins[at].record = std::make_shared<const RunRecord>(std::move(parts[at]));
+  }
+  set_offsets(origins);
+  return origins;
+}
+
+void add_history(RunRecord& whole, JobRecord& into, std::size_t origin, std::size_t job) {
+  const RunRecord& part = part_record(whole, origin);
   const auto& from = part.jobs[job];
-  const auto declared = std::make_shared<const PlannedJob>(part.plan.jobs[job]);
+  const std::shared_ptr<const PlannedJob> declared(whole.origins[origin].record, &part.plan.jobs[job]);
   for (auto attempt : from.attempts) {
     const auto digest = part.digests.find(attempt.start.executable);
     attempt.start.executable = whole.digests.size();
@@ -78,31 +139,45 @@ void add_history(RunRecord& whole, JobRecord& into, const RunRecord& part, std::
   into.leaked = into.leaked || from.leaked;
 }
 
-void add_part(RunRecord& whole, const RunRecord& part) {
-  // A parent lies in the trace that the part belonged to.
-  whole.origins.push_back({part.plan.run_id,
-                           part.plan.trace_id == whole.plan.trace_id ? part.plan.parent_span_id : "",
-                           part.plan.scope});
-  const auto index_in_whole = [&](std::size_t job) { return whole.indexes.at(part.plan.jobs[job].id); };
+void add_part(RunRecord& whole, std::size_t origin) {
+  const RunRecord& part = part_record(whole, origin);
   for (std::size_t job = 0; job < part.jobs.size(); ++job) {
     if (!part.reports(job)) {
       continue;
     }
     const auto& from = part.jobs[job];
-    auto& into = whole.jobs[index_in_whole(job)];
-    add_history(whole, into, part, job);
+    auto& into = whole.jobs[job_in_whole(whole, origin, job)];
+    add_history(whole, into, origin, job);
     const bool rerun = !part.plan.scope.shard && from.state != JobState::NotRun;
-    if (rerun || severity(from.state) > severity(into.state)) {
+    if (rerun || std::pair(severity(from.state), from.flaky) >= std::pair(severity(into.state), into.flaky)) {
       into.state = from.state;
       into.reason = from.reason;
       into.root_cause = from.root_cause ? whole.index_of(part.plan.jobs[*from.root_cause].id) : std::nullopt;
+      into.flaky = from.flaky;
+      into.origin = origin;
+    }
+    if (part.plan.scope.shard) {
+      for (auto& attempt : into.attempts) {
+        attempt.duplicate = attempt.origin != into.origin;
+      }
     }
   }
   for (auto transition : part.transitions) {
-    transition.job = index_in_whole(transition.job);
+    transition.job = job_in_whole(whole, origin, transition.job);
+    transition.origin = origin;
     whole.transitions.push_back(std::move(transition));
   }
   whole.latest = std::max(whole.latest, part.latest);
+}
+
+void number_attempts(JobRecord& job) {
+  std::ranges::stable_sort(job.attempts, std::greater(), &Attempt::duplicate);
+  std::size_t number = 0;
+  for (auto& attempt : job.attempts) {
+    if (!attempt.duplicate) {
+      attempt.number = ++number;
+    }
+  }
 }
 
 // Each run's ending counts, cancellation most. A rerun answers for the endings before it, since their jobs
@@ -139,7 +214,7 @@ bool failed_unchanged(const RunRecord& whole, const JobRecord& job) {
   }
   const auto& last = job.attempts.back();
   return std::ranges::any_of(job.attempts, [&](const Attempt& attempt) {
-    return attempt.end && is_red(attempt.end->state) &&
+    return !attempt.duplicate && attempt.end && is_red(attempt.end->state) &&
            (attempt.origin == last.origin || revision(attempt) == revision(last));
   });
 }
@@ -158,20 +233,22 @@ std::vector<PartPlace> part_places(const fs::path& folder) {
   return places.empty() ? std::vector<PartPlace>{{folder, folder / kLogFolder}} : places;
 }
 
-RunRecord combine_runs(const std::vector<RunRecord>& parts, const std::string& run_id,
-                       const std::string& trace_id) {
+RunRecord combine_runs(std::vector<RunRecord> parts, const std::string& run_id, const std::string& trace_id) {
   RunRecord whole(combined_plan(parts));
   whole.plan.run_id = run_id;
   whole.plan.trace_id = trace_id;
-  whole.origins.clear();
-  for (const auto& part : parts) {
-    add_part(whole, part);
+  set_ending(whole, parts);
+  whole.origins = origins_of(std::move(parts), trace_id);
+  for (std::size_t origin = 0; origin < whole.origins.size(); ++origin) {
+    add_part(whole, origin);
   }
-  std::ranges::stable_sort(whole.transitions, {}, &Transition::at);
+  std::ranges::stable_sort(whole.transitions, {}, [&](const Transition& transition) {
+    return time_into_run(whole, transition.origin, transition.at);
+  });
   for (auto& job : whole.jobs) {
+    number_attempts(job);
     job.flaky = job.state == JobState::Passed && failed_unchanged(whole, job);
   }
-  set_ending(whole, parts);
   return whole;
 }
 

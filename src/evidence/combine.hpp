@@ -23,7 +23,6 @@ std::vector<PartPlace> part_places(const fs::path& folder);
 
 /// One run made of finished ones: any shards first, then reruns from the earliest. Among shards a job's
 /// worst outcome counts; a rerun's outcome replaces what came before, unless the rerun did not run the job.
-RunRecord combine_runs(const std::vector<RunRecord>& parts, const std::string& run_id,
-                       const std::string& trace_id);
+RunRecord combine_runs(std::vector<RunRecord> parts, const std::string& run_id, const std::string& trace_id);
 
 }  // namespace interlock

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "evidence/parts.hpp"
 #include "evidence/readiness.hpp"
 
 namespace interlock {
@@ -53,24 +54,23 @@ class PathTracer {
     Micros until = 0;
   };
 
-  std::optional<Place> last_place() {
+  std::optional<Place> last_place() const {
     std::optional<Place> last;
     // A service is stopped because its last dependent ended, so it counts only if nothing else ran.
     const auto rank = [&](const Place& place) {
       return std::pair(!is_service(run_.plan.jobs[place.job]), place.until);
     };
-    const auto consider = [&](const Place& place, std::size_t origin) {
+    const auto consider = [&](const Place& place) {
       if (!last || rank(place) >= rank(*last)) {
         last = place;
-        origin_ = origin;
       }
     };
     for (std::size_t job = 0; job < run_.jobs.size(); ++job) {
       for (const auto& wait : run_.jobs[job].waits) {
-        consider({job, nullptr, wait.ended_at.value_or(0)}, wait.origin);
+        consider({job, nullptr, wait.ended_at.value_or(0)});
       }
       for (const auto& attempt : run_.jobs[job].attempts) {
-        consider({job, &attempt, attempt.ended_at}, attempt.origin);
+        consider({job, &attempt, attempt.ended_at});
       }
     }
     return last;
@@ -80,7 +80,7 @@ class PathTracer {
     for (std::size_t job = 0; job < run_.jobs.size(); ++job) {
       named_.emplace(run_.plan.jobs[job].name, job);
       for (const auto& attempt : run_.jobs[job].attempts) {
-        if (attempt.origin == origin_ && !is_service(run_.plan.jobs[job])) {
+        if (!is_service(run_.plan.jobs[job])) {
           by_ending_.push_back({job, &attempt, attempt.ended_at});
         }
       }
@@ -101,7 +101,7 @@ class PathTracer {
   std::optional<Place> place_of(std::size_t job, Micros time) const {
     const auto& attempts = run_.jobs[job].attempts;
     for (auto attempt = attempts.rbegin(); attempt != attempts.rend(); ++attempt) {
-      if (attempt->origin == origin_ && attempt->started_at <= time && !visited_.contains(&*attempt)) {
+      if (attempt->started_at <= time && !visited_.contains(&*attempt)) {
         return Place{job, &*attempt, std::min(time, attempt->ended_at)};
       }
     }
@@ -114,7 +114,7 @@ class PathTracer {
       const auto freed = last_ended_by(until);
       return freed && freed->until >= wait.started_at ? freed : std::nullopt;
     }
-    if (wait.cause.holder.run_id == run_.origins[origin_].run_id) {
+    if (wait.cause.holder.run_id == run_.plan.run_id) {
       for (auto [next, end] = named_.equal_range(wait.cause.holder.job); next != end; ++next) {
         if (const auto holder = place_of(next->second, until); holder && holder->until >= wait.started_at) {
           return holder;
@@ -160,7 +160,7 @@ class PathTracer {
       requested = cursor - place.attempt->queue_time;
     }
     for (auto wait = job.waits.rbegin(); wait != job.waits.rend(); ++wait) {
-      if (wait->origin != origin_ || wait->started_at < requested || wait->started_at >= cursor) {
+      if (wait->started_at < requested || wait->started_at >= cursor) {
         continue;
       }
       if (const auto holder = steps_.empty() ? std::nullopt : waited_for(*wait, cursor)) {
@@ -175,7 +175,6 @@ class PathTracer {
 
   const RunRecord& run_;
   Readiness readiness_;
-  std::size_t origin_ = 0;  ///< In merged evidence the path stays within the run that ended last
   std::vector<Place> by_ending_;
   std::unordered_multimap<std::string_view, std::size_t> named_;
   std::unordered_set<const Attempt*> visited_;
@@ -185,7 +184,12 @@ class PathTracer {
 }  // namespace
 
 std::vector<PathStep> critical_path(const RunRecord& run) {
-  return PathTracer(run).trace();
+  const std::size_t origin = longest_part(run);
+  auto path = PathTracer(part_record(run, origin)).trace();
+  for (auto& step : path) {
+    step.job = job_in_whole(run, origin, step.job);
+  }
+  return path;
 }
 
 Strings critical_job_ids(const RunRecord& run, const std::vector<PathStep>& path) {

@@ -21,7 +21,8 @@ struct PathStep {
 };
 
 /// The chain of steps, in order and never overlapping, that led to the last job's ending. It is traced
-/// backwards through what was observed, and points into `run`.
+/// backwards through what was observed, and points into `run`. In merged evidence it is that of the longest
+/// part.
 std::vector<PathStep> critical_path(const RunRecord& run);
 
 /// The IDs of the path's jobs, in order, each once.

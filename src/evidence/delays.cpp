@@ -5,8 +5,8 @@
 #include <set>
 
 #include "evidence/failed_beside.hpp"
+#include "evidence/parts.hpp"
 #include "evidence/readiness.hpp"
-#include "evidence/stretches.hpp"
 
 namespace interlock {
 namespace {
@@ -16,7 +16,8 @@ using HolderKey = std::tuple<std::string, std::string, std::string>;
 
 struct DelayTally {
   std::vector<Stretch> waited;
-  std::vector<Stretch> held_back;
+  std::vector<Stretch> lost;  ///< While jobs were held back
+  std::vector<HeldBack> held_back;
   std::set<std::size_t> jobs;
   std::map<HolderKey, std::vector<Stretch>> culprits;
 };
@@ -29,7 +30,7 @@ struct JobStretch {
 // Who held a resource and who was ready to, apart by whether they share it.
 struct Rivalry {
   bool is_project_gate = false;
-  std::vector<JobStretch> holding_alone, holding_shared, ready_alone, ready_shared;
+  std::vector<JobStretch> holding, holding_alone, ready_alone, ready_shared;
 };
 
 std::vector<Stretch> times_of(const std::vector<JobStretch>& stretches) {
@@ -38,15 +39,46 @@ std::vector<Stretch> times_of(const std::vector<JobStretch>& stretches) {
   return times;
 }
 
+Holder holder_from(const HolderKey& key) {
+  return {std::get<0>(key), std::get<1>(key), std::get<2>(key)};
+}
+
+// Who held a resource when, in logarithmic time: each of thousands of jobs may be behind all the others.
+class Holders {
+ public:
+  explicit Holders(std::vector<JobStretch> holding) {
+    std::ranges::sort(holding, {}, [](const JobStretch& hold) { return hold.time.from; });
+    for (const auto& hold : holding) {
+      starts_.push_back(hold.time.from);
+      ends_.push_back(hold.time.to);
+      lasting_.push_back(lasting_.empty() || hold.time.to > lasting_.back().time.to ? hold : lasting_.back());
+    }
+    std::ranges::sort(ends_);
+  }
+
+  // Some job must have held it just before the instant.
+  std::size_t last_before(Micros instant) const { return lasting_.at(begun_before(instant) - 1).job; }
+
+  std::size_t count_within(Stretch time) const {
+    return begun_before(time.to) -
+           static_cast<std::size_t>(std::ranges::upper_bound(ends_, time.from) - ends_.begin());
+  }
+
+ private:
+  std::size_t begun_before(Micros instant) const {
+    return static_cast<std::size_t>(std::ranges::lower_bound(starts_, instant) - starts_.begin());
+  }
+
+  std::vector<Micros> starts_;
+  std::vector<Micros> ends_;
+  std::vector<JobStretch> lasting_;  ///< Of the first n to start, the one that ends last
+};
+
+// It looks at one part.
 class DelayFinder {
  public:
-  DelayFinder(const RunRecord& run, Micros now) : run_(run), now_(now) {
-    for (std::size_t job = 0; job < run.jobs.size(); ++job) {
-      if (failure_beside(run.jobs[job])) {
-        failed_beside_.insert(run.plan.jobs[job].name);
-      }
-    }
-  }
+  DelayFinder(const RunRecord& run, Micros now, const std::set<std::string_view>& failed_beside)
+      : run_(run), now_(now), failed_beside_(failed_beside) {}
 
   std::map<DelayKey, DelayTally> find() && {
     for (std::size_t job = 0; job < run_.jobs.size(); ++job) {
@@ -54,16 +86,22 @@ class DelayFinder {
         add_wait(job, wait);
       }
     }
-    // With one slot nothing could have overlapped, and merged runs had no slots in common.
-    if (run_.plan.scope.slots != 1 && run_.origins.size() == 1) {
+    // With one slot nothing could have overlapped.
+    if (run_.plan.scope.slots != 1) {
       add_held_back();
     }
     return std::move(tallies_);
   }
 
  private:
-  HolderKey own_job(std::size_t job, std::size_t origin) const {
-    return {run_.origins[origin].run_id, run_.plan.jobs[job].name, run_.origins[origin].scope.workspace};
+  HolderKey own_job(std::size_t job) const {
+    return {run_.plan.run_id, run_.plan.jobs[job].name, run_.plan.scope.workspace};
+  }
+
+  std::string gate_of(std::size_t job) const {
+    const auto& claims = run_.plan.jobs[job].resources;
+    const auto gate = std::ranges::find(claims, "gate", &PlannedClaim::origin);
+    return gate == claims.end() ? "" : gate->name;
   }
 
   // A job that failed beside others has shown that it is not safe there, in any checkout.
@@ -88,7 +126,7 @@ class DelayFinder {
       key = {declared_cause(cause.holder.job), ""};
     } else if (origin == "gate") {
       key = {alone_cause(planned), ""};
-      culprit = planned.runs_alone.empty() ? culprit : own_job(job, wait.origin);
+      culprit = planned.runs_alone.empty() ? culprit : own_job(job);
     } else if (origin == kProjectGateOrigin) {
       key = {DelayCause::AloneInProject, ""};
     } else if (separates_runs(origin)) {
@@ -102,7 +140,8 @@ class DelayFinder {
     }
   }
 
-  void blame(const DelayKey& key, const std::vector<JobStretch>& holding,
+  // An empty `resource` stands for the gate of a holder that ran alone.
+  void blame(const DelayKey& key, std::string_view resource, const std::vector<JobStretch>& holding,
              const std::vector<JobStretch>& ready) {
     if (holding.empty() || ready.empty()) {
       return;
@@ -112,16 +151,25 @@ class DelayFinder {
       return;
     }
     auto& tally = tallies_[key];
-    tally.held_back.insert(tally.held_back.end(), lost.parts().begin(), lost.parts().end());
+    tally.lost.insert(tally.lost.end(), lost.parts().begin(), lost.parts().end());
+    const Holders holders(holding);
     for (const auto& waiter : ready) {
-      if (lost.overlap(waiter.time) > 0) {
+      if (const Micros length = lost.overlap(waiter.time); length > 0) {
+        const Stretch time = lost.trimmed(waiter.time);
+        const std::size_t holder = holders.last_before(time.to);
         tally.jobs.insert(waiter.job);
+        tally.held_back.push_back({.job = waiter.job,
+                                   .resource = resource.empty() ? gate_of(holder) : std::string(resource),
+                                   .time = time,
+                                   .length = length,
+                                   .holder = holder_from(own_job(holder)),
+                                   .others = holders.count_within(time) - 1});
       }
     }
     for (const auto& holder : holding) {
       const auto share = Stretches({holder.time}).common(lost);
       for (const auto& part : share.parts()) {
-        tally.culprits[own_job(holder.job, 0)].push_back(part);
+        tally.culprits[own_job(holder.job)].push_back(part);
       }
     }
   }
@@ -131,8 +179,10 @@ class DelayFinder {
       if (claim.origin != "gate" && !separates_runs(claim.origin)) {
         auto& rivalry = rivalries_[claim.name];
         rivalry.is_project_gate = claim.origin == kProjectGateOrigin;
-        auto& holding = claim.mode == "shared" ? rivalry.holding_shared : rivalry.holding_alone;
-        holding.insert(holding.end(), attempts.begin(), attempts.end());
+        std::ranges::copy(attempts, std::back_inserter(rivalry.holding));
+        if (claim.mode != "shared") {
+          std::ranges::copy(attempts, std::back_inserter(rivalry.holding_alone));
+        }
         (claim.mode == "shared" ? rivalry.ready_shared : rivalry.ready_alone).push_back(ready);
       }
     }
@@ -167,42 +217,71 @@ class DelayFinder {
       slots_full_ = Stretches::covered(in_slot, run_.plan.scope.slots);
     }
     for (const auto& [cause, holding] : alone) {
-      blame({cause, ""}, holding, ready);
+      blame({cause, ""}, "", holding, ready);
     }
     for (const auto& [name, rivalry] : rivalries_) {
       const auto key = rivalry.is_project_gate ? DelayKey(DelayCause::AloneInProject, "")
                                                : DelayKey(DelayCause::Resource, name);
-      blame(key, rivalry.holding_alone, rivalry.ready_alone);
-      blame(key, rivalry.holding_alone, rivalry.ready_shared);
-      blame(key, rivalry.holding_shared, rivalry.ready_alone);
+      blame(key, name, rivalry.holding, rivalry.ready_alone);
+      blame(key, name, rivalry.holding_alone, rivalry.ready_shared);
     }
   }
 
   const RunRecord& run_;
   Micros now_;
-  std::set<std::string_view> failed_beside_;  ///< Names of jobs
+  const std::set<std::string_view>& failed_beside_;  ///< Names of jobs
   Stretches slots_full_;
   std::map<std::string_view, Rivalry> rivalries_;
   std::map<DelayKey, DelayTally> tallies_;
 };
 
+Delay delay_from(const RunRecord& run, std::size_t origin, const DelayKey& key, DelayTally tally) {
+  tally.lost.insert(tally.lost.end(), tally.waited.begin(), tally.waited.end());
+  Delay delay{.cause = key.first,
+              .resource = key.second,
+              .time = Stretches(tally.lost).length(),
+              .waited = Stretches(tally.waited).length(),
+              .jobs = tally.jobs.size(),
+              .held_back = std::move(tally.held_back),
+              .origin = origin};
+  for (const auto& [holder, times] : tally.culprits) {
+    delay.culprits.push_back({holder_from(holder), Stretches(times).length()});
+  }
+  std::ranges::stable_sort(delay.culprits, std::greater(), &Culprit::time);
+  for (auto& held : delay.held_back) {
+    held.job = job_in_whole(run, origin, held.job);
+    held.origin = origin;
+  }
+  return delay;
+}
+
 }  // namespace
 
 std::vector<Delay> delays(const RunRecord& run, Micros now) {
-  std::vector<Delay> found;
-  for (auto& [key, tally] : DelayFinder(run, now).find()) {
-    tally.held_back.insert(tally.held_back.end(), tally.waited.begin(), tally.waited.end());
-    Delay delay{key.first, key.second, Stretches(tally.held_back).length(), Stretches(tally.waited).length(),
-                tally.jobs.size()};
-    for (const auto& [holder, times] : tally.culprits) {
-      delay.culprits.push_back(
-          {{std::get<0>(holder), std::get<1>(holder), std::get<2>(holder)}, Stretches(times).length()});
+  std::set<std::string_view> failed_beside;
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    if (failure_beside(run.jobs[job])) {
+      failed_beside.insert(run.plan.jobs[job].name);
     }
-    std::ranges::stable_sort(delay.culprits, std::greater(), &Culprit::time);
-    found.push_back(std::move(delay));
+  }
+  std::vector<Delay> found;
+  for (std::size_t origin = 0; origin < run.origins.size(); ++origin) {
+    for (auto& [key, tally] : DelayFinder(part_record(run, origin), now, failed_beside).find()) {
+      found.push_back(delay_from(run, origin, key, std::move(tally)));
+    }
   }
   std::ranges::stable_sort(found, std::greater(), &Delay::time);
   return found;
+}
+
+std::map<std::size_t, std::vector<HeldBack>> held_back_by_job(const std::vector<Delay>& found) {
+  std::map<std::size_t, std::vector<HeldBack>> by_job;
+  for (const auto& delay : found) {
+    for (const auto& held : delay.held_back) {
+      by_job[held.job].push_back(held);
+    }
+  }
+  return by_job;
 }
 
 }  // namespace interlock

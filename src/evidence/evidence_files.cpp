@@ -5,6 +5,7 @@
 #include "evidence/folder.hpp"
 #include "evidence/fragments.hpp"
 #include "evidence/junit_file.hpp"
+#include "evidence/parts.hpp"
 #include "evidence/plan_file.hpp"
 #include "evidence/trace_file.hpp"
 #include "viewer_page.hpp"
@@ -23,6 +24,13 @@ void write_run(std::ostream& stream, const RunRecord& run) {
   out.member("schema", "interlock.run.v1");
   write_run_members(out, run, run.latest);
   out.member("exitStatus", exit_status(run));
+  if (is_merged(run)) {
+    out.open_array("parts");
+    for (std::size_t origin = 0; origin < run.origins.size(); ++origin) {
+      out.element(part_json(run, origin));
+    }
+    out.close();
+  }
   out.open_array("jobs");
   for (std::size_t job = 0; job < run.jobs.size(); ++job) {
     if (run.reports(job)) {

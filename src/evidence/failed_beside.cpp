@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/shell_word.hpp"
+#include "evidence/parts.hpp"
 
 namespace interlock {
 namespace {
@@ -24,8 +25,8 @@ std::string neighbours_text(const RunRecord& run, const Attempt& attempt, std::s
     const auto& [holder, kind] = listed[at];
     names.push_back(shortened(holder.job));
     if (holder.run_id != run.origins[attempt.origin].run_id) {
-      names.back() += fmt::format(" ({}run {} in {})", kRoles.at(static_cast<std::size_t>(kind)),
-                                  holder.run_id, holder.workspace);
+      names.back() +=
+          fmt::format(" ({}{})", kRoles.at(static_cast<std::size_t>(kind)), holder_run_text(run, holder));
     }
   }
   return first_few(names, limit, listed.size() - names.size() + omitted);
@@ -38,7 +39,8 @@ std::optional<FailureBeside> failure_beside(const JobRecord& job) {
     return std::nullopt;
   }
   const auto first = std::ranges::find_if(job.attempts, [](const Attempt& attempt) {
-    return attempt.end && is_failure(attempt.end->state) && !attempt.end->beside.listed.empty();
+    return !attempt.duplicate && attempt.end && is_failure(attempt.end->state) &&
+           !attempt.end->beside.listed.empty();
   });
   if (first == job.attempts.end()) {
     return std::nullopt;

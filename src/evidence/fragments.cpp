@@ -4,15 +4,19 @@
 
 #include "base/error.hpp"
 #include "evidence/failed_beside.hpp"
+#include "evidence/parts.hpp"
 #include "evidence/sandboxes.hpp"
 
 namespace interlock {
+namespace {
+
+Json shard_json(const std::optional<Shard>& shard) {
+  return shard ? Json{{"index", shard->index}, {"count", shard->count}, {"split", shard->split}} : Json();
+}
+
+}  // namespace
 
 Json scope_json(const std::string& run_id, const RunScope& scope) {
-  Json shard;
-  if (scope.shard) {
-    shard = {{"index", scope.shard->index}, {"count", scope.shard->count}, {"split", scope.shard->split}};
-  }
   return {{"runId", run_id},
           {"project", scope.project},
           {"workspace", scope.workspace},
@@ -23,7 +27,7 @@ Json scope_json(const std::string& run_id, const RunScope& scope) {
           {"commit", text_or_null(scope.commit)},
           {"caller", scope.caller},
           {"slots", scope.slots},
-          {"shard", shard}};
+          {"shard", shard_json(scope.shard)}};
 }
 
 // Objects made for every job are filled member by member: an initializer list costs twice as much.
@@ -58,13 +62,43 @@ Json neighbours_json(const Neighbours& neighbours) {
   return {{"jobs", std::move(listed)}, {"omitted", neighbours.omitted}};
 }
 
-Json wait_json(const Wait& wait, Micros now) {
+Json wait_json(const RunRecord& run, const Wait& wait, Micros now) {
   Json entry;
   entry["resource"] = wait.cause.resource;
   entry["ms"] = milliseconds(wait.length(now));
   entry["startedAt"] = iso_time(wait.started_at);
   entry["kind"] = wait_kind_name(wait.cause.kind);
   entry["holder"] = holder_json(wait.cause.holder);
+  set_part(entry, run, wait.origin);
+  return entry;
+}
+
+Json held_back_json(const RunRecord& run, const std::vector<HeldBack>& held_back) {
+  Json list = Json::array();
+  for (const auto& held : held_back) {
+    auto& entry = list.emplace_back();
+    entry["resource"] = held.resource;
+    entry["ms"] = milliseconds(held.length);
+    entry["startedAt"] = iso_time(held.time.from);
+    entry["endedAt"] = iso_time(held.time.to);
+    entry["kind"] = "held-back";
+    entry["holder"] = holder_json(held.holder);
+    entry["others"] = held.others;
+    set_part(entry, run, held.origin);
+  }
+  return list;
+}
+
+Json attempt_json(const RunRecord& run, const JobRecord& job, const Attempt& attempt, Micros now) {
+  const bool live = job.is_running(attempt);
+  Json entry;
+  entry["attempt"] = attempt.number;
+  entry["state"] = job.state_of(attempt);
+  entry["startedAt"] = iso_time(attempt.started_at);
+  entry["ms"] = milliseconds((live ? now : attempt.ended_at) - attempt.started_at);
+  entry["log"] = text_or_null(attempt.start.log);
+  entry["spanId"] = attempt.has_span() || live ? Json(attempt.start.span_id) : Json();
+  set_part(entry, run, attempt.origin);
   return entry;
 }
 
@@ -76,6 +110,36 @@ Json granted_json(const std::vector<GrantedItems>& granted) {
   return list;
 }
 
+void set_part(Json& entry, const RunRecord& run, std::size_t origin) {
+  if (is_merged(run)) {
+    entry["part"] = origin;
+  }
+}
+
+Json part_json(const RunRecord& run, std::size_t origin) {
+  const RunRecord& part = part_record(run, origin);
+  const RunScope& scope = part.plan.scope;
+  const bool lost = is_lost(scope);
+  std::size_t jobs = 0;
+  for (std::size_t job = 0; job < part.jobs.size(); ++job) {
+    jobs += part.reports(job) ? 1 : 0;
+  }
+  return {{"label", run.origins[origin].label},
+          {"runId", part.plan.run_id},
+          {"shard", shard_json(scope.shard)},
+          {"host", scope.host},
+          {"workspace", lost ? "" : scope.workspace},
+          {"slots", scope.slots},
+          {"status", status_name(part)},
+          {"reason", text_or_null(part.reason)},
+          {"lost", lost},
+          {"jobs", jobs},
+          {"startedAt", lost ? Json() : Json(iso_time(part.plan.started_at))},
+          {"endedAt", lost ? Json() : Json(iso_time(part.latest))},
+          {"durationMs", milliseconds(run_duration(part, part.latest))},
+          {"offsetMs", milliseconds(run.origins[origin].offset)}};
+}
+
 void write_run_members(JsonStream& out, const RunRecord& run, Micros now) {
   out.member("runId", run.plan.run_id);
   out.member("traceId", run.plan.trace_id);
@@ -85,6 +149,7 @@ void write_run_members(JsonStream& out, const RunRecord& run, Micros now) {
   out.member("generatedAt", iso_time(now));
   out.member("startedAt", iso_time(run.plan.started_at));
   out.member("endedAt", run.finished() ? Json(iso_time(run.latest)) : Json());
+  out.member("durationMs", milliseconds(run_duration(run, now)));
 }
 
 Json outcome_json(const RunRecord& run, std::size_t index, Micros now) {
@@ -100,11 +165,14 @@ Json outcome_json(const RunRecord& run, std::size_t index, Micros now) {
   entry["attempts"] = job.attempts_run();
   entry["flaky"] = job.flaky;
   entry["leaked"] = job.leaked;
+  if (is_merged(run)) {
+    entry["parts"] = parts_with(run, index);
+  }
   if (Json sandbox = sandbox_json(run, index); !sandbox.is_null()) {
     entry["sandbox"] = std::move(sandbox);
   }
   if (const auto failure = failure_beside(job)) {
-    entry["failedBeside"] = {{"attempt", failure->attempt - job.attempts.data() + 1},
+    entry["failedBeside"] = {{"attempt", failure->attempt->number},
                              {"state", state_name(failure->attempt->end->state)},
                              {"beside", neighbours_json(failure->attempt->end->beside)},
                              {"alone", failure->alone ? Json(state_name(*failure->alone)) : Json()},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "evidence/delays.hpp"
 #include "evidence/json_stream.hpp"
 #include "evidence/run_record.hpp"
 
@@ -10,8 +11,16 @@ Json scope_json(const std::string& run_id, const RunScope& scope);
 Json claims_json(const std::vector<PlannedClaim>& claims);
 Json holder_json(const Holder& holder);
 Json neighbours_json(const Neighbours& neighbours);
-Json wait_json(const Wait& wait, Micros now);
+Json wait_json(const RunRecord& run, const Wait& wait, Micros now);
+Json held_back_json(const RunRecord& run, const std::vector<HeldBack>& held_back);
+Json attempt_json(const RunRecord& run, const JobRecord& job, const Attempt& attempt, Micros now);
 Json granted_json(const std::vector<GrantedItems>& granted);
+
+/// Sets `part` if the run is merged.
+void set_part(Json& entry, const RunRecord& run, std::size_t origin);
+
+/// A part's entry in run.json, which its entry in the queue extends.
+Json part_json(const RunRecord& run, std::size_t origin);
 
 /// Writes what run.json and the queue both say of the run as a whole.
 void write_run_members(JsonStream& out, const RunRecord& run, Micros now);

@@ -7,8 +7,10 @@
 #include <boost/property_tree/xml_parser.hpp>
 #include <span>
 #include <unordered_map>
+#include <utility>
 
 #include "evidence/log_file.hpp"
+#include "evidence/parts.hpp"
 
 namespace interlock {
 namespace {
@@ -76,7 +78,7 @@ std::vector<const Attempt*> earlier_failures(const JobRecord& job) {
   const Attempt* deciding = deciding_attempt(job);
   std::vector<const Attempt*> failures;
   for (const auto& attempt : job.attempts) {
-    if (&attempt != deciding && attempt.end && is_red(attempt.end->state)) {
+    if (&attempt != deciding && !attempt.duplicate && attempt.end && is_red(attempt.end->state)) {
       failures.push_back(&attempt);
     }
   }
@@ -102,6 +104,13 @@ class JunitWriter {
         retried += earlier > 0 ? 1 : 0;
       }
     }
+    for (const auto& origin : run.origins) {
+      if (is_lost(origin.scope) && origin.record && origin.record->jobs.empty()) {
+        lost_.push_back(&origin);
+        ++counts_["error"];
+        ++cases_;
+      }
+    }
     output_share_ = std::min<std::size_t>(kOutputBudget / quotations, 64 << 10);
     reason_share_ = std::clamp<std::size_t>(kReasonBudget / quotations, 40, 4096);
     earlier_share_ = std::max<std::size_t>(kEarlierAttemptBudget / retried, 1);
@@ -112,7 +121,7 @@ class JunitWriter {
     const auto totals = fmt::format(R"(name="{}" tests="{}" failures="{}" errors="{}" time="{}")",
                                     attribute(run_.plan.scope.project), cases_ + (run_needs_case ? 1 : 0),
                                     counts_["failure"], counts_["error"] + (run_needs_case ? 1 : 0),
-                                    junit_seconds(run_.latest - run_.plan.started_at));
+                                    junit_seconds(run_duration(run_, run_.latest)));
     out_ << fmt::format(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n"
         "<testsuite {0} skipped=\"{1}\" id=\"{2}\" hostname=\"{3}\" timestamp=\"{4:.19}\">\n",
@@ -122,6 +131,11 @@ class JunitWriter {
       if (run_.reports(index)) {
         write_element("testcase", job_case(run_.plan.jobs[index], run_.jobs[index]));
       }
+    }
+    for (const RunOrigin* shard : lost_) {
+      Xml element = new_case(shard->label, "run", 0);
+      element.add_child("error", outcome("lost", shard->record->reason, nullptr));
+      write_element("testcase", element);
     }
     if (run_needs_case) {
       Xml element = new_case("interlock run", "run", 0);
@@ -182,6 +196,13 @@ class JunitWriter {
     return element;
   }
 
+  // Jenkins reads an earlier attempt's text from this child, which Surefire's schema requires.
+  Xml earlier_outcome(const event::Ended& end, const Attempt* attempt) const {
+    Xml element = outcome(state_name(end.state), end.reason, attempt);
+    element.add("stackTrace", std::exchange(element.data(), {}));
+    return element;
+  }
+
   Xml job_case(const PlannedJob& planned, const JobRecord& job) {
     Xml element = new_case(planned.name, planned.kind, job.run_time(run_.latest));
     const auto earlier = earlier_failures(job);
@@ -193,10 +214,9 @@ class JunitWriter {
       element.add_child(name, outcome(state_name(job.state), job.reason, deciding_attempt(job)));
     }
     for (const Attempt* attempt : std::span(earlier).last(std::min(earlier.size(), earlier_share_))) {
-      const auto end = attempt->end.value_or(event::Ended{});
       element.add_child(fmt::format("{}{}", job.state == JobState::Passed ? "flaky" : "rerun",
                                     attempt->ran() ? "Failure" : "Error"),
-                        outcome(state_name(end.state), end.reason, attempt));
+                        earlier_outcome(attempt->end.value_or(event::Ended{}), attempt));
     }
     return element;
   }
@@ -205,6 +225,7 @@ class JunitWriter {
   const RunRecord& run_;
   const fs::path& folder_;
   bool anything_red_;
+  std::vector<const RunOrigin*> lost_;  ///< Shards of which not even the jobs are known
   std::size_t cases_ = 0;
   std::size_t output_share_ = 0;
   std::size_t reason_share_ = 0;

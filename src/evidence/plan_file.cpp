@@ -89,8 +89,9 @@ RunScope scope_from(const Json& entry) {
                  .slots = entry.at("slots")};
   if (const auto& shard = entry.at("shard"); !shard.is_null()) {
     scope.shard = Shard{shard.at("index"), shard.at("count"), shard.at("split")};
-    if (scope.shard->index < 1 || scope.shard->index > scope.shard->count) {
-      throw Error("its shard is not one of 1 to N");
+    if (scope.shard->index < 1 || scope.shard->index > scope.shard->count ||
+        scope.shard->count > kMaxShards) {
+      throw Error("its shard is not one of 1 to N, with N at most 10,000");
     }
   }
   return scope;

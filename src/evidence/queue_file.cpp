@@ -5,6 +5,8 @@
 #include "evidence/critical_path.hpp"
 #include "evidence/delays.hpp"
 #include "evidence/fragments.hpp"
+#include "evidence/parts.hpp"
+#include "evidence/summary.hpp"
 
 namespace interlock {
 namespace {
@@ -29,13 +31,13 @@ std::vector<const Wait*> listed_waits(const JobRecord& job, std::size_t jobs_in_
   return listed;
 }
 
-void add_waits(Json& entry, const JobRecord& job, std::size_t jobs_in_run, Micros now) {
+void add_waits(Json& entry, const RunRecord& run, const JobRecord& job, Micros now) {
   const bool waiting = !job.waits.empty() && !job.waits.back().ended_at;
   const Wait* explained = waiting ? &job.waits.back() : job.longest_wait(now);
   entry["waitReason"] = explained != nullptr ? text_or_null(explained->cause.reason) : Json();
   auto& waits = entry["waits"] = Json::array();
-  for (const Wait* wait : listed_waits(job, jobs_in_run)) {
-    waits.push_back(wait_json(*wait, now));
+  for (const Wait* wait : listed_waits(job, run.jobs.size())) {
+    waits.push_back(wait_json(run, *wait, now));
   }
   const std::size_t omitted = job.waits.size() - waits.size();
   set_if_any(entry, "omittedWaits", omitted);
@@ -58,13 +60,35 @@ Json queued_job_json(const RunRecord& run, std::size_t index, Micros now) {
   entry["endedAt"] = time_or_null(job.ended_at);
   entry["releasedAt"] = time_or_null(job.released_at);
   auto& spans = entry["spanIds"] = Json::array();
+  auto& history = entry["history"] = Json::array();
   for (const auto& attempt : job.attempts) {
-    if (attempt.has_span() || (job.state == JobState::Running && &attempt == &job.attempts.back())) {
+    if (attempt.has_span() || job.is_running(attempt)) {
       spans.push_back(attempt.start.span_id);
     }
+    history.push_back(attempt_json(run, job, attempt, now));
   }
-  add_waits(entry, job, run.jobs.size(), now);
+  add_waits(entry, run, job, now);
   return entry;
+}
+
+Strings root_cause_ids(const RunRecord& run) {
+  Strings ids;
+  for (const auto& cause : root_causes(run)) {
+    ids.push_back(run.plan.jobs[cause.job].id);
+  }
+  return ids;
+}
+
+void write_queued_parts(JsonStream& out, const RunRecord& run, const std::vector<Delay>& found) {
+  out.open_array("parts");
+  for (std::size_t origin = 0; origin < run.origins.size(); ++origin) {
+    const RunRecord& part = part_record(run, origin);
+    Json entry = part_json(run, origin);
+    entry["criticalPath"] = critical_job_ids(part, critical_path(part));
+    entry["advice"] = part_advice(run, found, origin);
+    out.element(entry);
+  }
+  out.close();
 }
 
 }  // namespace
@@ -90,6 +114,7 @@ const std::string& QueueWriter::transition_text(const RunRecord& run, std::size_
     entry["job"] = run.plan.jobs[transition.job].id;
     entry["state"] = state_name(transition.state);
     entry["reason"] = text_or_null(transition.reason);
+    set_part(entry, run, transition.origin);
     text = dump_json(entry);
   }
   return text;
@@ -99,10 +124,20 @@ void QueueWriter::write(std::ostream& stream, const RunRecord& run, Micros now) 
   JsonStream out(stream);
   out.member("schema", "interlock.queue.v1");
   write_run_members(out, run, now);
+  const auto found = run.finished() ? delays(run, now) : std::vector<Delay>();
+  const auto held_back = held_back_by_job(found);
+  if (is_merged(run)) {
+    write_queued_parts(out, run, found);
+  }
+  out.member("rootCauses", root_cause_ids(run));
   jobs_.resize(run.jobs.size());
   out.open_array("jobs");
   for (std::size_t job = 0; job < run.jobs.size(); ++job) {
-    if (run.reports(job)) {
+    if (const auto held = held_back.find(job); held != held_back.end()) {
+      Json entry = queued_job_json(run, job, now);
+      entry["heldBack"] = held_back_json(run, held->second);
+      out.element(entry);
+    } else if (run.reports(job)) {
       out.serialised_element(job_text(run, job, now));
     }
   }
@@ -119,7 +154,7 @@ void QueueWriter::write(std::ostream& stream, const RunRecord& run, Micros now) 
   out.close();
   out.member("omittedEvents", omitted);
   out.member("criticalPath", run.finished() ? critical_job_ids(run, critical_path(run)) : Strings());
-  out.member("advice", run.finished() ? advice(run, delays(run, now)) : Strings());
+  out.member("advice", advice(run, found));
   out.close();
 }
 

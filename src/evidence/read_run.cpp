@@ -42,7 +42,7 @@ RunRecord read_run(const fs::path& folder) {
           fmt::format("{} is damaged: the run in {} has no ending", folder.string(), place.records.string()));
     }
   }
-  return combine_runs(parts, merged.run_id, merged.trace_id);
+  return combine_runs(std::move(parts), merged.run_id, merged.trace_id);
 }
 
 }  // namespace interlock

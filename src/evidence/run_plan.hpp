@@ -76,6 +76,8 @@ struct PlannedGroup {
   int line = 0;
 };
 
+constexpr int kMaxShards = 10000;
+
 struct Shard {
   int index = 1;  ///< From 1
   int count = 1;

@@ -16,6 +16,10 @@ bool same_obstacle(const event::Waiting& one, const event::Waiting& other) {
   return key(one) == key(other);
 }
 
+bool counts(const Attempt& attempt) {
+  return attempt.ran() && !attempt.duplicate;
+}
+
 // What each event does to the record.
 class Fold {
  public:
@@ -41,8 +45,11 @@ class Fold {
     auto& job = named(event.job);
     begin_waiting(job);
     enter(event.job, JobState::Running, "");
-    job.attempts.push_back(
-        {.start = event, .started_at = at_, .ended_at = at_, .queue_time = end_waiting(job)});
+    job.attempts.push_back({.start = event,
+                            .started_at = at_,
+                            .ended_at = at_,
+                            .queue_time = end_waiting(job),
+                            .number = job.attempts.size() + 1});
   }
 
   void operator()(const event::Ended& event) {
@@ -74,6 +81,9 @@ class Fold {
     run_.reason = event.reason;
     for (std::size_t job = 0; job < run_.jobs.size(); ++job) {
       const auto state = run_.jobs[job].state;
+      if (event.ending != event::Ending::Completed && is_blocked_by_cancellation(run_.jobs[job])) {
+        (*this)(event::Settled{job, JobState::NotRun, event.reason});
+      }
       if (is_final(state) || !run_.reports(job)) {
         continue;
       }
@@ -89,6 +99,11 @@ class Fold {
     if (job >= run_.jobs.size()) {
       throw Error(fmt::format("an event names job {}, but the plan has {}", job, run_.jobs.size()));
     }
+  }
+
+  // A signal can end a job, and so block its dependents, before the run knows that it is being stopped.
+  bool is_blocked_by_cancellation(const JobRecord& job) const {
+    return job.root_cause && run_.jobs[*job.root_cause].state == JobState::Cancelled;
   }
 
   JobRecord& named(std::size_t job) {
@@ -168,19 +183,30 @@ Micros JobRecord::queue_time(Micros now) const {
 Micros JobRecord::run_time(Micros now) const {
   Micros total = state == JobState::Running ? now - attempts.back().started_at : 0;
   for (const auto& attempt : attempts) {
-    total += attempt.ran() ? attempt.ended_at - attempt.started_at : 0;
+    total += counts(attempt) ? attempt.ended_at - attempt.started_at : 0;
   }
   return total;
 }
 
 std::size_t JobRecord::attempts_run() const {
-  return static_cast<std::size_t>(std::ranges::count_if(attempts, &Attempt::ran));
+  return static_cast<std::size_t>(std::ranges::count_if(attempts, counts));
 }
 
 const Wait* JobRecord::longest_wait(Micros now) const {
   const auto longest =
       std::ranges::max_element(waits, {}, [&](const Wait& wait) { return wait.length(now); });
   return longest == waits.end() ? nullptr : &*longest;
+}
+
+bool JobRecord::is_running(const Attempt& attempt) const {
+  return state == JobState::Running && &attempt == &attempts.back();
+}
+
+std::string_view JobRecord::state_of(const Attempt& attempt) const {
+  if (attempt.end) {
+    return state_name(attempt.end->state);
+  }
+  return is_running(attempt) ? "running" : "unfinished";
 }
 
 RunRecord::RunRecord(RunPlan planned)

@@ -49,6 +49,9 @@ struct Attempt {
   Micros queue_time = 0;
   std::size_t origin = 0;                      ///< Index into RunRecord::origins
   std::shared_ptr<const PlannedJob> declared;  ///< In merged evidence, the job as its own run planned it
+  std::size_t number = 1;                      ///< Each shard counts its own attempts, and a rerun counts on
+  /// Several shards ran the job, and another's outcome counts. Such attempts come before the job's others.
+  bool duplicate = false;
 
   /// False if the program could not be started.
   bool ran() const { return !end || end->state != JobState::Errored; }
@@ -70,12 +73,16 @@ struct JobRecord {
   std::optional<Micros> released_at;
   Micros past_queue_time = 0;
   std::size_t events = 0;  ///< How many events have named it
+  std::size_t origin = 0;  ///< Index into RunRecord::origins of the run whose outcome counts
 
   Micros queue_time(Micros now) const;
+  /// This and the next count the attempts whose program started, and no duplicates.
   Micros run_time(Micros now) const;
-  /// Attempts whose program started.
   std::size_t attempts_run() const;
   const Wait* longest_wait(Micros now) const;
+  bool is_running(const Attempt& attempt) const;
+  /// The name of the state that the attempt ended in, "running" or "unfinished".
+  std::string_view state_of(const Attempt& attempt) const;
 };
 
 struct Transition {
@@ -83,13 +90,20 @@ struct Transition {
   std::size_t job = 0;
   JobState state = JobState::Pending;
   std::string reason;
+  std::size_t origin = 0;  ///< Index into RunRecord::origins
 };
+
+struct RunRecord;
 
 /// A run that attempts came from. Only merged evidence has several.
 struct RunOrigin {
   std::string run_id;
   std::string parent_span_id;
   RunScope scope;
+  /// These three are set only in merged evidence; see parts.hpp.
+  std::shared_ptr<const RunRecord> record;
+  std::string label;  ///< "shard 2/3", "first run", "rerun" or "rerun 2"
+  Micros offset = 0;  ///< How far into the whole's duration it starts
 };
 
 /// A plan with its journal folded in. Every report is a projection of this value.

@@ -48,15 +48,13 @@ std::vector<const Wait*> waits_before(const JobRecord& job, const Attempt& attem
 
 void for_each_span(const RunRecord& run, const std::function<void(const Span&)>& visit) {
   for (std::size_t job = 0; job < run.jobs.size(); ++job) {
-    std::size_t number = 0;
     for (const auto& attempt : run.jobs[job].attempts) {
-      number += attempt.ran() ? 1 : 0;
       if (!attempt.end || !attempt.ran()) {
         continue;
       }
       const auto& declared = attempt.declared ? *attempt.declared : run.plan.jobs[job];
       const auto digest = run.digests.find(attempt.start.executable);
-      visit({job, number, attempt, *attempt.end, declared, run.origins[attempt.origin],
+      visit({job, attempt, *attempt.end, declared, run.origins[attempt.origin],
              span_status(*attempt.end, declared), digest == run.digests.end() ? "" : digest->second,
              prerequisite_links(run, declared, attempt)});
     }

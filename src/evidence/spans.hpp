@@ -16,7 +16,6 @@ struct AttemptOfJob {
 /// An attempt that started and was seen to end, with all that the trace and the exports say of it.
 struct Span {
   std::size_t job = 0;
-  std::size_t number = 0;  ///< From 1
   const Attempt& attempt;
   const event::Ended& end;
   const PlannedJob& declared;

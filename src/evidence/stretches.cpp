@@ -71,4 +71,10 @@ Micros Stretches::overlap(Stretch stretch) const {
   return std::max<Micros>(0, length_before(stretch.to) - length_before(stretch.from));
 }
 
+Stretch Stretches::trimmed(Stretch stretch) const {
+  const auto first = std::ranges::upper_bound(parts_, stretch.from, {}, &Stretch::to);
+  const auto last = std::prev(std::ranges::lower_bound(parts_, stretch.to, {}, &Stretch::from));
+  return {std::max(stretch.from, first->from), std::min(stretch.to, last->to)};
+}
+
 }  // namespace interlock

@@ -25,6 +25,8 @@ class Stretches {
   Micros length() const { return before_.back(); }
   /// How much of the stretch lies in the set, in logarithmic time.
   Micros overlap(Stretch stretch) const;
+  /// From the first to the last of the stretch's instants that lie in the set. There must be one.
+  Stretch trimmed(Stretch stretch) const;
   const std::vector<Stretch>& parts() const { return parts_; }
 
  private:

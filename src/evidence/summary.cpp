@@ -8,6 +8,7 @@
 
 #include "evidence/failed_beside.hpp"
 #include "evidence/folder.hpp"
+#include "evidence/parts.hpp"
 #include "evidence/plan_file.hpp"
 
 namespace interlock {
@@ -59,6 +60,20 @@ void add_failures_beside(Strings& lines, const RunRecord& run) {
   }
 }
 
+void add_parts(Strings& lines, const RunRecord& run) {
+  constexpr std::size_t kPartsInSummary = 16;
+  const std::size_t count = run.origins.size() > 1 ? run.origins.size() : 0;
+  if (count > 0) {
+    lines.push_back(fmt::format("Merged from {}:", counted(count, "run")));
+  }
+  for (std::size_t origin = 0; origin < std::min(count, kPartsInSummary); ++origin) {
+    lines.push_back("  " + part_text(run, origin));
+  }
+  if (count > kPartsInSummary) {
+    lines.push_back(fmt::format("  and {} more; {} lists them all", count - kPartsInSummary, kRunFile));
+  }
+}
+
 }  // namespace
 
 std::string job_names_text(const RunRecord& run, const std::vector<std::size_t>& jobs, std::size_t limit) {
@@ -100,14 +115,41 @@ std::vector<RootCause> root_causes(const RunRecord& run) {
   for (auto& [job, blocked] : blocked_by) {
     causes.push_back({job, std::move(blocked)});
   }
-  std::ranges::stable_sort(causes, std::greater(),
-                           [](const RootCause& cause) { return cause.blocked.size(); });
+  std::ranges::stable_sort(causes, std::greater(), [&](const RootCause& cause) {
+    const JobState state = run.jobs[cause.job].state;
+    return std::pair(is_red(state) && state != JobState::Blocked, cause.blocked.size());
+  });
   return causes;
+}
+
+std::vector<std::size_t> red_jobs(const RunRecord& run) {
+  std::vector<std::size_t> red;
+  std::vector<std::size_t> blocked;
+  for (const auto& cause : root_causes(run)) {
+    // In merged evidence a cause may itself be blocked, by what happened in another part.
+    if (const auto& job = run.jobs[cause.job]; is_red(job.state) && !job.root_cause) {
+      red.push_back(cause.job);
+    }
+    blocked.insert(blocked.end(), cause.blocked.begin(), cause.blocked.end());
+  }
+  red.insert(red.end(), blocked.begin(), blocked.end());
+  return red;
+}
+
+std::string part_text(const RunRecord& run, std::size_t origin) {
+  const RunRecord& part = part_record(run, origin);
+  const auto& label = run.origins[origin].label;
+  if (is_lost(part.plan.scope)) {
+    return label + ": lost";
+  }
+  return fmt::format("{} on {}: {} in {}; {}", label, shortened(part.plan.scope.host), status_name(part),
+                     duration_text(run_duration(part, part.latest)), state_counts_text(part));
 }
 
 std::string root_cause_text(const RunRecord& run, const RootCause& cause) {
   const auto& job = run.jobs[cause.job];
-  auto line = fmt::format("{}: {}", state_name(job.state), shortened(run.plan.jobs[cause.job].name));
+  auto line = fmt::format("{}: {}{}", state_name(job.state), shortened(run.plan.jobs[cause.job].name),
+                          in_part_text(run, job.origin));
   if (!job.reason.empty()) {
     line += fmt::format(" ({})", shortened(job.reason, 400));
   }
@@ -157,15 +199,13 @@ std::string obstacle_text(const RunRecord& run, const Wait& wait) {
   const char* relation = cause.kind == WaitKind::Queued ? "queued for earlier by"
                          : cause.kind == WaitKind::Held ? "kept across jobs by"
                                                         : "held by";
-  const auto place = cause.holder.run_id == run.origins[wait.origin].run_id
-                         ? "this run"
-                         : fmt::format("run {} in {}", cause.holder.run_id, cause.holder.workspace);
-  return fmt::format("{}, {} {} ({})", cause.resource, relation, shortened(cause.holder.job), place);
+  return fmt::format("{}, {} {} ({})", cause.resource, relation, shortened(cause.holder.job),
+                     holder_run_text(run, cause.holder));
 }
 
 std::string closing_summary(const RunRecord& run, const fs::path& folder) {
   Strings lines{fmt::format("Interlock: {} in {}; {}", status_name(run),
-                            duration_text(run.latest - run.plan.started_at), state_counts_text(run))};
+                            duration_text(run_duration(run, run.latest)), state_counts_text(run))};
   if (!run.reason.empty()) {
     lines.push_back("  " + shortened(run.reason, 1000));
   }
@@ -182,6 +222,7 @@ std::string closing_summary(const RunRecord& run, const fs::path& folder) {
   add_marked_jobs(lines, run, &JobRecord::leaked, "left processes behind");
   add_skips_in_private_networks(lines, run);
   add_failures_beside(lines, run);
+  add_parts(lines, run);
   for (const auto& waiter : longest_waits(run, 1)) {
     lines.push_back(fmt::format("Longest wait: {} waited {} for {}",
                                 shortened(run.plan.jobs[waiter.job].name), duration_text(waiter.total),

@@ -17,14 +17,20 @@ std::string plan_json(const RunPlan& plan);
 /// "5 jobs: 3 passed, 1 failed, 1 blocked"
 std::string state_counts_text(const RunRecord& run);
 
-/// A job that is red in its own right, or that blocked others without being so.
+/// A job that is red in its own right, or that blocked others without being so, as a skipped one does.
 struct RootCause {
   std::size_t job = 0;
   std::vector<std::size_t> blocked;
 };
 
-/// Those that blocked the most come first.
+/// The real failures come first, and of those the ones that blocked the most.
 std::vector<RootCause> root_causes(const RunRecord& run);
+
+/// Every red job: the root causes in their order, then the jobs that they blocked.
+std::vector<std::size_t> red_jobs(const RunRecord& run);
+
+/// "shard 2/3 on ci-b: failed in 4.2 s; 5 jobs: 4 passed, 1 failed". Not yet terminal-safe.
+std::string part_text(const RunRecord& run, std::size_t origin);
 
 /// "failed: build (exit status 1), which blocked a, b". Not yet terminal-safe.
 std::string root_cause_text(const RunRecord& run, const RootCause& cause);

@@ -30,7 +30,9 @@ Json span_json(const RunRecord& run, const Span& span) {
   entry["spanId"] = span.attempt.start.span_id;
   entry["jobId"] = span.declared.id;
   entry["name"] = span.declared.name;
-  entry["attempt"] = span.number;
+  entry["attempt"] = span.attempt.number;
+  entry["log"] = text_or_null(span.attempt.start.log);
+  set_part(entry, run, span.attempt.origin);
   entry["caller"] = span.origin.scope.caller;
   entry["host"] = span.origin.scope.host;
   entry["parentSpanId"] = text_or_null(span.origin.parent_span_id);

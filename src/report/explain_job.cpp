@@ -4,8 +4,10 @@
 #include <map>
 
 #include "evidence/critical_path.hpp"
+#include "evidence/delays.hpp"
 #include "evidence/failed_beside.hpp"
 #include "evidence/fragments.hpp"
+#include "evidence/parts.hpp"
 #include "evidence/sandboxes.hpp"
 #include "evidence/stretches.hpp"
 #include "evidence/summary.hpp"
@@ -17,21 +19,20 @@ namespace {
 constexpr std::size_t kListedPerJob = 10;
 
 Stretch attempt_time(const JobRecord& job, const Attempt& attempt, Micros now) {
-  const bool live = job.state == JobState::Running && &attempt == &job.attempts.back();
-  return {attempt.started_at, live ? now : attempt.ended_at};
+  return {attempt.started_at, job.is_running(attempt) ? now : attempt.ended_at};
 }
 
-// The jobs that ran on the same host while this one did.
+// The jobs that ran while this one did, in the same shard or rerun.
 std::vector<std::size_t> overlapping_jobs(const RunRecord& run, std::size_t index, Micros now) {
-  std::map<std::string_view, std::vector<Stretch>> attempts;
+  std::map<std::size_t, std::vector<Stretch>> attempts;
   for (const auto& attempt : run.jobs[index].attempts) {
-    attempts[run.origins[attempt.origin].scope.host].push_back(attempt_time(run.jobs[index], attempt, now));
+    attempts[attempt.origin].push_back(attempt_time(run.jobs[index], attempt, now));
   }
-  std::map<std::string_view, Stretches> running(attempts.begin(), attempts.end());
+  std::map<std::size_t, Stretches> running(attempts.begin(), attempts.end());
   std::vector<std::size_t> others;
   for (std::size_t other = 0; other < run.jobs.size(); ++other) {
     const auto overlaps = [&](const Attempt& attempt) {
-      const auto& ours = running[run.origins[attempt.origin].scope.host];
+      const auto& ours = running[attempt.origin];
       return attempt.ran() && ours.overlap(attempt_time(run.jobs[other], attempt, now)) > 0;
     };
     if (other != index && std::ranges::any_of(run.jobs[other].attempts, overlaps)) {
@@ -106,14 +107,26 @@ void add_sandbox_lines(Strings& lines, const RunRecord& run, std::size_t job) {
   }
 }
 
+std::vector<HeldBack> held_back_of(const RunRecord& run, std::size_t job, Micros now) {
+  return held_back_by_job(delays(run, now))[job];
+}
+
 // CTest ran it unsupervised, as it does in a memory check.
 bool has_only_a_verdict(const JobRecord& job) {
   return job.attempts.empty() &&
          (job.state == JobState::Passed || job.state == JobState::Failed || job.state == JobState::TimedOut);
 }
 
-void add_wait_lines(Strings& lines, const RunRecord& run, const JobRecord& job, Micros now) {
-  if (job.waits.empty() && has_only_a_verdict(job)) {
+void add_wait_lines(Strings& lines, const RunRecord& run, std::size_t index, Micros now) {
+  const auto& job = run.jobs[index];
+  const auto held_back = held_back_of(run, index, now);
+  for (const auto& held : held_back) {
+    lines.push_back(fmt::format("CTest held it back {} for {}, held by {}{} ({}).",
+                                duration_text(held.length), held.resource, shortened(held.holder.job),
+                                held.others > 0 ? fmt::format(" and {} more", held.others) : "",
+                                holder_run_text(run, held.holder)));
+  }
+  if (job.waits.empty() && (has_only_a_verdict(job) || !held_back.empty())) {
     return;
   }
   if (job.waits.empty()) {
@@ -135,19 +148,16 @@ void add_wait_lines(Strings& lines, const RunRecord& run, const JobRecord& job, 
   }
 }
 
-std::string attempt_state(const JobRecord& job, const Attempt& attempt) {
-  const bool live = job.state == JobState::Running && &attempt == &job.attempts.back();
-  return std::string(attempt.end ? state_name(attempt.end->state) : live ? "running" : "unfinished");
-}
-
-void add_attempt_lines(Strings& lines, const JobRecord& job, const fs::path& folder, Micros now) {
+void add_attempt_lines(Strings& lines, const RunRecord& run, const JobRecord& job, const fs::path& folder,
+                       Micros now) {
   const auto skipped = job.attempts.size() - std::min(job.attempts.size(), kListedPerJob);
   for (auto at = skipped; at < job.attempts.size(); ++at) {
     const auto& attempt = job.attempts[at];
     const auto time = attempt_time(job, attempt, now);
-    lines.push_back(fmt::format(
-        "Attempt {}: {} after {}{}", at + 1, attempt_state(job, attempt), duration_text(time.to - time.from),
-        attempt.start.log.empty() ? "" : "; see " + (folder / attempt.start.log).string()));
+    lines.push_back(
+        fmt::format("Attempt {}{}: {} after {}{}", attempt.number, in_part_text(run, attempt.origin),
+                    job.state_of(attempt), duration_text(time.to - time.from),
+                    attempt.start.log.empty() ? "" : "; see " + (folder / attempt.start.log).string()));
   }
   if (has_only_a_verdict(job)) {
     lines.emplace_back("Only its verdict was recorded: it has no attempt, time or log.");
@@ -189,14 +199,15 @@ std::size_t find_job(const RunRecord& run, const std::string& id_or_name) {
 
 std::string explain_job_text(const RunRecord& run, std::size_t job, const fs::path& folder, Micros now) {
   const auto& record = run.jobs[job];
-  Strings lines{fmt::format("{}: {}{}", run.plan.jobs[job].id, state_name(record.state),
+  Strings lines{fmt::format("{}: {}{}{}", run.plan.jobs[job].id, state_name(record.state),
+                            in_part_text(run, record.origin),
                             record.reason.empty() ? "" : fmt::format(" ({})", record.reason))};
   add_prerequisite_lines(lines, run, job);
   const auto failure = failure_beside(record);
   add_claim_lines(lines, run.plan.jobs[job], failure.has_value());
   add_sandbox_lines(lines, run, job);
-  add_wait_lines(lines, run, record, now);
-  add_attempt_lines(lines, record, folder, now);
+  add_wait_lines(lines, run, job, now);
+  add_attempt_lines(lines, run, record, folder, now);
   if (failure) {
     lines.push_back(fmt::format("It {}.", failure_beside_text(run, *failure, kListedPerJob)));
     lines.push_back(learn_advice(learn_command(run, *failure)));
@@ -221,15 +232,14 @@ std::string explain_job_json(const RunRecord& run, std::size_t job, Micros now) 
   document["onCriticalPath"] = on_critical_path(run, job);
   auto& waits = document["waits"] = Json::array();
   for (const auto& wait : record.waits) {
-    waits.push_back(wait_json(wait, now));
+    waits.push_back(wait_json(run, wait, now));
+  }
+  if (const auto held_back = held_back_of(run, job, now); !held_back.empty()) {
+    document["heldBack"] = held_back_json(run, held_back);
   }
   auto& history = document["history"] = Json::array();
   for (const auto& attempt : record.attempts) {
-    const auto time = attempt_time(record, attempt, now);
-    history.push_back({{"state", attempt_state(record, attempt)},
-                       {"startedAt", iso_time(time.from)},
-                       {"ms", milliseconds(time.to - time.from)},
-                       {"log", text_or_null(attempt.start.log)}});
+    history.push_back(attempt_json(run, record, attempt, now));
     if (attempt.end) {
       set_if_any(history.back(), "alone", attempt.end->alone);
       if (!attempt.end->beside.listed.empty()) {

@@ -7,6 +7,7 @@
 #include "evidence/delays.hpp"
 #include "evidence/failed_beside.hpp"
 #include "evidence/fragments.hpp"
+#include "evidence/parts.hpp"
 #include "evidence/summary.hpp"
 #include "report/explain.hpp"
 
@@ -65,7 +66,8 @@ void add_path_lines(Strings& lines, const RunRecord& run) {
   std::ranges::sort(shown);
   lines.emplace_back();
   lines.push_back(fmt::format(
-      "Critical path: {} running and {} waiting{}", duration_text(running), duration_text(waiting),
+      "Critical path{}: {} running and {} waiting{}", in_part_text(run, longest_part(run)),
+      duration_text(running), duration_text(waiting),
       shown.size() < path.size() ? fmt::format("; the {} longest of {} steps", shown.size(), path.size())
                                  : ""));
   for (const auto at : shown) {
@@ -85,15 +87,18 @@ void add_section(Strings& lines, const char* heading, const Strings& items) {
   }
 }
 
-std::string cost_line(const Delay& delay) {
+std::string cost_line(const RunRecord& run, const Delay& delay) {
   constexpr std::array<std::string_view, 6> kLabels{"",
                                                     "missing PARALLEL_SAFE",
                                                     "jobs that run alone",
                                                     "jobs that run alone in the project",
                                                     "other runs of this project",
                                                     "busy slots"};
-  return fmt::format("{:>10}  {}{} ({})", duration_text(delay.time), delay.resource,
-                     kLabels.at(static_cast<std::size_t>(delay.cause)), counted(delay.jobs, "job"));
+  const bool behind_shards = delay.cause == DelayCause::SameProject && is_behind_own_shards(run, delay);
+  return fmt::format(
+      "{:>10}  {}{} ({}{})", duration_text(delay.time), delay.resource,
+      behind_shards ? "other shards on the same host" : kLabels.at(static_cast<std::size_t>(delay.cause)),
+      counted(delay.jobs, "job"), in_part_text(run, delay.origin));
 }
 
 Json step_json(const RunRecord& run, const PathStep& step) {
@@ -107,17 +112,19 @@ Json step_json(const RunRecord& run, const PathStep& step) {
           {"holder", waited ? holder_json(step.wait->cause.holder) : Json()}};
 }
 
-Json delay_json(const Delay& delay) {
+Json delay_json(const RunRecord& run, const Delay& delay) {
   Json culprits = Json::array();
   for (const auto& culprit : delay.culprits) {
     culprits.push_back({{"holder", holder_json(culprit.holder)}, {"ms", milliseconds(culprit.time)}});
   }
-  return {{"cause", kCauseNames.at(static_cast<std::size_t>(delay.cause))},
-          {"resource", text_or_null(delay.resource)},
-          {"ms", milliseconds(delay.time)},
-          {"waitedMs", milliseconds(delay.waited)},
-          {"jobs", delay.jobs},
-          {"culprits", culprits}};
+  Json entry = {{"cause", kCauseNames.at(static_cast<std::size_t>(delay.cause))},
+                {"resource", text_or_null(delay.resource)},
+                {"ms", milliseconds(delay.time)},
+                {"waitedMs", milliseconds(delay.waited)},
+                {"jobs", delay.jobs},
+                {"culprits", culprits}};
+  set_part(entry, run, delay.origin);
+  return entry;
 }
 
 }  // namespace
@@ -125,7 +132,7 @@ Json delay_json(const Delay& delay) {
 std::string explain_run_text(const RunRecord& run, Micros now) {
   Strings lines{fmt::format("Run {} {} {}; {}.", run.plan.run_id,
                             run.finished() ? fmt::format("{} in", status_name(run)) : "has been running for",
-                            duration_text(now - run.plan.started_at), state_counts_text(run))};
+                            duration_text(run_duration(run, now)), state_counts_text(run))};
   if (!run.reason.empty()) {
     lines.push_back("Reason: " + run.reason);
   }
@@ -138,6 +145,11 @@ std::string explain_run_text(const RunRecord& run, Micros now) {
   if (const auto command = learn_command(run); !command.empty()) {
     lines.push_back("  " + learn_advice(command));
   }
+  Strings parts;
+  for (std::size_t origin = 0; run.origins.size() > 1 && origin < run.origins.size(); ++origin) {
+    parts.push_back(part_text(run, origin));
+  }
+  add_section(lines, "Merged runs", parts);
   Strings waiting;
   for (std::size_t job = 0; job < run.jobs.size(); ++job) {
     if (const auto& waits = run.jobs[job].waits; !waits.empty() && !waits.back().ended_at) {
@@ -151,7 +163,7 @@ std::string explain_run_text(const RunRecord& run, Micros now) {
   }
   const auto found = delays(run, now);
   Strings costs(found.size());
-  std::ranges::transform(found, costs.begin(), cost_line);
+  std::ranges::transform(found, costs.begin(), [&](const Delay& delay) { return cost_line(run, delay); });
   add_section(lines, "Time in which jobs were delayed, by cause", costs);
   add_section(lines, "Advice", advice(run, found));
   if (found.empty()) {
@@ -165,7 +177,10 @@ std::string explain_run_json(const RunRecord& run, Micros now) {
                    {"runId", run.plan.run_id},
                    {"status", status_name(run)},
                    {"reason", text_or_null(run.reason)},
-                   {"durationMs", milliseconds(now - run.plan.started_at)}};
+                   {"durationMs", milliseconds(run_duration(run, now))}};
+  for (std::size_t origin = 0; is_merged(run) && origin < run.origins.size(); ++origin) {
+    document["parts"].push_back(part_json(run, origin));
+  }
   auto& causes = document["rootCauses"] = Json::array();
   for (const auto& cause : root_causes(run)) {
     auto& blocked = causes.emplace_back(outcome_json(run, cause.job, now))["blocked"] = Json::array();
@@ -185,7 +200,8 @@ std::string explain_run_json(const RunRecord& run, Micros now) {
   }
   const auto found = delays(run, now);
   auto& costs = document["delays"] = Json::array();
-  std::ranges::transform(found, std::back_inserter(costs), delay_json);
+  std::ranges::transform(found, std::back_inserter(costs),
+                         [&](const Delay& delay) { return delay_json(run, delay); });
   document["advice"] = advice(run, found);
   return dump_json(document, 2) + '\n';
 }

@@ -7,6 +7,7 @@
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
+#include "evidence/parts.hpp"
 #include "evidence/summary.hpp"
 
 namespace interlock {
@@ -43,12 +44,32 @@ std::string summary_table(const char* title, const Strings& headings, const std:
                                     : text;
 }
 
+std::string parts_table(const RunRecord& run) {
+  std::vector<Strings> rows;
+  for (std::size_t origin = 0; run.origins.size() > 1 && origin < run.origins.size(); ++origin) {
+    const RunRecord& part = part_record(run, origin);
+    const auto& label = run.origins[origin].label;
+    rows.push_back(is_lost(part.plan.scope)
+                       ? Strings{label, "", "lost", "", ""}
+                       : Strings{label, part.plan.scope.host, std::string(status_name(part)),
+                                 duration_text(run_duration(part, part.latest)), state_counts_text(part)});
+  }
+  return summary_table("Merged runs", {"Run", "Host", "Status", "Time", "Jobs"}, rows);
+}
+
 std::string summary_markdown(const RunRecord& run) {
   std::vector<Strings> failures;
   for (const auto& cause : root_causes(run)) {
     const auto& job = run.jobs[cause.job];
     failures.push_back({run.plan.jobs[cause.job].name, std::string(state_name(job.state)), job.reason,
                         job_names_text(run, cause.blocked)});
+    if (run.origins.size() > 1) {
+      failures.back().push_back(run.origins[job.origin].label);
+    }
+  }
+  Strings failure_headings{"Job", "State", "Reason", "Blocked"};
+  if (run.origins.size() > 1) {
+    failure_headings.emplace_back("Run");
   }
   std::vector<Strings> flaky;
   for (std::size_t job = 0; job < run.jobs.size(); ++job) {
@@ -64,10 +85,10 @@ std::string summary_markdown(const RunRecord& run) {
   const auto& shard = run.plan.scope.shard;
   return fmt::format("\n### Interlock{}: {}\n\n{} in {}.\n\n",
                      shard ? fmt::format(", shard {}/{}", shard->index, shard->count) : "", status_name(run),
-                     state_counts_text(run), duration_text(run.latest - run.plan.started_at)) +
+                     state_counts_text(run), duration_text(run_duration(run, run.latest))) +
          (run.reason.empty() ? "" : fmt::format("<p>{}</p>\n\n", html_code(run.reason))) +
-         summary_table("Failures", {"Job", "State", "Reason", "Blocked"}, failures) +
-         summary_table("Flaky", {"Job", "Attempts"}, flaky) +
+         summary_table("Failures", failure_headings, failures) +
+         summary_table("Flaky", {"Job", "Attempts"}, flaky) + parts_table(run) +
          summary_table("Longest waits", {"Job", "Waited", "Mostly for"}, waits);
 }
 

@@ -72,7 +72,7 @@ RunRecord write_merged(std::vector<MergePart> parts, const std::string& run_id, 
     keep_part(part, part_place(folder, runs.size() + 1));
     runs.push_back(std::move(part.run));
   }
-  auto whole = combine_runs(runs, run_id, trace_id);
+  auto whole = combine_runs(std::move(runs), run_id, trace_id);
   write_plan_file(folder, whole.plan);
   QueueWriter queue;
   write_reports(folder, whole, catalog, queue);
@@ -98,13 +98,6 @@ MergePart task_evidence(const ShardTask& task) {
   } catch (const Error&) {
     return {task.folder};
   }
-}
-
-RunRecord stand_in(const ShardTask& task, const RunPlan& sibling, int index, int count) {
-  RunPlan plan{new_run_id(), sibling.trace_id, "", sibling.started_at, sibling.scope, task.jobs};
-  plan.scope.host.clear();
-  plan.scope.shard = Shard{index, count, sibling.scope.shard.value_or(Shard{}).split};
-  return RunRecord(std::move(plan));
 }
 
 void add_task_ending(MergePart& part, const ShardTask& task) {
@@ -134,12 +127,24 @@ void add_task_ending(MergePart& part, const ShardTask& task) {
 
 RunRecord merge_evidence(const std::vector<fs::path>& folders, const fs::path& into) {
   std::vector<MergePart> parts;
+  std::vector<fs::path> bare;
   for (const auto& folder : folders) {
+    if (!is_live(folder) && !fs::exists(folder / kPlanFile)) {
+      bare.push_back(folder);
+      continue;
+    }
     for (const auto& place : part_places(folder)) {
       parts.push_back(given_evidence(folder, place));
     }
   }
-  order_and_check(parts);
+  if (!parts.empty() || bare.empty()) {
+    order_and_check(parts);
+  }
+  // A script names the folder of a lost shard too. Any further folder without evidence is a mistake.
+  if (std::ssize(bare) > std::ranges::count_if(parts, [](const MergePart& part) { return !part.place; })) {
+    require_evidence(bare.front());
+    throw UsageError(bare.front().string() + " has only now got its plan; try again");
+  }
   return write_merged(std::move(parts), new_run_id(), claim_empty_folder(into).path());
 }
 
@@ -151,8 +156,8 @@ RunRecord merge_shard_tasks(const std::vector<ShardTask>& tasks, const RunPlan& 
       std::ranges::find_if(parts, [](const MergePart& part) { return part.place.has_value(); });
   for (std::size_t at = 0; at < tasks.size(); ++at) {
     if (!parts[at].place) {
-      parts[at].run = stand_in(tasks[at], present == parts.end() ? submitted : present->run.plan,
-                               static_cast<int>(at + 1), static_cast<int>(tasks.size()));
+      parts[at].run = stand_in(present == parts.end() ? submitted : present->run.plan,
+                               static_cast<int>(at + 1), static_cast<int>(tasks.size()), tasks[at].jobs);
     }
     add_task_ending(parts[at], tasks[at]);
   }

@@ -8,8 +8,8 @@
 namespace interlock {
 
 /// Merges the evidence of all shards of one split, of reruns, or of both, into a new or empty folder, and
-/// returns the merged run. A missing, repeated, foreign or live run is a UsageError that names it;
-/// nothing is written then. A run that died counts as broken.
+/// returns the merged run. A repeated, foreign or live run is a UsageError that names it; nothing is
+/// written then. A run that died counts as broken, and so does a shard that is missing.
 RunRecord merge_evidence(const std::vector<fs::path>& folders, const fs::path& into);
 
 /// What a batch system knows of one shard.

@@ -7,6 +7,8 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "evidence/folder.hpp"
+#include "evidence/parts.hpp"
 
 namespace interlock {
 namespace {
@@ -71,42 +73,65 @@ void refuse_repeated(const std::vector<MergePart>& parts) {
   }
 }
 
-void refuse_missing(const std::vector<MergePart>& parts, int count) {
-  constexpr std::size_t kNamedShards = 20;
+void put_in_order(std::vector<MergePart>& parts) {
+  std::ranges::stable_sort(parts, {}, [](const MergePart& part) {
+    const auto& scope = part.run.plan.scope;
+    return std::tuple(!scope.shard, scope.shard ? Micros{scope.shard->index} : part.run.plan.started_at,
+                      is_lost(scope));
+  });
+}
+
+// A shard that an earlier merge lacked may have been found or run again. The parts are in order.
+void drop_needless_stand_ins(std::vector<MergePart>& parts) {
+  std::set<int> present;
+  std::vector<MergePart> kept;
+  for (auto& part : parts) {
+    const auto& scope = part.run.plan.scope;
+    if (!scope.shard || present.insert(scope.shard->index).second || !is_lost(scope)) {
+      kept.push_back(std::move(part));
+    }
+  }
+  parts = std::move(kept);
+}
+
+void add_lost_shards(std::vector<MergePart>& parts, int count) {
   std::set<int> present;
   for (const auto& part : parts) {
     if (const auto& shard = part.run.plan.scope.shard) {
       present.insert(shard->index);
     }
   }
-  Strings missing;
-  for (int index = 1; index <= count && missing.size() < kNamedShards; ++index) {
+  for (int index = 1; index <= count; ++index) {
     if (!present.contains(index)) {
-      missing.push_back(fmt::format("{}/{}", index, count));
+      MergePart lost{.run = stand_in(parts.front().run.plan, index, count)};
+      const Event ending{
+          lost.run.latest,
+          event::Finished{event::Ending::Broken, "it is lost; none of the folders has its evidence"}};
+      lost.run.apply(ending);
+      lost.ending = ending;
+      parts.push_back(std::move(lost));
     }
   }
-  if (!missing.empty()) {
-    const auto more = static_cast<std::size_t>(count) - present.size() - missing.size();
-    throw UsageError(fmt::format("missing shard {}{}", join(missing, ", "),
-                                 more > 0 ? fmt::format(" and {} more", more) : ""));
-  }
+  put_in_order(parts);
 }
 
 // Beside shards, an unsharded run replaces their outcomes, so it must really be a rerun of them.
 void refuse_false_reruns(const std::vector<MergePart>& parts) {
   std::set<std::string_view> sharded;
   Micros began = kNever;
+  bool all_jobs_known = true;
   for (const auto& part : parts) {
     const auto& plan = part.run.plan;
     if (plan.scope.shard) {
       began = std::min(began, plan.started_at);
+      all_jobs_known = all_jobs_known && !(is_lost(plan.scope) && plan.jobs.empty());
     } else if (plan.started_at < began) {
       refuse_foreign(part, parts.front(), "it is not a shard, and started too early to be a rerun");
     }
     for (std::size_t job = 0; job < plan.jobs.size(); ++job) {
       if (plan.scope.shard) {
         sharded.insert(plan.jobs[job].id);
-      } else if (part.run.reports(job) && !sharded.contains(plan.jobs[job].id)) {
+      } else if (all_jobs_known && part.run.reports(job) && !sharded.contains(plan.jobs[job].id)) {
         refuse_foreign(part, parts.front(), "no shard has its job " + plan.jobs[job].id);
       }
     }
@@ -115,14 +140,18 @@ void refuse_false_reruns(const std::vector<MergePart>& parts) {
 
 }  // namespace
 
+RunRecord stand_in(const RunPlan& sibling, int index, int count, std::vector<PlannedJob> jobs) {
+  RunPlan plan{new_run_id(), sibling.trace_id, "", sibling.started_at, sibling.scope, std::move(jobs)};
+  plan.scope.host.clear();
+  plan.scope.shard = Shard{index, count, sibling.scope.shard.value_or(Shard{}).split};
+  return RunRecord(std::move(plan));
+}
+
 void order_and_check(std::vector<MergePart>& parts) {
   if (parts.empty()) {
     throw UsageError("there is no evidence to merge");
   }
-  std::ranges::stable_sort(parts, {}, [](const MergePart& part) {
-    const auto& shard = part.run.plan.scope.shard;
-    return std::pair(!shard, shard ? Micros{shard->index} : part.run.plan.started_at);
-  });
+  put_in_order(parts);
   const auto& typical = typical_part(parts);
   for (const auto& part : parts) {
     refuse_foreign(part, typical, difference(part.run.plan.scope, typical.run.plan.scope));
@@ -130,9 +159,10 @@ void order_and_check(std::vector<MergePart>& parts) {
       throw UsageError(fmt::format("{} has not finished", part_name(part)));
     }
   }
+  drop_needless_stand_ins(parts);
   refuse_repeated(parts);
-  if (const auto& shard = typical.run.plan.scope.shard) {
-    refuse_missing(parts, shard->count);
+  if (const auto shard = parts.front().run.plan.scope.shard) {
+    add_lost_shards(parts, shard->count);
     refuse_false_reruns(parts);
   }
 }

@@ -16,7 +16,11 @@ struct MergePart {
   std::optional<Event> ending;     ///< Added to its journal by the merge
 };
 
-/// Puts shards first, by index, then reruns by their start. Throws UsageError unless the parts make one run.
+/// An unfinished run in the place of a shard that left no evidence. It has `jobs`, if those are known.
+RunRecord stand_in(const RunPlan& sibling, int index, int count, std::vector<PlannedJob> jobs = {});
+
+/// Puts shards first, by index, then reruns by their start. A missing shard gets a stand-in that is broken.
+/// Throws UsageError unless the parts make one run.
 void order_and_check(std::vector<MergePart>& parts);
 
 }  // namespace interlock

@@ -59,7 +59,7 @@ Json span_attributes(const Span& span) {
       .text("interlock.job.version", span.declared.version)
       .text("interlock.executable.digest", span.executable_digest)
       .text("interlock.span.status", span.status)
-      .integer("interlock.attempt", span.number)
+      .integer("interlock.attempt", span.attempt.number)
       .real("interlock.queue_ms", milliseconds(span.attempt.queue_time))
       .real("interlock.cpu_ms", milliseconds(span.end.cpu_time))
       .integer("interlock.peak_memory_bytes", span.end.peak_memory_bytes)
@@ -115,6 +115,9 @@ Json otlp_resource(const RunOrigin& origin) {
       .text("interlock.workspace", origin.scope.workspace)
       .text("interlock.commit", origin.scope.commit)
       .text("interlock.caller", origin.scope.caller);
+  if (const auto& shard = origin.scope.shard) {
+    attributes.integer("interlock.shard.index", shard->index).integer("interlock.shard.count", shard->count);
+  }
   return {{"attributes", attributes.json()}};
 }
 

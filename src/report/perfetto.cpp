@@ -6,6 +6,7 @@
 #include <set>
 
 #include "evidence/fragments.hpp"
+#include "evidence/parts.hpp"
 #include "evidence/spans.hpp"
 #include "evidence/stretches.hpp"
 #include "report/exports.hpp"
@@ -37,7 +38,7 @@ class PerfettoWriter {
     for (std::size_t job = 0; job < run_.jobs.size(); ++job) {
       for (const auto& wait : run_.jobs[job].waits) {
         const auto awaited = wait.cause.kind == WaitKind::Slot ? "a slot" : wait.cause.resource;
-        Json arguments = wait_json(wait, run_.latest);
+        Json arguments = wait_json(run_, wait, run_.latest);
         arguments["jobId"] = run_.plan.jobs[job].id;
         write_slice(&wait, "wait", fmt::format("{} waits for {}", run_.plan.jobs[job].name, awaited),
                     arguments);
@@ -49,9 +50,10 @@ class PerfettoWriter {
 
  private:
   // Times count from the run's start: Perfetto reads them as doubles and scales them to nanoseconds.
-  void add_slice(const void* key, std::size_t process, Micros from, Micros to) {
-    const auto start = run_.plan.started_at;
-    auto& slice = slices_[key] = {process, {from - start, std::max(to, from + 1) - start}};
+  void add_slice(const void* key, std::size_t origin, bool is_wait, Micros from, Micros to) {
+    const std::size_t process = process_of(origin, is_wait);
+    const Micros start = time_into_run(run_, origin, from);
+    auto& slice = slices_[key] = {process, {start, start + std::max<Micros>(to - from, 1)}};
     by_process_[process].push_back(&slice);
   }
 
@@ -59,11 +61,11 @@ class PerfettoWriter {
     for (const auto& job : run_.jobs) {
       for (const auto& attempt : job.attempts) {
         if (attempt.has_span()) {
-          add_slice(&attempt, process_of(attempt.origin, false), attempt.started_at, attempt.ended_at);
+          add_slice(&attempt, attempt.origin, false, attempt.started_at, attempt.ended_at);
         }
       }
       for (const auto& wait : job.waits) {
-        add_slice(&wait, process_of(wait.origin, true), wait.started_at, wait.ended_at.value_or(run_.latest));
+        add_slice(&wait, wait.origin, true, wait.started_at, wait.ended_at.value_or(run_.latest));
       }
     }
     // Perfetto takes a thread whose id equals its process's for the main one, so the two never meet.
@@ -71,8 +73,8 @@ class PerfettoWriter {
     for (auto& [process, slices] : by_process_) {
       const auto& origin = run_.origins[(process - 1) / 2];
       write_name("process_name", process, 0,
-                 fmt::format("{} of {} on {}", process % 2 == 0 ? "Waits" : "Jobs", origin.run_id,
-                             origin.scope.host));
+                 fmt::format("{} of {} on {}", process % 2 == 0 ? "Waits" : "Jobs",
+                             run_.origins.size() > 1 ? origin.label : origin.run_id, origin.scope.host));
       assign_lanes(process, slices);
     }
   }
@@ -128,7 +130,7 @@ class PerfettoWriter {
     write_slice(&span.attempt, "job", span.declared.name,
                 {{"jobId", span.declared.id},
                  {"spanId", span.attempt.start.span_id},
-                 {"attempt", span.number},
+                 {"attempt", span.attempt.number},
                  {"state", state_name(span.end.state)},
                  {"queueMs", milliseconds(span.attempt.queue_time)},
                  {"cpuMs", milliseconds(span.end.cpu_time)},

@@ -4,6 +4,7 @@ import pytest
 
 from support.machine import wait_until
 from support.schemas import check_evidence, check_schema
+from support.whole_evidence import assert_whole
 
 
 def explained(checkout, *job):
@@ -110,3 +111,48 @@ def test_a_run_in_a_subfolder_is_found_from_there(machine):
     checkout.ctest(cwd=below).expect("red")
     assert "inner" in machine.interlock("explain", cwd=below).expect(0).output
     assert "inner" in machine.interlock("explain", "--test-dir", below).expect(0).output
+
+
+def test_fail_fast_blames_the_failure_and_no_job_that_it_kept_from_starting(machine):
+    other = machine.checkout("""
+        interlock_add_suite(holder COMMAND ${JOB} post:holds await:never PARALLEL_SAFE RESOURCES host:db)
+    """, "other")
+    checkout = machine.checkout("""
+        interlock_add_tool(prepare COMMAND ${JOB} PARALLEL_SAFE RESOURCES host:db)
+        interlock_add_suite(setup COMMAND ${JOB} PARALLEL_SAFE DEPENDS_ON prepare)
+        set_tests_properties(setup PROPERTIES FIXTURES_SETUP data)
+        add_test(NAME user COMMAND ${JOB})
+        set_tests_properties(user PROPERTIES FIXTURES_REQUIRED data)
+        interlock_add_suite(fails COMMAND ${JOB} await:fail exit:1 PARALLEL_SAFE)
+    """)
+    other.start_ctest()
+    machine.wait_for("holds")
+    summary = machine.folder / "summary.md"
+    run = checkout.start_ctest("-j3", "--stop-on-failure", env={"GITHUB_STEP_SUMMARY": str(summary)})
+    checkout.wait_for_blockage("prepare")
+    machine.post("fail")
+    run.expect("red")
+    assert assert_whole(checkout.evidence) == {
+        "prepare": "not-run", "setup": "not-run", "user": "not-run", "fails": "failed"}
+    assert checkout.evidence.read("tool-queue.json")["rootCauses"] == ["suite:fails"]
+    for text in (run.output, checkout.interlock("explain").expect(0).output):
+        assert "  failed: fails (it exited with code 1)\n" in text and "blocked" not in text
+    assert "<code>prepare</code></td><td><code>not-run" not in summary.read_text()
+
+
+def test_a_job_that_ctest_held_back_has_that_delay_in_the_queue_and_in_explain(machine):
+    checkout = machine.checkout("""
+        foreach(name a b)
+          add_test(NAME ${name} COMMAND ${JOB} sleep:0.3)
+          set_tests_properties(${name} PROPERTIES RESOURCE_LOCK db)
+        endforeach()
+    """)
+    checkout.ctest("-j2").expect(0)
+    assert_whole(checkout.evidence)
+    first, second = sorted(checkout.evidence.queue.values(), key=lambda job: job["startedAt"])
+    [held] = second["heldBack"]
+    assert "heldBack" not in first and held["holder"]["job"] == first["name"] and held["ms"] >= 300
+    assert f"{held['resource']} delayed 1 job" in checkout.evidence.read("tool-queue.json")["advice"][0]
+    said = checkout.interlock("explain", second["name"]).expect(0).output
+    assert f"for {held['resource']}, held by {first['name']} (this run)" in said
+    assert "did not wait" not in said

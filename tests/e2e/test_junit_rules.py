@@ -9,7 +9,8 @@ GOOD = b"""<?xml version="1.0" encoding="UTF-8"?>
 <testsuites tests="3" failures="1" errors="0" time="1234.5">
 <testsuite name="p" failures="1" tests="3" errors="0" skipped="1" timestamp="2026-01-31T09:00:00">
 <properties><property name="k" value="v"/></properties>
-<testcase name="a" time="0.001"><flakyFailure type="failed">once</flakyFailure></testcase>
+<testcase name="a" time="0.001"><flakyFailure type="failed">
+<stackTrace>once</stackTrace></flakyFailure></testcase>
 <testcase name="b"><failure message="m">output</failure></testcase>
 <testcase name="c"><skipped/></testcase>
 <system-err>reason</system-err>
@@ -28,6 +29,8 @@ BAD = [
     (b' errors="0" skipped', b" skipped", "<testsuite> lacks errors"),
     (b' name="b"', b"", "<testcase> lacks name"),
     (b' type="failed"', b"", "<flakyFailure> lacks type"),
+    (b"stackTrace", b"system-out", "<flakyFailure> lacks <stackTrace>"),
+    (b"</stackTrace>", b"</stackTrace>twice", "<flakyFailure> may not hold text"),
     (b' value="v"', b"", "<property> lacks value"),
     (b"<testsuites ", b'<testsuites skipped="1" ', "<testsuites> may not have skipped"),
     (b'name="c"', b'name="c" status="notrun"', "<testcase> may not have status"),

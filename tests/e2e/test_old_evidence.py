@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from xml.etree import ElementTree
 
 import pytest
 
@@ -129,7 +130,8 @@ def test_merging_loses_nothing(machine, given, like):
     # A merge of several traces gets an ID of its own.
     new_id, old_id = (each.read("run.json")["traceId"] for each in (new, old))
     assert holds(new.spans, json.loads(json.dumps(old.spans).replace(old_id, new_id)))
-    assert junit.outcomes(new, 1) == junit.outcomes(old, 1)
+    old_cases = ElementTree.parse(old.folder / "junit.xml").iter("testcase")
+    assert junit.outcomes(new, 1) == {case.get("name"): [child.tag for child in case] for case in old_cases}
     output = {"mixed": "no such table", "merged": "c went wrong"}[like]
     assert output in (new.folder / "junit.xml").read_text()
 

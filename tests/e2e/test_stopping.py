@@ -73,7 +73,7 @@ def test_a_signal_leaves_no_survivor(machine, driven, number, to_group, received
         scene.run.expect(130)
         assert scene.holding.evidence.finished and "Interlock: cancelled" in scene.run.output
     states = scene.assert_cleared()
-    assert states["holder"] == "cancelled" and states["later"] in ("not-run", "blocked")
+    assert states["holder"] == "cancelled" and states["later"] == "not-run"
     assert scene.holding.evidence.read("run.json")["status"] == "cancelled"
     assert received is None or machine.posted("got-" + received)
 

@@ -6,6 +6,7 @@
 #include "catch.hpp"
 #include "evidence/critical_path.hpp"
 #include "evidence/delays.hpp"
+#include "evidence/summary.hpp"
 #include "made_up_run.hpp"
 #include "report/explain.hpp"
 #include "report/github_summary.hpp"
@@ -137,7 +138,11 @@ TEST_CASE("whatever the journal holds, the path is in order and no delay outlast
     INFO("round " << round);
     REQUIRE(ordered);
     REQUIRE(std::ranges::all_of(delays(run, run.latest), [&](const Delay& delay) {
-      return delay.waited <= delay.time && delay.time <= run.latest - kStart;
+      return delay.waited <= delay.time && delay.time <= run.latest - kStart &&
+             std::ranges::all_of(delay.held_back, [&](const HeldBack& held) {
+               return held.length <= held.time.to - held.time.from && held.others < 30 &&
+                      held.time.to <= run.jobs[held.job].queued_at;
+             });
     }));
   }
 }
@@ -179,6 +184,49 @@ TEST_CASE("a job that CTest held back counts only while it was ready and a slot 
   CHECK(cost(2, {}) == 3);
   CHECK(cost(1, {}) == 0);
   CHECK(cost(3, {"test:first"}) == 0);
+}
+
+TEST_CASE("each job that was held back says for how long and behind whom") {
+  auto planned = plan_with_slots({"a", "b", "reader"}, 3);
+  planned.jobs[0].resources = planned.jobs[1].resources = {{.name = "host:db", .mode = "exclusive"}};
+  planned.jobs[2].resources = {{.name = "host:db", .mode = "shared"}};
+  const auto run = folded(planned, {started(1, 0), ended(3, 0), started(4, 1), ended(5, 1), started(6, 2),
+                                    ended(7, 2), finished(7)});
+  const auto found = delays(run, run.latest);
+  const auto held_back = held_back_by_job(found);
+  REQUIRE(held_back.size() == found.at(0).jobs);
+  const HeldBack& reader = held_back.at(2).at(0);
+  CHECK((reader.time.from == at(1) && reader.time.to == at(5)));
+  CHECK(contains(explain_job_text(run, 0, "", run.latest), "It did not wait"));
+  CHECK(contains(explain_job_text(run, 1, "", run.latest),
+                 "CTest held it back 2.0 s for host:db, held by a (this run)."));
+  const auto text = explain_job_text(run, 2, "", run.latest);
+  CHECK(contains(text, "CTest held it back 3.0 s for host:db, held by b and 1 more (this run)."));
+  CHECK_FALSE(contains(text, "did not wait"));
+}
+
+TEST_CASE("a real failure comes before a cause that is not red, however many that blocked") {
+  const auto blocked = [](std::size_t job, std::size_t by) {
+    return Event{at(1), event::Settled{job, JobState::Blocked, "", by}};
+  };
+  const auto run = folded(plan({"skips", "x", "y", "fails"}),
+                          {started(0, 0), started(0, 3), ended(1, 0, JobState::Skipped), blocked(1, 0),
+                           blocked(2, 0), ended(2, 3, JobState::Failed), finished(2)});
+  CHECK(root_causes(run).at(0).job == 3);
+  CHECK(root_causes(run).at(1).job == 0);
+  CHECK(red_jobs(run) == std::vector<std::size_t>{3, 1, 2});
+}
+
+TEST_CASE("a job that was cancelled with its run is not blamed for its dependents") {
+  const auto ending_as = [](event::Ending ending) {
+    return folded(plan({"a", "b"}), {started(0, 0),
+                                     ended(1, 0, JobState::Cancelled),
+                                     {at(1), event::Settled{1, JobState::Blocked, "", 0}},
+                                     finished(1, ending)});
+  };
+  CHECK(state_counts_text(ending_as(event::Ending::Cancelled)) == "2 jobs: 1 cancelled, 1 not-run");
+  CHECK(root_causes(ending_as(event::Ending::Cancelled)).empty());
+  CHECK(root_causes(ending_as(event::Ending::Completed)).size() == 1);
 }
 
 TEST_CASE("a job is found by ID or by a name that only it has") {

@@ -68,6 +68,23 @@ TEST_CASE("earlier attempts are flaky or rerun failures") {
   CHECK(retried(JobState::Passed) == Strings{"a:failure,flakyFailure"});
 }
 
+TEST_CASE("an earlier attempt's output is in stackTrace, where Jenkins reads it") {
+  const ScratchFolder folder;
+  fs::create_directory(folder.path() / "logs");
+  write_file(folder.path() / log_name(0, "job", 1), "first try");
+  for (const JobState last : {JobState::Passed, JobState::Failed}) {
+    std::istringstream text(
+        junit_text(folded(plan({"a"}), {started(0, 0), ended(1, 0, JobState::Failed), started(1, 0, 2),
+                                        ended(2, 0, last), finished(2)}),
+                   folder.path()));
+    boost::property_tree::ptree document;
+    boost::property_tree::read_xml(text, document);
+    const auto& earlier = document.get_child("testsuites.testsuite.testcase").back().second;
+    CHECK(earlier.get<std::string>("stackTrace") == "it went wrong\n\nfirst try");
+    CHECK(earlier.data().empty());
+  }
+}
+
 TEST_CASE("case names are unique") {
   CHECK(junit_outline(folded(plan({"a", "a #2", "a", "<\xff", "<\xfe"}), {finished(1)})) ==
         Strings{"a:error", "a #2:error", "a #3:error", "<\xef\xbf\xbd:error", "<\xef\xbf\xbd #2:error"});

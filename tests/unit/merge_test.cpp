@@ -2,10 +2,13 @@
 
 #include "base/json.hpp"
 #include "catch.hpp"
+#include "evidence/combine.hpp"
 #include "evidence/folder.hpp"
+#include "evidence/parts.hpp"
 #include "evidence/recorder.hpp"
 #include "evidence/summary.hpp"
 #include "made_up_run.hpp"
+#include "report/explain.hpp"
 
 using namespace interlock;
 using namespace interlock::made_up;
@@ -66,8 +69,10 @@ TEST_CASE("among shards a job's worst outcome counts, and spans keep their host 
   CHECK(exit_status(whole) == 1);
   const auto spans = read_json(into / kTraceFile)["spans"];
   REQUIRE(spans.size() == 4);
-  CHECK(spans[1]["host"] == "host-shard2");
-  CHECK(spans[1]["attributes"]["scheduling"]["runId"] == "shard2");
+  CHECK(spans[0]["host"] == "host-shard2");
+  CHECK(spans[0]["attributes"]["scheduling"]["runId"] == "shard2");
+  CHECK(whole.jobs[0].attempts.back().start.log == "logs/1/0-job.1.log");
+  CHECK(contains(closing_summary(whole, into), "failed: setup in shard 1/2 ("));
   CHECK(contains(read_file(into / kJunitFile), "output of shard1"));
   CHECK(closing_summary(read_run(into), into) == closing_summary(whole, into));
 }
@@ -105,12 +110,11 @@ TEST_CASE("a cancelled shard cancels the whole, until a rerun completes it") {
   CHECK(exit_status(merge_evidence(folders, runs.fresh())) == 0);
 }
 
-TEST_CASE("a missing, repeated, foreign or unfinished shard is named, and nothing is written") {
+TEST_CASE("a repeated, foreign or unfinished shard is named, and nothing is written") {
   Runs runs;
   const auto one = runs.add(shard_plan({"a"}, 1, 3), {kPass}, 5);
   const auto two = runs.add(shard_plan({"b"}, 2, 3), {kPass}, 5);
   const auto three = runs.add(shard_plan({"c"}, 3, 3), {kPass}, 5);
-  CHECK(runs.refusal({two}) == "missing shard 1/3, 3/3");
   CHECK(contains(runs.refusal({one, two, three, two}), "shard 2/3 in " + two.string() + " is repeated"));
   const auto stranger = runs.add(shard_plan({"a"}, 1, 3, "other"), {kPass});
   CHECK(
@@ -124,7 +128,83 @@ TEST_CASE("a missing, repeated, foreign or unfinished shard is named, and nothin
                  "too early to be a rerun"));
   const LiveFolder live(runs.add(shard_plan({"c"}, 3, 3), {}, 0, {}));
   CHECK(contains(runs.refusal({one, two, live.path()}), "has not finished"));
-  CHECK(contains(runs.refusal({one, runs.fresh()}), "is not an evidence folder"));
+  CHECK(contains(runs.refusal({one, two, three, runs.fresh()}), "is not an evidence folder"));
+  CHECK(contains(runs.refusal({runs.fresh()}), "is not an evidence folder"));
+}
+
+TEST_CASE("a lost shard fails the merge whatever is rerun, until it is found") {
+  Runs runs;
+  const auto partial = runs.fresh();
+  const auto whole = merge_evidence({runs.add(shard_plan({"a"}, 1, 2), {kPass}), runs.fresh()}, partial);
+  CHECK(exit_status(whole) == 1);
+  CHECK(whole.reason.starts_with("shard 2/2: it is lost"));
+  CHECK(exit_status(merge_evidence({partial, runs.add(plan({"b"}, "rerun"), {kPass}, 5)}, runs.fresh())) ==
+        1);
+  const auto found = merge_evidence({partial, runs.add(shard_plan({"b"}, 2, 2), {kPass})}, runs.fresh());
+  CHECK(exit_status(found) == 0);
+  CHECK(found.origins.size() == 2);
+}
+
+TEST_CASE("the merged duration leaves out idle time and the skew between hosts") {
+  const auto part = [](const std::string& host, int shard, double start, double end) {
+    auto planned = shard > 0 ? shard_plan({}, shard, 2) : plan({});
+    planned.scope.host = host;
+    planned.started_at = at(start);
+    return folded(planned, {finished(end)});
+  };
+  const auto seconds = [](std::vector<RunRecord> parts) {
+    const auto whole = combine_runs(std::move(parts), "whole", "");
+    return run_duration(whole, whole.latest) / kSecond;
+  };
+  CHECK(seconds({part("x", 1, 0, 10), part("y", 2, 3600, 3607)}) == 10);
+  CHECK(seconds({part("x", 1, 4, 12), part("x", 2, 0, 10)}) == 12);
+  CHECK(seconds({part("x", 1, 0, 10), part("x", 2, 2, 5)}) == 10);
+  CHECK(seconds({part("x", 1, 0, 10), part("x", 2, 100, 107)}) == 17);
+  CHECK(seconds({part("x", 0, 0, 10), part("x", 0, 900, 902), part("y", 0, 901, 904)}) == 15);
+  CHECK(seconds({part("x", 1, 0, 4), part("y", 2, 3600, 3607), part("x", 0, 60, 62)}) == 9);
+}
+
+TEST_CASE("a setup that each shard ran is no retry, but a retry in one shard is flaky") {
+  const auto setup_in = [](int shard, const std::vector<JobState>& states) {
+    RunRecord run(shard_plan({"setup"}, shard, 2));
+    double time = 0;
+    for (const JobState state : states) {
+      run.apply(started(time, 0));
+      run.apply(ended(++time, 0, state));
+    }
+    run.apply(Event{at(time), event::Digested{0, "built on host " + std::to_string(shard)}});
+    run.apply(finished(time));
+    return run;
+  };
+  const auto outcome = [&](const std::vector<JobState>& one, const std::vector<JobState>& two) {
+    const JobRecord job = combine_runs({setup_in(1, one), setup_in(2, two)}, "whole", "").jobs[0];
+    CHECK(job.run_time(0) == static_cast<Micros>(job.attempts_run()) * kSecond);
+    CHECK(job.attempts.back().number == job.attempts_run());
+    return std::pair(job.attempts_run(), job.flaky);
+  };
+  CHECK(outcome({kPass}, {kPass}) == std::pair(std::size_t{1}, false));
+  CHECK(outcome({kFail}, {kFail}) == std::pair(std::size_t{1}, false));
+  CHECK(outcome({kFail, kPass}, {kPass}) == std::pair(std::size_t{2}, true));
+}
+
+TEST_CASE("each shard keeps its own delays and overlaps, and is no other run to its siblings") {
+  auto first = shard_plan({"a", "b"}, 1, 2);
+  first.jobs[0].resources = first.jobs[1].resources = {{.name = "host:db", .mode = "exclusive"}};
+  auto second = shard_plan({"c"}, 2, 2);
+  second.scope.host = first.scope.host;
+  first.scope.slots = 2;
+  const auto whole =
+      combine_runs({folded(first, {started(0, 0), ended(2, 0), started(2, 1), ended(3, 1), finished(3)}),
+                    folded(second, {waiting(0, 0, "host:gpu", {"shard1", "a", "/src/a"}), started(1, 0),
+                                    ended(4, 0), finished(4)})},
+                   "whole", "");
+  const auto text = explain_run_text(whole, whole.latest);
+  CHECK(contains(text, "shard 1/2 on host-shard1: passed in 3.0 s; 2 jobs: 2 passed"));
+  CHECK(contains(text, "Shard 1/2: host:db delayed 1 job for 2.0 s, behind a (2.0 s)."));
+  CHECK(contains(text, "Shard 2/2: host:gpu delayed 1 job for 1.0 s, behind a (1.0 s, shard 1/2)."));
+  CHECK(contains(text, "Critical path in shard 2/2: 3.0 s running and 1.0 s waiting"));
+  CHECK(contains(text, "c waited for host:gpu, held by a (shard 1/2)"));
+  CHECK_FALSE(contains(explain_job_text(whole, 2, "", whole.latest), "Beside it"));
 }
 
 TEST_CASE("lost, unfinished and requeued tasks show as such, also when read back") {

@@ -17,8 +17,8 @@ RULES = {
     "properties": Rule(children="property"),
     "property": Rule("name value"),
     **dict.fromkeys(OUTCOMES, Rule("", "type message", has_text=True)),
-    **dict.fromkeys(EARLIER_ATTEMPTS, Rule("type", "message", has_text=True)),
-    **dict.fromkeys(["system-out", "system-err"], Rule(has_text=True)),
+    **dict.fromkeys(EARLIER_ATTEMPTS, Rule("type", "message", "stackTrace system-out system-err")),
+    **dict.fromkeys(["stackTrace", "system-out", "system-err"], Rule(has_text=True)),
 }
 FORMATS = {
     "time": r"[0-9]+(\.[0-9]{1,3})?",
@@ -48,6 +48,8 @@ def element_faults(element):
         yield f"<{element.tag}> may not hold text"
     if sum(child.tag in OUTCOMES for child in element) > 1:
         yield f"<{element.tag}> has several outcomes"
+    if element.tag in EARLIER_ATTEMPTS and element.find("stackTrace") is None:
+        yield f"<{element.tag}> lacks <stackTrace>"
     for child in element:
         if child.tag in rule.children.split():
             yield from element_faults(child)
