@@ -8,6 +8,7 @@ _interlock_library(
           missing_reports.cpp
           otlp.cpp
           perfetto.cpp
+          served_runs.cpp
           server.cpp
   USES interlock_evidence)
 set_target_properties(interlock_report PROPERTIES UNITY_BUILD ON)

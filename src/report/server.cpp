@@ -10,6 +10,7 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
+#include <fstream>
 #include <memory>
 #include <optional>
 
@@ -34,9 +35,11 @@ constexpr const char* kPlainText = "text/plain; charset=utf-8";
 
 // Tells the page that the run is live, which the queue of a stopped run cannot.
 constexpr const char* kLiveHeader = "Interlock-Live";
+// The ID of the build tree's latest run, by which a page learns that there is a newer one.
+constexpr const char* kLatestHeader = "Interlock-Latest";
 
 struct Site {
-  fs::path folder;
+  ServedRuns runs;
   // "/<secret>/". It is in the path because a browser would send a cookie to every port of the host.
   std::string prefix;
 };
@@ -101,6 +104,36 @@ std::optional<fs::path> requested_file(const fs::path& folder, const std::string
   }
 }
 
+// The <id> of "?run=<id>", or nothing.
+std::string requested_run(const std::string& target) {
+  constexpr std::string_view kQuery = "?run=";
+  const auto at = target.find(kQuery);
+  return at == std::string::npos ? "" : target.substr(at + kQuery.size());
+}
+
+// The n of "bytes=-<n>", or 0. A server may ignore any other range, and send the whole file.
+std::uint64_t requested_tail(const std::string& range) {
+  constexpr std::string_view kSuffix = "bytes=-";
+  constexpr std::uint64_t kLongest = 1U << 20U;
+  const auto bytes =
+      range.starts_with(kSuffix) ? parse_number<std::uint64_t>(range.substr(kSuffix.size())).value_or(0) : 0;
+  return bytes <= kLongest ? bytes : 0;
+}
+
+// The last `bytes` of a file's first `size`: a log may have grown since it was measured.
+http::response<http::string_body> tail_response(const fs::path& file, std::uint64_t size,
+                                                std::uint64_t bytes) {
+  std::string tail(bytes, '\0');
+  std::ifstream stream(file, std::ios::binary);
+  stream.seekg(static_cast<std::streamoff>(size - bytes));
+  if (!stream.read(tail.data(), static_cast<std::streamsize>(bytes))) {
+    throw Error(fmt::format("cannot read {}", file.string()));
+  }
+  http::response<http::string_body> response(http::status::partial_content, kHttpVersion, std::move(tail));
+  response.set(http::field::content_range, fmt::format("bytes {}-{}/{}", size - bytes, size - 1, size));
+  return response;
+}
+
 // Only the report is ever a page: what a job wrote is shown as text.
 const char* content_type(const fs::path& folder, const fs::path& file) {
   if (file == folder / kReportFile) {
@@ -112,7 +145,7 @@ const char* content_type(const fs::path& folder, const fs::path& file) {
 // One request and its response.
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
-  Exchange(tcp::socket socket, const Site& site) : stream_(std::move(socket)), site_(site) {}
+  Exchange(tcp::socket socket, Site& site) : stream_(std::move(socket)), site_(site) {}
 
   void start() {
     stream_.expires_after(kIdleLimit);
@@ -135,21 +168,24 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     if (request.method() != http::verb::get && !head_only_) {
       return refuse(http::status::method_not_allowed);
     }
-    const auto file = requested_file(site_.folder, target.substr(site_.prefix.size() - 1));
-    if (!file) {
+    site_.runs.look_for_newer();
+    latest_run_ = printable(site_.runs.latest_id());
+    const auto folder = site_.runs.folder_of(requested_run(target));
+    const auto file = folder ? requested_file(*folder, target.substr(site_.prefix.size() - 1)) : std::nullopt;
+    if (!folder || !file) {
       return refuse(http::status::not_found);
     }
     try {
-      serve(*file);
+      serve(*folder, *file, requested_tail(std::string(request[http::field::range])));
     } catch (const std::exception& error) {
       refuse(http::status::internal_server_error, printable(error.what()) + '\n');
     }
   }
 
-  void serve(const fs::path& file) {
-    const char* type = content_type(site_.folder, file);
-    const bool live = is_live(site_.folder);
-    if (auto text = live ? std::nullopt : missing_report(site_.folder, file)) {
+  void serve(const fs::path& folder, const fs::path& file, std::uint64_t tail_bytes) {
+    const char* type = content_type(folder, file);
+    const bool live = is_live(folder);
+    if (auto text = live ? std::nullopt : missing_report(folder, file)) {
       return reply(http::response<http::string_body>(http::status::ok, kHttpVersion, std::move(*text)), type);
     }
     beast::error_code error;
@@ -159,6 +195,9 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     }
     if (!response.body().is_open()) {
       return refuse(http::status::not_found);
+    }
+    if (tail_bytes > 0 && tail_bytes < response.body().size()) {
+      return reply(tail_response(file, response.body().size(), tail_bytes), type);
     }
     response.set(kLiveHeader, live ? "true" : "false");
     reply(std::move(response), type);
@@ -187,6 +226,9 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     response.set("X-Content-Type-Options", "nosniff");
     response.set("Cross-Origin-Resource-Policy", "same-origin");
     response.set("Referrer-Policy", "no-referrer");
+    if (!latest_run_.empty()) {
+      response.set(kLatestHeader, latest_run_);
+    }
     auto kept = std::make_shared<http::response<Body>>(std::move(response));
     stream_.expires_after(kTransferLimit);
     http::async_write(stream_, *kept,
@@ -196,13 +238,14 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   beast::tcp_stream stream_;
-  const Site& site_;
+  Site& site_;
+  std::string latest_run_;  ///< Set only for a request that has the secret
   bool head_only_ = false;
   beast::flat_buffer buffer_;
   http::request_parser<http::empty_body> parser_;
 };
 
-void accept_next(tcp::acceptor& acceptor, asio::steady_timer& pause, const Site& site) {
+void accept_next(tcp::acceptor& acceptor, asio::steady_timer& pause, Site& site) {
   acceptor.async_accept([&](beast::error_code error, tcp::socket socket) {
     if (!error) {
       std::make_shared<Exchange>(std::move(socket), site)->start();
@@ -223,9 +266,9 @@ tcp::acceptor listen_on_loopback(asio::io_context& context, std::uint16_t port) 
 
 }  // namespace
 
-void serve_evidence(const fs::path& folder, std::uint16_t port,
+void serve_evidence(ServedRuns runs, std::uint16_t port,
                     const std::function<void(const std::string&)>& listening) {
-  const Site site{fs::canonical(folder), new_secret_prefix()};
+  Site site{std::move(runs), new_secret_prefix()};
   asio::io_context context(1);
   auto acceptor = listen_on_loopback(context, port);
   asio::steady_timer pause(context);

@@ -4,14 +4,14 @@
 #include <functional>
 #include <string>
 
-#include "base/file.hpp"
+#include "report/served_runs.hpp"
 
 namespace interlock {
 
-/// Serves an evidence folder, read-only, on 127.0.0.1 until the process ends. Port 0 takes any free one.
+/// Serves evidence folders, read-only, on 127.0.0.1 until the process ends. Port 0 takes any free one.
 /// `listening` gets the report's URL once connections are accepted. The URL holds a new secret, and a
 /// request without it learns nothing. Throws Error if it cannot listen.
-void serve_evidence(const fs::path& folder, std::uint16_t port,
+void serve_evidence(ServedRuns runs, std::uint16_t port,
                     const std::function<void(const std::string&)>& listening);
 
 }  // namespace interlock

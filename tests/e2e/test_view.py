@@ -41,6 +41,41 @@ def test_it_follows_a_live_run(machine):
     assert json.loads(server.ask("/tool-queue.json").body)["status"] == "passed"
 
 
+def test_the_end_of_a_log_can_be_had_alone(finished):
+    server = Server(finished.start_interlock("view"))
+    whole = server.ask("/logs/0-page.1.log").body
+    tail = server.ask("/logs/0-page.1.log", Range="bytes=-5")
+    assert (tail.status, tail.body) == (206, whole[-5:])
+    assert tail.headers["Content-Range"] == f"bytes {len(whole) - 5}-{len(whole) - 1}/{len(whole)}"
+    assert tail.headers["Content-Type"].startswith("text/plain")
+    for ignored in ("bytes=-9999", "bytes=-0", "bytes=--1", "bytes=2-", "lines=-1", "bytes=-" + "9" * 30):
+        reply = server.ask("/logs/0-page.1.log", Range=ignored)
+        assert (reply.status, reply.body) == (200, whole), ignored
+
+
+def test_a_trees_url_moves_to_each_new_run_and_a_page_keeps_its_own(machine, finished):
+    def run_again():
+        finished.ctest().expect(0)
+        return json.loads((finished.evidence.folder / "run.json").read_text())["runId"]
+
+    unserved, first = run_again(), run_again()
+    server = Server(finished.start_interlock("view"))
+    pinned = Server(machine.start_interlock("view", "--evidence-dir", finished.evidence.folder.resolve()))
+    second = run_again()
+    assert server.embedded("queue")["runId"] == second
+    kept = server.ask(f"/tool-queue.json?run={first}")
+    assert (json.loads(kept.body)["runId"], kept.headers["Interlock-Latest"]) == (first, second)
+    assert [server.ask(f"/run.json?run={run}").status for run in (unserved, "..", "latest")] == [404] * 3
+    assert "Interlock-Latest" not in server.request("/run.json").headers
+    assert pinned.embedded("queue")["runId"] == first
+    assert "Interlock-Latest" not in pinned.ask("/").headers
+
+
+def test_a_tree_in_which_no_run_starts_is_an_error(machine):
+    checkout = machine.checkout("add_test(NAME page COMMAND ${JOB})")
+    assert "has no recorded run" in checkout.interlock("view").expect(2).output
+
+
 def test_nothing_outside_the_folder_is_served(finished):
     folder = finished.evidence.folder.resolve()
     sibling = folder.with_name(folder.name + "-sibling")
