@@ -67,6 +67,17 @@ std::string in_part_text(const RunRecord& run, std::size_t origin) {
   return run.origins.size() > 1 ? " in " + run.origins[origin].label : "";
 }
 
+std::string job_place_text(const RunRecord& run, std::size_t job) {
+  const JobRecord& record = run.jobs[job];
+  const auto agreeing = std::ranges::count_if(parts_with(run, job), [&](std::size_t origin) {
+    const RunRecord& part = part_record(run, origin);
+    return part.plan.scope.shard && part.jobs[part.indexes.at(run.plan.jobs[job].id)].state == record.state;
+  });
+  return agreeing > 1 && run.origins[record.origin].scope.shard
+             ? " in " + std::to_string(agreeing) + " shards"
+             : in_part_text(run, record.origin);
+}
+
 std::string holder_run_text(const RunRecord& run, const Holder& holder) {
   const RunOrigin* part = find_part(run, holder.run_id);
   if (part == nullptr) {

@@ -37,6 +37,9 @@ std::size_t longest_part(const RunRecord& run);
 /// " in shard 2/3"; empty if the run has only one part.
 std::string in_part_text(const RunRecord& run, std::size_t origin);
 
+/// Where the job got its state: " in shard 2/3", or " in 3 shards" if they agree. Empty for one part.
+std::string job_place_text(const RunRecord& run, std::size_t job);
+
 /// "this run", "shard 2/3" or "run 20260131-... in /src/other". Not yet terminal-safe.
 std::string holder_run_text(const RunRecord& run, const Holder& holder);
 

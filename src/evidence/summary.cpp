@@ -149,7 +149,7 @@ std::string part_text(const RunRecord& run, std::size_t origin) {
 std::string root_cause_text(const RunRecord& run, const RootCause& cause) {
   const auto& job = run.jobs[cause.job];
   auto line = fmt::format("{}: {}{}", state_name(job.state), shortened(run.plan.jobs[cause.job].name),
-                          in_part_text(run, job.origin));
+                          job_place_text(run, cause.job));
   if (!job.reason.empty()) {
     line += fmt::format(" ({})", shortened(job.reason, 400));
   }

@@ -200,7 +200,7 @@ std::size_t find_job(const RunRecord& run, const std::string& id_or_name) {
 std::string explain_job_text(const RunRecord& run, std::size_t job, const fs::path& folder, Micros now) {
   const auto& record = run.jobs[job];
   Strings lines{fmt::format("{}: {}{}{}", run.plan.jobs[job].id, state_name(record.state),
-                            in_part_text(run, record.origin),
+                            job_place_text(run, job),
                             record.reason.empty() ? "" : fmt::format(" ({})", record.reason))};
   add_prerequisite_lines(lines, run, job);
   const auto failure = failure_beside(record);

@@ -145,7 +145,8 @@ def test_shards_of_hosts_with_skewed_clocks_keep_their_own_times_and_delays(mach
 
     assert check_schema("explain-run", json.loads(read("explain", "--json")))["parts"][1]["host"] == "behind"
     assert check_schema("explain-job", json.loads(read("explain", late, "--json")))["parts"] == [1]
-    assert "Attempt 1 in shard 2/2: passed" in read("explain", "setup")
+    said = read("explain", "setup")
+    assert said.startswith("tool:setup: passed in 2 shards") and "Attempt 1 in shard 2/2: passed" in said
     slices, _ = check_perfetto(json.loads(read("export", "--format", "perfetto")))
     assert max(each["ts"] + each["dur"] for each in slices) <= round(queue["durationMs"] * 1000)
 

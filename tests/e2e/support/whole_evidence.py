@@ -1,6 +1,7 @@
 """What must be true of any finished run's evidence, and what CTest printed of it."""
 
 import re
+from operator import itemgetter
 from xml.etree import ElementTree
 
 from support.machine import wait_until
@@ -19,7 +20,10 @@ def assert_whole(evidence):
     assert {job["id"]: job["state"] for job in queue["jobs"]} == states
     assert [job["id"] for job in evidence.read("tool-plan.json")["jobs"]] == list(states)
     for job in queue["jobs"]:
-        assert job["spanIds"] == [span["spanId"] for span in trace["spans"] if span["jobId"] == job["id"]]
+        spans = [span for span in trace["spans"] if span["jobId"] == job["id"]]
+        assert job["spanIds"] == [span["spanId"] for span in spans]
+        facts = itemgetter("spanId", "attempt", "state", "log")
+        assert [facts(attempt) for attempt in job["history"] if attempt["spanId"]] == list(map(facts, spans))
         assert not (job["state"] in NEVER_STARTED and job["spanIds"])
     started = sum(job["attempts"] for job in run["jobs"])
     assert started == len(trace["spans"]) + trace["retention"]["unfinishedAttempts"]
