@@ -34,7 +34,6 @@ add_library(
   coordinator/coordinator.cpp
   coordinator/ctest_log.cpp
   coordinator/ctest_runner.cpp
-  coordinator/durations.cpp
   coordinator/evidence_writer.cpp
   coordinator/executor.cpp
   coordinator/job_environment.cpp
@@ -58,6 +57,7 @@ add_library(
   cli/explain.cpp
   cli/export.cpp
   cli/follow.cpp
+  cli/history.cpp
   cli/hook_commands.cpp
   cli/isolation_choice.cpp
   cli/job_array.cpp
@@ -78,7 +78,7 @@ target_include_directories(interlock_driver PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}"
 target_compile_definitions(interlock_driver PRIVATE INTERLOCK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(
   interlock_driver
-  PUBLIC interlock_catalog interlock_engine interlock_report interlock_supervise
+  PUBLIC interlock_catalog interlock_engine interlock_history interlock_report interlock_supervise
   PRIVATE CLI11::CLI11)
 _interlock_own_target(interlock_driver)
 

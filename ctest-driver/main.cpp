@@ -7,6 +7,7 @@
 #include "cli/exec.hpp"
 #include "cli/explain.hpp"
 #include "cli/export.hpp"
+#include "cli/history.hpp"
 #include "cli/hook_commands.hpp"
 #include "cli/learn.hpp"
 #include "cli/merge.hpp"
@@ -28,8 +29,8 @@ int main(int count, char** values) {
       return run_slurm_task({arguments.begin() + 1, arguments.end()});
     }
     std::vector<Verb> verbs{plan_verb(),   run_verb(),     learn_verb(),   exec_verb(),
-                            status_verb(), explain_verb(), catalog_verb(), view_verb(),
-                            export_verb(), merge_verb(),   doctor_verb()};
+                            status_verb(), explain_verb(), history_verb(), catalog_verb(),
+                            view_verb(),   export_verb(),  merge_verb(),   doctor_verb()};
     verbs.push_back(completion_verb(verbs));
     return run_command_line(verbs, arguments);
   } catch (const std::exception& error) {

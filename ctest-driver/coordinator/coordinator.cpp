@@ -7,12 +7,12 @@
 
 #include "base/error.hpp"
 #include "coordinator/ctest_runner.hpp"
-#include "coordinator/durations.hpp"
 #include "coordinator/run_token.hpp"
 #include "coordinator/start_order.hpp"
 #include "emit/launched_form.hpp"
 #include "emit/native_form.hpp"
 #include "evidence/folder.hpp"
+#include "history/store.hpp"
 #include "lease/heartbeat.hpp"
 #include "model/program_lookup.hpp"
 #include "model/settings.hpp"
@@ -30,6 +30,11 @@ EngineRules engine_rules(const PlannedRun& run, const std::string& run_id) {
           .fail_fast = run.options.stop_on_failure,
           .selection_hidden = run.options.selection_hidden,
           .limits = queue_limits_of(run)};
+}
+
+// Watching slows a test, and `learn` also tries tests in networks where they may well fail.
+bool counts_for_history(const std::optional<RunRequest>& request) {
+  return !request || (request->footprints.empty() && request->on_network_trial.empty());
 }
 
 class Coordinator {
@@ -264,7 +269,9 @@ class Coordinator {
 
   void report(bool failed_unseen) {
     const RunRecord& record = evidence_->run();
-    remember_durations(locks(), record);
+    if (counts_for_history(run_->request)) {
+      remember_run(locks(), record);
+    }
     summary_ += evidence_->summary();
     const bool intact = ending_ == event::Ending::Completed && evidence_->failure().empty();
     ctest_must_fail_ = failed_unseen || !intact;

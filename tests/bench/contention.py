@@ -17,7 +17,7 @@ def three_checkouts(bench, name, lines, interlock):
 
 
 def forget_history(bench, builds):
-    shutil.rmtree(bench.folder / "locks/durations", ignore_errors=True)
+    shutil.rmtree(bench.folder / "locks/history", ignore_errors=True)
     for build in builds:
         shutil.rmtree(build / "Testing", ignore_errors=True)
 

@@ -158,11 +158,13 @@ def test_a_run_recalls_remembered_durations_and_adds_to_them(machine):
         return re.search(r"Start +\d+: (\w+)", checkout.ctest("-j2").expect(0).output)[1]
 
     assert first_started(machine.checkout(SPLIT, "without")) == "a"
+    shutil.rmtree(machine.folder / "locks/history")
     remembered = machine.folder / "locks/durations"
     shutil.copytree(OLD / "durations", remembered, dirs_exist_ok=True)
     checkout = machine.checkout(SPLIT, "with")
     assert first_started(checkout) == "slow"
-    [file] = remembered.iterdir()
-    times = json.loads(file.read_text())["microseconds"]
-    assert (times["suite:client"], times["suite:flaky"]) == (1701, 3269)
+    assert not list(remembered.iterdir())
+    history = json.loads(checkout.interlock("history", "--json").expect(0).output)
+    times = {job["id"]: round(job["usualMs"] * 1000) for job in history["slowest"]}
+    assert (history["runs"], times["suite:client"], times["suite:flaky"]) == (1, 1701, 3269)
     assert times["test:slow"] == (1002075 + round(checkout.evidence.jobs["slow"]["runMs"] * 1000)) // 2
