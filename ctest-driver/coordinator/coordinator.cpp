@@ -52,7 +52,8 @@ class Coordinator {
 
   // Everything that can refuse the run comes before the evidence folder is taken.
   void start() try {
-    const auto durations = run_->parallel() ? recall_durations(locks(), run_->tree.top.project) : Durations();
+    const bool needs_order = run_->parallel() && run_->plan.steps.size() > 1;
+    const auto durations = needs_order ? recall_durations(locks(), run_->tree.top.project) : Durations();
     make_way_for_rivals(*run_, locks(), run_id_);
     const auto code = launched_form(*run_, run_id_, listener_.address(), durations, missing_) +
                       RunToken{ctest_, listener_.address(), token_of(parent_process())}.cmake_code();

@@ -93,7 +93,8 @@ History unite_parts(std::vector<History> parts) {
   }
   for (auto& [id, results] : all.jobs) {
     std::ranges::sort(results, {}, &PastResult::run);
-    results.erase(std::ranges::unique(results, {}, &PastResult::run).begin(), results.end());
+    const auto same_run = [](const PastResult& one, const PastResult& next) { return one.run == next.run; };
+    results.erase(std::unique(results.begin(), results.end(), same_run), results.end());
   }
   return all;
 }
