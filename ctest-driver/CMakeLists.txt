@@ -44,12 +44,17 @@ add_library(
   coordinator/outcome.cpp
   coordinator/run_token.cpp
   coordinator/start_order.cpp
+  coordinator/terminal_loan.cpp
   coordinator/unlaunched.cpp
   coordinator/warden.cpp
   cli/attachment.cpp
   cli/building.cpp
   cli/catalog.cpp
   cli/completion.cpp
+  cli/console.cpp
+  cli/ctest_output.cpp
+  cli/debug.cpp
+  cli/display_console.cpp
   cli/doctor.cpp
   cli/drive_ctest.cpp
   cli/evidence_choice.cpp
@@ -64,7 +69,9 @@ add_library(
   cli/learn.cpp
   cli/learn_report.cpp
   cli/learning_run.cpp
+  cli/log.cpp
   cli/merge.cpp
+  cli/next_commands.cpp
   cli/plan.cpp
   cli/run.cpp
   cli/self_check.cpp
@@ -78,7 +85,7 @@ target_include_directories(interlock_driver PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}"
 target_compile_definitions(interlock_driver PRIVATE INTERLOCK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(
   interlock_driver
-  PUBLIC interlock_catalog interlock_engine interlock_history interlock_report interlock_supervise
+  PUBLIC interlock_catalog interlock_display interlock_engine interlock_history interlock_report interlock_supervise
   PRIVATE CLI11::CLI11)
 _interlock_own_target(interlock_driver)
 

@@ -3,6 +3,7 @@
 
 #include "cli/catalog.hpp"
 #include "cli/completion.hpp"
+#include "cli/debug.hpp"
 #include "cli/doctor.hpp"
 #include "cli/exec.hpp"
 #include "cli/explain.hpp"
@@ -10,6 +11,7 @@
 #include "cli/history.hpp"
 #include "cli/hook_commands.hpp"
 #include "cli/learn.hpp"
+#include "cli/log.hpp"
 #include "cli/merge.hpp"
 #include "cli/plan.hpp"
 #include "cli/run.hpp"
@@ -28,9 +30,9 @@ int main(int count, char** values) {
     if (!arguments.empty() && arguments.front() == kSlurmTaskCommand) {
       return run_slurm_task({arguments.begin() + 1, arguments.end()});
     }
-    std::vector<Verb> verbs{plan_verb(),   run_verb(),     learn_verb(),   exec_verb(),
-                            status_verb(), explain_verb(), history_verb(), catalog_verb(),
-                            view_verb(),   export_verb(),  merge_verb(),   doctor_verb()};
+    std::vector<Verb> verbs{plan_verb(), run_verb(),    log_verb(),     debug_verb(),   learn_verb(),
+                            exec_verb(), status_verb(), explain_verb(), history_verb(), catalog_verb(),
+                            view_verb(), export_verb(), merge_verb(),   doctor_verb()};
     verbs.push_back(completion_verb(verbs));
     return run_command_line(verbs, arguments);
   } catch (const std::exception& error) {

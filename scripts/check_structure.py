@@ -18,7 +18,7 @@ INCLUDE = re.compile(r'^#include "([\w-]+)/', re.MULTILINE)
 # A folder of src/ or ctest-driver/ may include only those before it.
 LAYERS = [
     "platform", "base", "lease", "plan", "evidence", "history", "engine", "process", "learn", "supervise",
-    "catalog", "report", "launcher", "model", "emit", "coordinator", "cli",
+    "catalog", "report", "display", "launcher", "model", "emit", "coordinator", "cli",
 ]
 IMPURE = re.compile(
     r'#include "(?:platform/|base/(?:file|environment)|evidence/(?!event|run_record)'

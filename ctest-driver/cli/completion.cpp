@@ -200,7 +200,8 @@ std::string fish_line(const Verb& verb, const Option& option) {
       {Completes::Command, " -a '(_interlock_command)'"}};
   auto line = fmt::format("complete -c interlock -n '_interlock_in {}'", verb.name);
   for (const auto& name : is_positional(option) ? Strings() : split(option.names, ",")) {
-    line += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
+    const char* with_one_dash = name.size() > 2 ? " -o " : " -s ";
+    line += name.starts_with("--") ? " -l " + name.substr(2) : with_one_dash + name.substr(1);
   }
   if (!is_positional(option) && !is_flag(option)) {
     line += completion_of(option) == Completes::Files ? " -r" : " -x";

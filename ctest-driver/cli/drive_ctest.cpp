@@ -10,6 +10,7 @@
 #include "cli/attachment.hpp"
 #include "cli/verb.hpp"
 #include "coordinator/coordinator.hpp"
+#include "coordinator/terminal_loan.hpp"
 #include "model/ctest_arguments.hpp"
 #include "model/test_numbers.hpp"
 #include "platform/poller.hpp"
@@ -21,10 +22,15 @@ namespace {
 
 class CtestChild {
  public:
-  const std::string& address() const { return listener_.address(); }
+  explicit CtestChild(Console& console) : console_(console) {}
 
-  ExitStatus follow(const Spawn& request) {
+  const std::string& address() const { return listener_.address(); }
+  const Handle& interrupt() const { return signals_.handle(); }
+
+  ExitStatus follow(Spawn request) {
+    console_.connect(request);
     const ProcessId ctest = spawn(request);
+    request.handles.clear();
     const Handle ended = watch_process(token_of(ctest));
     while (ended && !wait_readable(ended, 0)) {
       if (wait_for(ended)) {
@@ -32,6 +38,7 @@ class CtestChild {
       }
     }
     const ExitStatus status = wait_for_child(ctest);
+    take_signal();
     read_coordinator();
     // After an interrupt the coordinator is still ending jobs and writing the evidence. Only a second
     // interrupt stops the wait for it.
@@ -47,17 +54,24 @@ class CtestChild {
   int interrupts = 0;
 
  private:
-  // Returns whether a signal came.
+  // Returns whether a signal came that cancels the run.
   bool wait_for(const Handle& other) {
     Poller poller;
     for (const Handle* handle : {&other, &signals_.handle(), &listener_.handle(), &coordinator_.handle()}) {
       poller.add(*handle);
     }
-    poller.wait(kNever);
+    poller.wait(console_.watch(poller) - steady_now());
+    const bool cancels = take_signal();
     read_coordinator();
-    const bool signalled = signals_.take().has_value();
-    interrupts += signalled ? 1 : 0;
-    return signalled;
+    console_.service(poller);
+    return cancels;
+  }
+
+  bool take_signal() {
+    const auto signal = signals_.take();
+    const bool cancels = signal && console_.is_cancelled_by(*signal);
+    interrupts += cancels ? 1 : 0;
+    return cancels;
   }
 
   void read_coordinator() {
@@ -65,27 +79,26 @@ class CtestChild {
       coordinator_ = std::move(caller);
     }
     while (const auto message = coordinator_.poll()) {
-      if (message->parts.at(0) == kConsoleLine) {
-        fmt::print(stderr, "{}", message->parts.at(1));
+      const Strings& parts = message->parts;
+      if (parts.at(0) == kRunStarted) {
+        console_.begin(parts.at(1));
+      } else if (parts[0] == kConsoleLine) {
+        console_.announce(parts.at(1));
+      } else if (parts[0] == terminal_loan::kRequest) {
+        coordinator_.send(interrupts > 0 ? Message() : console_.lend_terminal(*message, interrupt()));
       } else {
-        result = std::stoi(message->parts.at(1));
-        summary = message->parts.at(2);
-        evidence = message->parts.at(3);
+        result = std::stoi(parts.at(1));
+        summary = parts.at(2);
+        evidence = parts.at(3);
       }
     }
   }
 
+  Console& console_;
   const StopSignals signals_;
   const Listener listener_;
   Channel coordinator_;
 };
-
-void send_output_to_errors(std::vector<Numbered>& handles) {
-  std::erase_if(handles, [](const Numbered& passed) { return passed.number == 1; });
-  if (const auto errors = std::ranges::find(handles, 2, &Numbered::number); errors != handles.end()) {
-    handles.push_back({1, duplicate(errors->handle)});
-  }
-}
 
 Strings ctest_command(const BuildTree& tree, Strings arguments, const RunRequest& request) {
   const CtestArguments given(arguments, kNewestCmake);
@@ -134,9 +147,10 @@ bool keep_test_numbers(const PlannedRun& run, RunRequest& request, Strings& argu
   return true;
 }
 
-CtestResult drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bool leased) {
+CtestResult drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bool leased,
+                        Console& console) {
   const ScratchFolder scratch;
-  CtestChild child;
+  CtestChild child(console);
   request.address = child.address();
   request.caller = token_of(own_process());
   write_run_request(request, scratch.path() / "request");
@@ -151,18 +165,16 @@ CtestResult drive_ctest(const BuildTree& tree, Strings arguments, RunRequest req
               true};
   set_variable(ctest.environment, kRunRequestVariable, (scratch.path() / "request").string());
   set_variable(ctest.environment, "PWD", fs::current_path().string());
-  const bool is_learning = !request.footprints.empty() || !request.on_network_trial.empty();
-  if (is_learning) {
-    send_output_to_errors(ctest.handles);
-  }
-  const ExitStatus status = child.follow(ctest);
+  const ExitStatus status = child.follow(std::move(ctest));
 
-  fmt::print(is_learning ? stderr : stdout, "{}", child.summary);
   const bool ctest_failed = status.code != 0 || status.signal != 0;
+  const bool interrupted = child.interrupts > 0;
+  console.end({child.summary, ctest_failed && child.result.value_or(0) == 0 && !interrupted, interrupted},
+              child.interrupt());
   if (child.result.value_or(0) != 0) {
     return {*child.result, child.evidence};
   }
-  if (child.interrupts > 0 && ctest_failed) {
+  if (interrupted && ctest_failed) {
     return {kExitCancelled, child.evidence};
   }
   if (leased && !child.result && !ctest_failed) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/console.hpp"
 #include "model/build_tree.hpp"
 #include "model/planned_run.hpp"
 
@@ -18,9 +19,9 @@ struct CtestResult {
   fs::path evidence;  ///< Empty if no run began
 };
 
-/// Runs ctest on the tree with these arguments and the request, and relays the run's wait lines and summary.
-/// A run for `learn` is only progress, so all of it goes to standard error. `leased` is false if no
-/// coordinator is to be expected. The caller, or whoever submitted it, holds an Attachment.
-CtestResult drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bool leased);
+/// Runs ctest on the tree with these arguments and the request. `leased` is false if no coordinator is to be
+/// expected. The caller, or whoever submitted it, holds an Attachment.
+CtestResult drive_ctest(const BuildTree& tree, Strings arguments, RunRequest request, bool leased,
+                        Console& console);
 
 }  // namespace interlock

@@ -6,9 +6,14 @@
 
 #include "cli/evidence_choice.hpp"
 #include "report/explain.hpp"
+#include "report/job_output.hpp"
 
 namespace interlock {
 namespace {
+
+constexpr std::size_t kQuotedFailures = 3;
+constexpr std::size_t kLinesOfEachFailure = 10;
+constexpr std::size_t kLinesOfOneJob = 30;
 
 struct ExplainOptions {
   EvidenceChoice evidence;
@@ -16,15 +21,27 @@ struct ExplainOptions {
   bool json = false;
 };
 
+std::string first_failures_text(const RunRecord& run, const fs::path& folder) {
+  std::string text;
+  const auto jobs = jobs_to_blame(run);
+  for (std::size_t at = 0; at < std::min(jobs.size(), kQuotedFailures); ++at) {
+    text += failure_output_text(run, jobs[at], folder, kLinesOfEachFailure);
+  }
+  return text;
+}
+
 int explain(const ExplainOptions& options) {
   const auto folder = options.evidence.folder();
   const auto run = read_run(folder);
   const auto now = run.finished() ? run.latest : std::max(run.latest, wall_now());
   if (options.job.empty()) {
-    std::cout << (options.json ? explain_run_json(run, now) : explain_run_text(run, now));
+    std::cout << (options.json ? explain_run_json(run, now)
+                               : explain_run_text(run, now) + first_failures_text(run, folder));
   } else {
     const auto job = find_job(run, options.job);
-    std::cout << (options.json ? explain_job_json(run, job, now) : explain_job_text(run, job, folder, now));
+    std::cout << (options.json ? explain_job_json(run, job, now)
+                               : explain_job_text(run, job, folder, now) +
+                                     failure_output_text(run, job, folder, kLinesOfOneJob));
   }
   flush_standard_output();
   return 0;

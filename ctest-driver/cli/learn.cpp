@@ -19,7 +19,6 @@ namespace {
 
 struct LearnOptions {
   TreeChoice choice;
-  std::map<std::string, Strings> filters;  ///< By ctest's option
   Strings ignore;
   bool fresh = false;
   bool check = false;
@@ -82,11 +81,7 @@ void check_can_write(const fs::path& file) {
 
 int learn(LearnOptions options) {
   TreeChoice& choice = options.choice;
-  for (const auto& [option, expressions] : options.filters) {
-    for (const std::string& expression : expressions) {
-      choice.ctest_arguments.insert(choice.ctest_arguments.begin(), {option, expression});
-    }
-  }
+  choice.slots = 1;
   choice.claims = options.fresh ? ClaimsUse::None : ClaimsUse::Learning;
   const BuildTree tree = open_build_tree(choice.test_dir);
   Recording recording = choice.record(tree);
@@ -161,20 +156,14 @@ Verb learn_verb() {
       "It runs the tests one at a time, watches them, and adds to interlock-claims.json in the top source\n"
       "folder. Exit status: 0, also if tests fail; 1 if they cannot be watched, one runs out of queue time\n"
       "or --check finds a gap; 2 for bad usage, a bad plan or a damaged file; 130 if cancelled.",
-      options->choice.tree_options(options->choice.isolation.options(
-          {{"--id", &options->choice.ids, "GLOB",
-            "Learn the jobs with this ID or name, with * and ?; repeatable"},
-           {"-R,--tests-regex", &options->filters["-R"], "REGEX", "Learn the tests whose names match"},
-           {"-E,--exclude-regex", &options->filters["-E"], "REGEX", "Leave out the tests whose names match"},
-           {"-L,--label-regex", &options->filters["-L"], "REGEX", "Learn the tests with a matching label"},
-           {"--fresh", &options->fresh, "", "Start from an empty file"},
-           {"--ignore", &options->ignore, "GLOB",
-            "This path never conflicts; repeatable, and kept in the file"},
-           {"--check", &options->check, "",
-            "Write nothing, and fail if the file does not cover what is seen"},
-           {"--json", &options->json, "", "Print the findings as JSON"},
-           {"ctest-options", &options->choice.ctest_arguments, "--",
-            "Options for ctest. They must follow --"}})),
+      options->choice.naming_options({{"--fresh", &options->fresh, "", "Start from an empty file"},
+                                      {"--ignore", &options->ignore, "GLOB",
+                                       "This path never conflicts; repeatable, and kept in the file"},
+                                      {"--check", &options->check, "",
+                                       "Write nothing, and fail if the file does not cover what is seen"},
+                                      {"--json", &options->json, "", "Print the findings as JSON"},
+                                      {"ctest-options", &options->choice.ctest_arguments, "--",
+                                       "Select jobs with --id, and put ctest's options after '--'"}}),
       [options] { return learn(*options); }};
 }
 

@@ -44,7 +44,8 @@ LearningRun run_serially(const TreeChoice& choice, const BuildTree& tree, const 
   Strings arguments = choice.ctest_options({"-j", "1", "--progress"});
   keep_test_numbers(plan, request, arguments);
   const Attachment attachment(tree);
-  const CtestResult result = drive_ctest(tree, arguments, request, true);
+  CtestConsole progress(true);
+  const CtestResult result = drive_ctest(tree, arguments, request, true, progress);
   LearningRun run{.status = std::max(result.status, kExitFailed)};
   if (!result.evidence.empty()) {
     run.record = read_run(result.evidence);

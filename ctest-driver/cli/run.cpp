@@ -6,8 +6,10 @@
 
 #include "cli/attachment.hpp"
 #include "cli/building.hpp"
+#include "cli/display_console.hpp"
 #include "cli/drive_ctest.hpp"
 #include "cli/job_array.hpp"
+#include "cli/next_commands.hpp"
 #include "cli/plan.hpp"
 #include "cli/slurm_run.hpp"
 #include "model/failure_log.hpp"
@@ -31,6 +33,7 @@ struct RunOptions {
   bool fail_fast = false;
   bool fail_on_flaky = false;
   bool build = false;
+  bool ctest_output = false;
   bool dry_run = false;
   bool json = false;
 };
@@ -86,6 +89,23 @@ int slots_for_ctest(const PlannedRun& run, RunRequest& request) {
   return request.slots + kSpareSlots;
 }
 
+// The display has nothing to show of a listing, a memory check or a dashboard's other steps.
+std::unique_ptr<Console> console_for(const RunOptions& options, const PlannedRun& run, bool leased) {
+  const CtestOptions& asked = run.options;
+  if (options.ctest_output || !leased || asked.verbose || asked.quiet || asked.dashboard) {
+    return std::make_unique<CtestConsole>();
+  }
+  NextCommands commands = next_commands(options.choice, run.tree.version, options.evidence_dir);
+  if (options.timeout) {
+    commands.run.insert(commands.run.end(), {"--timeout", fmt::format("{}", *options.timeout)});
+  }
+  if (options.build) {
+    commands.run.emplace_back("--build");
+  }
+  return std::make_unique<DisplayConsole>(
+      Display::Options{.commands = std::move(commands), .output_on_failure = asked.output_on_failure});
+}
+
 int run_jobs(const RunOptions& options) {
   const TreeChoice& choice = options.choice;
   const BuildTree tree = open_build_tree(choice.test_dir);
@@ -136,8 +156,9 @@ int run_jobs(const RunOptions& options) {
                            request, arguments, options.slurm_options});
   } else {
     const bool leased = !native && !run->options.lacks_test_step;
+    const auto console = console_for(options, *run, leased);
     run.reset();
-    status = drive_ctest(tree, arguments, request, leased).status;
+    status = drive_ctest(tree, arguments, request, leased, *console).status;
   }
   // Slurm's tasks overwrite each other's log, and with hidden options the numbers are not those of a whole
   // run. Without a log, ctest --rerun-failed runs every test.
@@ -153,7 +174,8 @@ int run_slurm_task(const Strings& arguments) {
   const RunRequest request = request_for_slurm_task(arguments.at(0));
   const BuildTree tree = open_build_tree(arguments.at(1));
   attach(tree);  // It may have been generated again while the task was pending
-  return drive_ctest(tree, {arguments.begin() + 2, arguments.end()}, request, true).status;
+  CtestConsole console;
+  return drive_ctest(tree, {arguments.begin() + 2, arguments.end()}, request, true, console).status;
 }
 
 Verb run_verb() {
@@ -161,7 +183,7 @@ Verb run_verb() {
   return {"run", "Run a build tree's jobs through CTest, under leases",
           "Examples:\n"
           "  interlock run --test-dir build --jobs 8\n"
-          "  interlock run --test-dir build --id api --build -- --output-on-failure\n"
+          "  interlock run --test-dir build --build -R '^api' -LE slow\n"
           "  interlock run --test-dir build --slurm 8 --slurm-arg=--partition=gpu\n"
           "The tree need not enable Interlock. Exit status: 0 if every job passed or was skipped,\n"
           "2 for bad usage or a bad plan, 130 if cancelled, otherwise 1.",
@@ -181,10 +203,11 @@ Verb run_verb() {
                {"--slurm-arg", &options->slurm_options, "OPTION",
                 "An option for sbatch, such as --time=30; repeatable"},
                {"--build", &options->build, "", "First build the targets that the selected jobs run"},
+               {"--ctest-output", &options->ctest_output, "", "Show CTest's output in place of the display"},
                {"--dry-run", &options->dry_run, "", "Print the plan and start nothing"},
                {"--json", &options->json, "", "With --dry-run, print the plan as JSON"},
                {"ctest-options", &options->choice.ctest_arguments, "--",
-                "Options for ctest. They must follow --"}}),
+                "Select jobs with --id, and put ctest's options after '--'"}}),
           [options] { return run_jobs(*options); }};
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/environment.hpp"
 #include "base/json.hpp"
 #include "evidence/folder.hpp"
 #include "evidence/run_record.hpp"
@@ -35,8 +36,28 @@ void check_sharding(const TreeChoice& choice, const CtestOptions& options) {
   }
 }
 
+Strings filters_and_arguments(const TreeChoice& choice) {
+  Strings words;
+  for (const auto& [option, expressions] : choice.filters) {
+    for (const std::string& expression : expressions) {
+      // From 4.0 on, ctest would take a leading dash for the next option.
+      words.insert(words.end(), {option, (expression.starts_with('-') ? "\\" : "") + expression});
+    }
+  }
+  words.insert(words.end(), choice.ctest_arguments.begin(), choice.ctest_arguments.end());
+  return words;
+}
+
+// CTest has read the variable, in which 0 and, in some versions, no value have meanings of their own.
+int default_slots(const CtestOptions& options) {
+  if (!find_variable(own_environment(), "CTEST_PARALLEL_LEVEL")) {
+    return 1;
+  }
+  return options.slots == 0 ? kMaxSlots : std::min(options.slots, kMaxSlots);
+}
+
 CtestCall call_for(const TreeChoice& choice, const BuildTree& tree, CmakeVersion version) {
-  return {tree.ctest,        {choice.ctest_arguments, version}, own_environment(), tree.start, version,
+  return {tree.ctest,        {filters_and_arguments(choice), version}, own_environment(), tree.start, version,
           fs::current_path()};
 }
 
@@ -123,22 +144,33 @@ std::vector<Option> TreeChoice::tree_options(const std::vector<Option>& more) {
   return options;
 }
 
-std::vector<Option> TreeChoice::selecting_options(const std::vector<Option>& more) {
-  auto options = tree_options(
-      {{"--id", &ids, "GLOB", "Select jobs by ID or name, with * and ?; repeatable"},
-       {"--rerun-failed", &rerun_failed, "", "Select the jobs that did not pass in the latest run, by name"},
-       {"--shard", &shard, "K/N", "Select the Kth of N shards"},
-       {"--durations", &durations, "FILE", "Balance the shards by the times in this run.json"},
-       {"-j,--jobs", &slots, "N", "Run up to N jobs at once (default 1); a waiting job takes no slot"}});
+std::vector<Option> TreeChoice::naming_options(const std::vector<Option>& more) {
+  auto options =
+      tree_options({{"--id", &ids, "GLOB", "Select jobs by ID or name, with * and ?; repeatable"},
+                    {"-R,--tests-regex", &filters["-R"], "REGEX", "Select the jobs whose names match"},
+                    {"-E,--exclude-regex", &filters["-E"], "REGEX", "Leave out the jobs whose names match"},
+                    {"-L,--label-regex", &filters["-L"], "REGEX", "Select the jobs with a matching label"},
+                    {"-LE,--label-exclude", &filters["-LE"], "REGEX",
+                     "Leave out the jobs with a matching label; also -LE"}});
   std::ranges::move(isolation.options(more), std::back_inserter(options));
   return options;
+}
+
+std::vector<Option> TreeChoice::selecting_options(const std::vector<Option>& more) {
+  std::vector<Option> options{
+      {"--rerun-failed", &rerun_failed, "", "Select the jobs that have not passed since they last failed"},
+      {"--shard", &shard, "K/N", "Select the Kth of N shards"},
+      {"--durations", &durations, "FILE", "Balance the shards by the times in this run.json"},
+      {"-j,--jobs", &slots, "N", "Run up to N jobs at once (default: CTEST_PARALLEL_LEVEL, or 1)"}};
+  options.insert(options.end(), more.begin(), more.end());
+  return naming_options(options);
 }
 
 Strings TreeChoice::ctest_options(Strings own) const {
   if (!configuration.empty()) {
     own.insert(own.end(), {"-C", configuration});
   }
-  own.insert(own.end(), ctest_arguments.begin(), ctest_arguments.end());
+  std::ranges::move(filters_and_arguments(*this), std::back_inserter(own));
   return own;
 }
 
@@ -153,22 +185,26 @@ Split TreeChoice::split(const Graph& graph, const Indexes& selected, int count) 
 }
 
 std::unique_ptr<PlannedRun> TreeChoice::plan(const BuildTree& tree, Recording recording) const {
-  RunRequest request{.slots = slots.value_or(1),
+  if (slots && (*slots < 1 || *slots > kMaxSlots)) {
+    throw UsageError(
+        fmt::format("--jobs takes a number from 1 to the limit of {}, not {}", kMaxSlots, *slots));
+  }
+  auto options = read_ctest_options(call_for(*this, tree, recording.version));
+  RunRequest request{.slots = slots.value_or(default_slots(options)),
                      .claims = claims,
                      .isolation = isolation.read(),
                      .on_network_trial = on_network_trial};
-  if (request.slots < 1 || request.slots > kMaxSlots) {
-    throw UsageError(
-        fmt::format("--jobs takes a number from 1 to the limit of {}, not {}", kMaxSlots, request.slots));
-  }
-  auto options = read_ctest_options(call_for(*this, tree, recording.version));
   check_sharding(*this, options);
   // This machine's size says nothing of the nodes'.
   options.listing = options.listing || slurm_tasks;
   auto tests =
       understand_recording(std::move(recording), tree.start, options.spec_file, request.slots > 1, claims);
   std::optional<Indexes> jobs;
-  if (!ids.empty() || rerun_failed) {
+  if (!debugged.empty()) {
+    const std::size_t job = job_named(tests.graph, debugged);
+    request.debug = tests.graph.jobs[job].id;
+    jobs = with_all_needed(tests.graph, {job});
+  } else if (!ids.empty() || rerun_failed) {
     jobs = with_all_needed(tests.graph, chosen_roots(*this, tests));
   }
   if (!shard.empty()) {

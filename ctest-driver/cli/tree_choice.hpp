@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,6 +20,8 @@ struct TreeChoice {
   std::string test_dir = ".";
   std::string configuration;
   Strings ids;
+  std::string debugged;                    ///< The name or ID of the one job to run, for `interlock debug`
+  std::map<std::string, Strings> filters;  ///< Expressions, by the option that ctest has for them
   std::optional<int> slots;
   bool rerun_failed = false;
   std::string shard;
@@ -31,10 +34,12 @@ struct TreeChoice {
 
   /// --test-dir and -C, then the verb's own.
   std::vector<Option> tree_options(const std::vector<Option>& more);
-  /// Those, and the ones that select and isolate jobs.
+  /// Those, and the ones that name jobs and isolate them.
+  std::vector<Option> naming_options(const std::vector<Option>& more);
+  /// Those, and the ones for reruns, shards and slots.
   std::vector<Option> selecting_options(const std::vector<Option>& more);
 
-  /// The verb's own options for ctest, then the configuration and the user's.
+  /// The verb's own options for ctest, then the configuration, the filters and the user's.
   Strings ctest_options(Strings own) const;
 
   /// Reads the tests as the run will, in the configuration and environment of any preset.

@@ -9,13 +9,33 @@
 namespace interlock {
 namespace {
 
+// CLI11 would read "-LE" as -L with the value E, so it gets only the long name of such an option.
+bool has_long_short_name(const Option& option) {
+  return option.names.starts_with('-') && !option.names.starts_with("--") && option.names.find(',') > 2;
+}
+
+std::string names_for_parser(const Option& option) {
+  return has_long_short_name(option) ? split(option.names, ",").back() : option.names;
+}
+
+Strings words_for_parser(Strings words, const std::vector<Verb>& verbs) {
+  const auto verb = words.empty() ? verbs.end() : std::ranges::find(verbs, words[0], &Verb::name);
+  for (const Option& option : verb == verbs.end() ? std::vector<Option>() : verb->options) {
+    if (has_long_short_name(option)) {
+      std::ranges::replace(words, split(option.names, ",").front(), names_for_parser(option));
+    }
+  }
+  std::ranges::reverse(words);
+  return words;
+}
+
 CLI::Option* bind_option(CLI::App& command, const Option& option, bool* value) {
-  return command.add_flag(option.names, *value, option.help);
+  return command.add_flag(names_for_parser(option), *value, option.help);
 }
 
 template <class Value>
 CLI::Option* bind_option(CLI::App& command, const Option& option, Value* value) {
-  return command.add_option(option.names, *value, option.help)->type_name(option.value_name);
+  return command.add_option(names_for_parser(option), *value, option.help)->type_name(option.value_name);
 }
 
 // Values are copied as given: CLI11's own conversion would read "[a,b]" as a list and drop "{}".
@@ -24,7 +44,9 @@ CLI::Option* bind_option(CLI::App& command, const Option& option, Strings* value
     *values = given;
     return true;
   };
-  auto* bound = command.add_option(option.names, keep, option.help)->type_name(option.value_name)->take_all();
+  auto* bound = command.add_option(names_for_parser(option), keep, option.help)
+                    ->type_name(option.value_name)
+                    ->take_all();
   return option.names.starts_with('-') ? bound : bound->expected(1, -1)->allow_extra_args();
 }
 
@@ -33,21 +55,20 @@ bool takes_the_rest(const Option& option) {
 }
 
 void hand_over_the_rest(const Verb& verb, const Strings& rest) {
-  for (const Option& option : verb.options) {
-    if (takes_the_rest(option)) {
-      Strings& values = *std::get<Strings*>(option.value);
-      // ctest ignores a stray word, so `interlock run api` would run everything.
-      if (option.value_name.starts_with("--") && !option.required && !values.empty()) {
-        throw UsageError(fmt::format("unexpected argument '{}'. Select jobs with --id, and put {} after '--'",
-                                     values.front(), option.names));
-      }
-      values.insert(values.end(), rest.begin(), rest.end());
-      if (option.required && values.empty()) {
-        throw UsageError(verb.name + " needs its " + option.names + "; see 'interlock " + verb.name +
-                         " --help'");
-      }
-      return;
+  if (const auto option = std::ranges::find_if(verb.options, takes_the_rest); option != verb.options.end()) {
+    Strings& values = *std::get<Strings*>(option->value);
+    // ctest ignores a stray word, so `interlock run api` would run everything.
+    if (option->value_name.starts_with("--") && !option->required && !values.empty()) {
+      throw UsageError(fmt::format("unexpected argument '{}'. {}", values.front(), option->help));
     }
+    values.insert(values.end(), rest.begin(), rest.end());
+    if (option->required && values.empty()) {
+      throw UsageError(verb.name + " needs its " + option->names + "; see 'interlock " + verb.name +
+                       " --help'");
+    }
+    return;
+  }
+  for (const Option& option : verb.options) {
     if (auto* const* value = std::get_if<std::string*>(&option.value);
         value != nullptr && !option.names.starts_with('-') && rest.size() == 1) {
       **value = rest[0];
@@ -91,7 +112,7 @@ int run_command_line(const std::vector<Verb>& verbs, const Strings& arguments) {
   // CLI11 would go on looking for verbs and lists after "--", so what follows it is handed over here.
   const auto dashes = std::ranges::find(arguments, "--");
   try {
-    app.parse(Strings(std::make_reverse_iterator(dashes), arguments.rend()));
+    app.parse(words_for_parser({arguments.begin(), dashes}, verbs));
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) {
       return app.exit(error);

@@ -14,7 +14,8 @@ namespace interlock {
 /// One option or positional argument. Verbs describe theirs as data, which feeds both the parser and
 /// shell completion, and keeps CLI11 in one translation unit.
 struct Option {
-  /// As CLI11 spells them: "-j,--jobs", or a bare word for a positional argument.
+  /// Such as "-j,--jobs", or a bare word for a positional argument. As in ctest, the first may have one dash
+  /// and several letters.
   std::string names;
   /// Where the value goes; it must live as long as the verb. A bool is a flag. Strings is a repeatable
   /// option, or all remaining positional arguments.

@@ -34,7 +34,13 @@ EngineRules engine_rules(const PlannedRun& run, const std::string& run_id) {
 
 // Watching slows a test, and `learn` also tries tests in networks where they may well fail.
 bool counts_for_history(const std::optional<RunRequest>& request) {
-  return !request || (request->footprints.empty() && request->on_network_trial.empty());
+  return !request || (request->footprints.empty() && request->on_network_trial.empty() && !request->debug);
+}
+
+// The process by which others know the run. Its jobs get no lease while it is suspended, and the Ctrl-Z that
+// suspends `interlock debug` does not reach ctest.
+ProcessToken process_of(const PlannedRun& run, const ProcessToken& ctest) {
+  return run.is_for_debugging() ? run.request->caller : ctest;
 }
 
 class Coordinator {
@@ -47,8 +53,8 @@ class Coordinator {
         log_(ctest),
         run_(plan_for_ctest(ctest, recording)),
         missing_(run_->tree.start / "Testing/Temporary", run_->tree.configuration),
-        executor_(run_->tree.graph, run_->plan, engine_rules(*run_, run_id_), run_->tree.workspace, ctest_,
-                  listener_.address()) {}
+        executor_(run_->tree.graph, run_->plan, engine_rules(*run_, run_id_), run_->tree.workspace,
+                  process_of(*run_, ctest_), listener_.address()) {}
 
   // Everything that can refuse the run comes before the evidence folder is taken.
   void start() try {
@@ -58,7 +64,7 @@ class Coordinator {
     const auto code = launched_form(*run_, run_id_, listener_.address(), durations, missing_) +
                       RunToken{ctest_, listener_.address(), token_of(parent_process())}.cmake_code();
     evidence_.emplace(*run_, describe_run(*run_, run_id_));
-    runner_.emplace(CtestRunner::Context{*run_, executor_, *evidence_, log_, missing_,
+    runner_.emplace(CtestRunner::Context{*run_, executor_, *evidence_, log_, missing_, command_,
                                          [this](const std::string& line) { announce(line); },
                                          slot_priorities(*run_, durations)});
     Message reply{{"0", code + warnings_code(warnings_about(*run_)), evidence_->folder().string()}};
@@ -67,6 +73,7 @@ class Coordinator {
       reply.handles.push_back({0, duplicate(executor_.ledger_mark())});
     }
     warden_.send(reply);
+    command_.send({{std::string(kRunStarted), evidence_->folder().string()}});
   } catch (...) {
     executor_.leave();
     throw;

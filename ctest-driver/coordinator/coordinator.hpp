@@ -9,8 +9,9 @@ namespace interlock {
 enum StartReply : std::size_t { kStartStatus, kStartText, kStartEvidence, kStartAddress };
 
 /// What the coordinator tells `interlock run`.
-constexpr std::string_view kConsoleLine = "line";
-constexpr std::string_view kRunResult = "result";  ///< The exit status, summary and evidence folder follow
+constexpr std::string_view kRunStarted = "started";  ///< The evidence folder follows; it has the plan
+constexpr std::string_view kConsoleLine = "line";    ///< On a wait or a failure that the journal has too
+constexpr std::string_view kRunResult = "result";    ///< The exit status, summary and evidence folder follow
 
 /// One coordinator serves a run: it plans, takes the leases, writes the evidence and owns the ending. Its
 /// warden sends it ctest's process id and the recording's path.

@@ -9,6 +9,7 @@
 #include "base/digest.hpp"
 #include "coordinator/job_start.hpp"
 #include "coordinator/outcome.hpp"
+#include "coordinator/terminal_loan.hpp"
 #include "launcher/protocol.hpp"
 #include "plan/spec_file.hpp"
 #include "platform/signals.hpp"
@@ -191,7 +192,9 @@ void CtestRunner::on_report(std::size_t step, GuardianReport report) {
       launch.ask_launcher(steady_now() + kLauncherPatience)) {
     abandon(launch);
   }
-  if (exited && report.verdict.state == JobState::Passed) {
+  if (exited && run_.debugs(run_.plan.steps[step])) {
+    report.verdict = {JobState::Passed};  // A shell's status says nothing of the test, so CTest is told none
+  } else if (exited && report.verdict.state == JobState::Passed) {
     read_generated_spec(step, report.verdict);
   }
   auto ended = outcome_of(step, report, launch.attempt_rules());
@@ -217,6 +220,9 @@ void CtestRunner::perform(const action::Start& start) {
   try {
     prepared = prepare_start(run_, launch, start, executor_.engine().tickets().resources(), evidence_);
     sandboxes_.isolate(start, *prepared);
+    if (const Step& step = run_.plan.steps[start.job]; run_.debugs(step)) {
+      terminal_loan::borrow(context_.command, step.job->name, *prepared);
+    }
   } catch (const Error& error) {
     executor_.feed(input::NotStarted{start.job, error.what()});
     return;

@@ -25,6 +25,7 @@ class CtestRunner final : public Runner {
     EvidenceWriter& evidence;
     CtestLog& log;
     MissingPrograms& missing;
+    Channel& command;                                  ///< To the verb that started ctest, if one did
     std::function<void(const std::string&)> announce;  ///< Prints a line on the run's console
     std::vector<Micros> priorities;                    ///< For each step; the highest gets the next slot
   };

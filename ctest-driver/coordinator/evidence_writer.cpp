@@ -23,8 +23,11 @@ fs::path requested_evidence_folder(const PlannedRun& run) {
 }
 
 Recorder open_recorder(const PlannedRun& run, RunPlan plan) {
-  const auto folder =
-      reserve_evidence_folder(plan.scope.build_dir, plan.run_id, requested_evidence_folder(run));
+  // The latest run stays the one whose failure is being debugged.
+  const auto requested = requested_evidence_folder(run);
+  const auto folder = run.is_for_debugging()
+                          ? claim_empty_folder(requested)
+                          : reserve_evidence_folder(plan.scope.build_dir, plan.run_id, requested);
   return {folder.path(), std::move(plan), build_catalog};
 }
 
@@ -111,7 +114,7 @@ void EvidenceWriter::finish(event::Ending ending, const std::string& reason) {
 }
 
 std::string EvidenceWriter::summary() const {
-  return closing_summary(run(), folder()) + offer_github_summary(run());
+  return planned_.is_for_debugging() ? "" : closing_summary(run(), folder()) + offer_github_summary(run());
 }
 
 }  // namespace interlock

@@ -85,7 +85,7 @@ JobStart prepare_start(const PlannedRun& run, const Launch& launch, const action
   pass_items(request.environment, grants, resources);
 
   GuardianOrder order{launch.attempt_rules(), launch.rules.verdict, leftover_order(step.leftovers)};
-  if (const auto& variable = step.job->policy().ready_port_variable) {
+  if (const auto& variable = step.job->policy().ready_port_variable; variable && order.attempt.readiness) {
     order.attempt.readiness->port = port_in(request.environment, *variable);
   }
   auto started = start_event(start.job, request.command, grants, resources);

@@ -102,6 +102,8 @@ class OptionReader {
     options_.listing = lists(call_, preset_);
     options_.probe = bare_probe(call_, preset_);
     options_.has_test_load = !call_.is_running && dashboard_sets_test_load(call_.start);
+    options_.output_on_failure =
+        is_on(find_variable(call_.environment, "CTEST_OUTPUT_ON_FAILURE").value_or(""));
     if (preset_) {
       read_preset(*preset_);
     }
@@ -109,6 +111,7 @@ class OptionReader {
       read_argument(argument);
     }
     const Strings steps = dashboard_steps(call_.arguments);
+    options_.dashboard = !steps.empty();
     options_.memory_check = std::ranges::any_of(steps, checks_memory);
     options_.lacks_test_step = !steps.empty() && std::ranges::none_of(steps, runs_tests);
     read_test_step();
@@ -142,6 +145,11 @@ class OptionReader {
   void read_preset(const TestPreset& preset) {
     options_.has_test_load = options_.has_test_load || preset.field("/execution/testLoad") > 0;
     options_.quiet = preset.field("/output/quiet") == true;
+    const std::string verbosity = preset.text("/output/verbosity");
+    options_.verbose =
+        verbosity == "verbose" || verbosity == "extra" || preset.field("/output/debug") == true;
+    options_.output_on_failure =
+        options_.output_on_failure || preset.field("/output/outputOnFailure") == true;
     options_.stop_on_failure = preset.field("/execution/stopOnFailure") == true;
     options_.selection_hidden = preset.field("/execution/enableFailover") == true;
     if (const Json count = preset.field("/execution/repeat/count"); count.is_number_integer()) {
@@ -192,6 +200,8 @@ class OptionReader {
                              (name == "--overwrite" && value.starts_with("TestLoad=")) ||
                              (name == "-D" && value.starts_with("CTEST_TEST_LOAD"));
     options_.quiet = options_.quiet || name == "-Q";
+    options_.verbose = options_.verbose || name == "-V" || name == "-VV" || name == "--debug";
+    options_.output_on_failure = options_.output_on_failure || name == "--output-on-failure";
     options_.stop_on_failure = options_.stop_on_failure || name == "--stop-on-failure";
   }
 

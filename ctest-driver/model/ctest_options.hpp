@@ -37,6 +37,7 @@ struct CtestOptions {
   bool listing = false;
   bool memory_check = false;     ///< As far as its arguments tell
   bool lacks_test_step = false;  ///< It takes only other steps of a dashboard
+  bool dashboard = false;
   bool script = false;
   /// Why any of its options may be other than they seem, as under a script. Empty if they are known.
   std::string hidden_by;
@@ -52,6 +53,8 @@ struct CtestOptions {
 
   // What it cannot be asked.
   bool quiet = false;
+  bool verbose = false;
+  bool output_on_failure = false;
   Repeat repeat = Repeat::Never;
   int rounds = 1;
   bool stop_on_failure = false;

@@ -26,6 +26,8 @@ struct PlannedRun {
   bool parallel() const { return request ? request->slots > 1 : options.parallel(); }
   /// It will show only as CTest starts tests.
   bool level_is_hidden() const { return !request && options.hidden(); }
+  bool is_for_debugging() const { return request && request->debug; }
+  bool debugs(const Step& step) const { return request && request->debug == step.job->id; }
 
   TestTree tree;
   CtestOptions options;

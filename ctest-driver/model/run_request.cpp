@@ -10,7 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Isolation, network, temp)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IsolationDefaults, kinds, keep)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRequest, address, caller, slots, keep_order, jobs, queue_timeout,
                                    retries, fail_on_flaky, evidence_dir, shard, footprints, claims, isolation,
-                                   on_network_trial)
+                                   on_network_trial, debug)
 
 // CBOR, because paths need not be UTF-8.
 void write_run_request(const RunRequest& request, const fs::path& file) {

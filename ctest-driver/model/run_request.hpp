@@ -30,6 +30,8 @@ struct RunRequest {
   ClaimsUse claims = ClaimsUse::Full;
   IsolationDefaults isolation;
   std::set<std::string> on_network_trial;  ///< The IDs of jobs that `learn` tries in a private network
+  /// The ID of the job that gets the terminal of `interlock debug`. Such a run leaves no record.
+  std::optional<std::string> debug;
 };
 
 /// The file in `footprints` of a job's attempt, from 1.

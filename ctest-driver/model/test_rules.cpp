@@ -102,6 +102,11 @@ std::string seconds_text(Micros time) {
 }  // namespace
 
 TestRules rules_of(const PlannedRun& run, const Step& step) {
+  // Nothing times it, and those who wait for it count it as making progress.
+  if (run.debugs(step)) {
+    return {.attempt = {.timed_by_runner = true, .orchestrates = step.is_orchestrator()},
+            .marker = Marker::Never};
+  }
   const RecordedTest& test = run.test_of(step);
   const Job& job = *step.job;
   const Policy& policy = job.policy();

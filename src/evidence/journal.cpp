@@ -194,6 +194,11 @@ decltype(Event::what) event_from(const Json& line) {
                          line.value("reason", "")};
 }
 
+Event event_in(std::string_view text) {
+  const Json line = parse_json(text, "the line");
+  return {checked_time(line.at("at")), event_from(line)};
+}
+
 }  // namespace
 
 Journal::Journal(fs::path file) : file_(std::move(file)), stream_(file_, std::ios::binary | std::ios::app) {}
@@ -211,14 +216,27 @@ void Journal::append(const Event& event) {
   }
 }
 
+JournalReader::JournalReader(const fs::path& file) : stream_(file, std::ios::binary) {
+  if (!stream_) {
+    fail_on_file("read", file);
+  }
+}
+
+std::optional<Event> JournalReader::next() {
+  std::string more;
+  stream_.clear();
+  std::getline(stream_, more);
+  line_ += more;
+  return stream_.good() ? std::optional(event_in(std::exchange(line_, {}))) : std::nullopt;
+}
+
 std::uintmax_t replay_journal(const fs::path& file, RunRecord& run, std::uintmax_t limit) {
   const std::string text = read_file(file, limit);
   std::size_t start = 0;
   std::size_t number = 1;
   for (auto end = text.find('\n'); end != std::string::npos; end = text.find('\n', start), ++number) {
     try {
-      const Json line = parse_json(std::string_view(text).substr(start, end - start), "the line");
-      run.apply({checked_time(line.at("at")), event_from(line)});
+      run.apply(event_in(std::string_view(text).substr(start, end - start)));
     } catch (const std::exception& error) {
       throw unreadable(fmt::format("{}:{}", file.string(), number), error);
     }

@@ -21,6 +21,19 @@ class Journal {
   std::string failure_;
 };
 
+/// Follows a journal that may still grow.
+class JournalReader {
+ public:
+  explicit JournalReader(const fs::path& file);
+
+  /// None until another line is whole. Throws if that is no event.
+  std::optional<Event> next();
+
+ private:
+  std::ifstream stream_;
+  std::string line_;  ///< As much of the next one as has come
+};
+
 /// Folds a journal's whole lines into the run, and returns how many bytes they take.
 std::uintmax_t replay_journal(const fs::path& file, RunRecord& run, std::uintmax_t limit = kMaxFileBytes);
 

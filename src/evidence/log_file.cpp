@@ -108,6 +108,14 @@ std::string log_name(std::size_t job, std::string_view name, std::size_t attempt
   return fmt::format("{}/{}-{}.{}.log", kLogFolder, job, stem, attempt);
 }
 
+std::string read_log_from(const fs::path& path, std::uintmax_t offset) {
+  if (!std::ifstream(path)) {
+    fail_on_file("read", path);
+  }
+  const auto size = log_size(path);
+  return read_log_part(path, offset, std::min(size - std::min(size, offset), kMaxFileBytes));
+}
+
 std::string log_tail(const fs::path& path, std::size_t bytes) {
   const auto size = log_size(path);
   const auto kept = std::min<std::uintmax_t>(size, bytes);

@@ -37,6 +37,9 @@ class LogFile {
 /// "logs/<job>-<name>.<attempt>.log": unique within a run and portable, whatever the name holds.
 std::string log_name(std::size_t job, std::string_view name, std::size_t attempt);
 
+/// All of a log from this offset on. Throws Error if it cannot be read.
+std::string read_log_from(const fs::path& path, std::uintmax_t offset);
+
 /// The last bytes of a log; empty if it cannot be read.
 std::string log_tail(const fs::path& path, std::size_t bytes);
 

@@ -15,4 +15,7 @@ Indexes with_all_needed(const Graph& graph, const Indexes& roots,
 /// glob that matches nothing or is given twice.
 Indexes select_by_globs(const Graph& graph, const Strings& globs);
 
+/// The one job with this ID or name. Throws UsageError if there is none, or several.
+std::size_t job_named(const Graph& graph, const std::string& id_or_name);
+
 }  // namespace interlock

@@ -3,6 +3,7 @@ _interlock_library(
   SOURCES explain_job.cpp
           explain_run.cpp
           github_summary.cpp
+          job_output.cpp
           merge.cpp
           merge_rules.cpp
           missing_reports.cpp

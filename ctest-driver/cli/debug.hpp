@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/verb.hpp"
+
+namespace interlock {
+
+Verb debug_verb();
+
+}  // namespace interlock

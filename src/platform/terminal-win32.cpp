@@ -1,0 +1,22 @@
+#include "platform/terminal.hpp"
+
+// A console gets plain lines, and has no job control.
+namespace interlock {
+
+bool takes_escapes(const Handle& /*stream*/) {
+  return false;
+}
+
+std::optional<TerminalSize> foreground_size(const Handle& /*stream*/) {
+  return std::nullopt;
+}
+
+SuspendRequests::SuspendRequests() = default;
+SuspendRequests::~SuspendRequests() = default;
+void SuspendRequests::obey() {}
+
+struct SavedTerminal::State {};
+SavedTerminal::SavedTerminal() = default;
+SavedTerminal::~SavedTerminal() = default;
+
+}  // namespace interlock

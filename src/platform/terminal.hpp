@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "platform/handle.hpp"
+
+namespace interlock {
+
+/// Whether it is a terminal that understands ANSI escapes. No Windows console counts as one.
+bool takes_escapes(const Handle& stream);
+
+struct TerminalSize {
+  std::size_t columns = 80;
+  std::size_t rows = 24;
+};
+
+/// None unless it is a terminal, and this process is in its foreground.
+std::optional<TerminalSize> foreground_size(const Handle& stream);
+
+/// While it lives, Ctrl-Z only makes its handle readable, so that the screen can be tidied first.
+class SuspendRequests {
+ public:
+  SuspendRequests();
+  SuspendRequests(const SuspendRequests&) = delete;
+  SuspendRequests& operator=(const SuspendRequests&) = delete;
+  ~SuspendRequests();
+
+  const Handle& handle() const { return handle_; }
+  /// Lets a request take effect, and returns once this process is continued.
+  static void obey();
+
+ private:
+  Handle handle_;
+};
+
+/// Puts back the modes and the foreground of this process's terminal, which a program that was killed cannot.
+/// It leaves alone a terminal that some other live job has by then.
+class SavedTerminal {
+ public:
+  SavedTerminal();
+  SavedTerminal(const SavedTerminal&) = delete;
+  SavedTerminal& operator=(const SavedTerminal&) = delete;
+  ~SavedTerminal();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;  ///< Null if there is nothing to put back
+};
+
+}  // namespace interlock
