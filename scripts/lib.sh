@@ -85,7 +85,7 @@ need_e2e_tools() {
   need_pytest
   need_node_modules
   need catch2 dpkg-dev file fish gdb git iproute2 libfaketime libgtest-dev openmpi-bin postgresql procps \
-    python3-yaml strace valgrind x11-utils xauth xvfb zsh
+    python3-pyte python3-yaml strace valgrind x11-utils xauth xvfb zsh
 }
 
 # run_pytest <argument>...: most tests wait more than they compute, so each core gets two.

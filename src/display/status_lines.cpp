@@ -9,6 +9,7 @@
 namespace interlock {
 namespace {
 
+constexpr Micros kMinute = 60 * kSecond;
 constexpr std::size_t kMostJobRows = 12;
 constexpr std::size_t kShortestName = 12;
 constexpr std::size_t kShortestBar = 10;
@@ -59,7 +60,8 @@ std::string obstacle_in_brief(const RunRecord& run, const event::Waiting& cause)
 std::string job_row(const RunRecord& run, const UsualTimes& usual, const JobRow& row, const Style& style,
                     std::size_t columns) {
   const PlannedJob& planned = run.plan.jobs[row.job];
-  const auto time = duration_text(std::max<Micros>(0, row.time));
+  const auto time = row.time < 1000 * kMinute ? duration_text(std::max<Micros>(0, row.time))
+                                              : fmt::format("{} h", row.time / kMinute / 60);
   std::string lead = style.state_and_time(Color::Cyan, is_service(planned) ? "serving" : "running", time);
   if (row.wait != nullptr) {
     lead = style.state_and_time(Color::Yellow, "waiting", time);
@@ -70,7 +72,7 @@ std::string job_row(const RunRecord& run, const UsualTimes& usual, const JobRow&
   const auto obstacle = row.wait == nullptr ? "" : printable(" " + obstacle_in_brief(run, row.wait->cause));
   const auto name =
       cut_in_middle(printable(planned.name),
-                    std::max({room - std::min(room, width_of(obstacle)), room / 3, kShortestName}));
+                    std::max({room - std::min(room, width_of(obstacle)), room / 2, kShortestName}));
   return lead + name + style.paint(Color::Dim, cut_at_end(obstacle, room - width_of(name)));
 }
 
@@ -84,9 +86,8 @@ std::string progress_line(const RunRecord& run, const Activity& activity, std::o
   auto text = fmt::format("{}/{} in {}", activity.ended, run.jobs.size(),
                           whole_seconds_text(now - run.plan.started_at));
   if (left) {
-    text +=
-        fmt::format(", about {} left", *left < 120 * kSecond ? whole_seconds_text(*left + kSecond - 1)
-                                                             : fmt::format("{} min", *left / kSecond / 60));
+    text += fmt::format(", about {} left", *left < 2 * kMinute ? whole_seconds_text(*left + kSecond - 1)
+                                                               : fmt::format("{} min", *left / kMinute));
   }
   text = cut_at_end(text, columns);
   const auto red =

@@ -51,7 +51,7 @@ def test_a_blocked_job_is_traced_to_its_root_cause(machine):
     assert (cause["id"], sorted(cause["blocked"])) == ("tool:root", ["suite:leaf", "tool:middle"])
     root = explained(checkout, "root")
     assert "private-words" in (checkout.evidence.folder / root["history"][0]["log"]).read_text()
-    assert "private-words" not in json.dumps(root) + checkout.interlock("explain").output
+    assert "private-words" not in json.dumps([root, explained(checkout)])
     check_evidence(checkout.evidence)
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from support.faults import Terminal
 from support.isolated_machine import SUPPORT
 from support.leases import wait_for_status
 from support.machine import CTEST, INTERLOCK, wait_until
 from support.own_host import BROADCAST, IPV4, IPV6, move_to_own_host
+from support.terminal import Terminal
 from support.twins import Twins
 
 pytestmark = [pytest.mark.once, pytest.mark.isolated]

@@ -1,22 +1,13 @@
 """Ctrl-Z and fg, typed at an interactive shell."""
 
-import shlex
-import signal
-
 import pytest
 
-from support.faults import WAYS, Terminal, claimant, try_the_gpu
+from support.faults import WAYS, claimant, try_the_gpu
 from support.leases import wait_for_status
 from support.machine import PATIENCE, wait_until
+from support.terminal import CTRL_Z, SUSPENDED, Terminal, line
 
 pytestmark = [pytest.mark.once, pytest.mark.parametrize("way", WAYS)]
-
-CTRL_Z = "\x1a"
-SUSPENDED = 128 + signal.SIGTSTP
-
-
-def line(command):
-    return shlex.join(map(str, command)) + "\n"
 
 
 def job_is_stopped(machine):

@@ -1,16 +1,12 @@
-"""Bad surroundings for a run: small disks, low limits and a real terminal."""
+"""Bad surroundings for a run: small disks and low limits."""
 
 import os
-import pty
-import re
-import select
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from support.leases import JOB
-from support.machine import CTEST, INTERLOCK, PATIENCE, wait_until
+from support.machine import CTEST, INTERLOCK, wait_until
 
 WAYS = ["ctest", "run", "exec"]
 SANITIZED = "ASAN_OPTIONS" in os.environ
@@ -59,35 +55,3 @@ class SmallDisk:
 
     def make_read_only(self):
         self.machine.start([*self.prefix, "mount", "-o", "remount,bind,ro", self.folder]).expect(0)
-
-
-class Terminal:
-    """An interactive shell with job control. Closing its terminal hangs up on all that it started."""
-
-    def __init__(self, machine):
-        self.master, slave = pty.openpty()
-        self.shell = subprocess.Popen(
-            ["env", "--default-signal", "setsid", "--ctty", "bash", "--norc", "--noediting", "-i"],
-            stdin=slave, stdout=slave, stderr=slave, cwd=machine.folder,
-            env={**machine.env, "PS1": "<status $?>", "TERM": "dumb", "HISTFILE": "", "LC_ALL": "C"})
-        os.close(slave)
-        self.unread = ""
-
-    def __enter__(self):
-        self.status()
-        return self
-
-    def __exit__(self, *_):
-        os.close(self.master)
-        self.shell.wait(PATIENCE)
-
-    def type(self, keys):
-        os.write(self.master, keys.encode())
-
-    def status(self):
-        """Waits for the next prompt, and returns the status that it shows."""
-        while not (prompt := re.search(r"<status (\d+)>", self.unread)):
-            assert select.select([self.master], [], [], PATIENCE)[0], f"no prompt after: {self.unread}"
-            self.unread += os.read(self.master, 4096).decode(errors="replace")
-        self.unread = self.unread[prompt.end():]
-        return int(prompt[1])
