@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <iostream>
 #include <memory>
 #include <set>
@@ -11,6 +12,7 @@
 #include "evidence/abandoned.hpp"
 #include "evidence/folder.hpp"
 #include "evidence/journal.hpp"
+#include "evidence/parts.hpp"
 #include "platform/machine.hpp"
 #include "platform/poller.hpp"
 #include "report/explain.hpp"
@@ -70,7 +72,8 @@ class FollowedRun {
 std::string attempt_heading(const RunRecord& run, std::size_t job, std::size_t at) {
   const auto& attempts = run.jobs[job].attempts;
   auto heading = "--- " + run.plan.jobs[job].name;
-  heading += attempts.size() > 1 ? fmt::format(", attempt {}", at + 1) : "";
+  heading += attempts.size() > 1 ? fmt::format(", attempt {}", attempts[at].number) : "";
+  heading += in_part_text(run, attempts[at].origin);
   if (const auto& end = attempts[at].end) {
     heading +=
         fmt::format(": {}{}", state_name(end->state), end->reason.empty() ? "" : " (" + end->reason + ")");
@@ -125,11 +128,13 @@ bool await_attempt(FollowedRun& run, std::size_t job, std::size_t at) {
 
 // Standard output gets nothing but what the job printed.
 void print_job(FollowedRun& run, std::size_t job, std::optional<int> only) {
-  const std::size_t first = only ? static_cast<std::size_t>(*only) - 1 : 0;
+  const auto duplicates =
+      static_cast<std::size_t>(std::ranges::count_if(run.record().jobs[job].attempts, &Attempt::duplicate));
+  const std::size_t first = only ? duplicates + static_cast<std::size_t>(*only) - 1 : 0;
   const auto attempts = [&] { return run.record().jobs[job].attempts.size(); };
   if (!await_attempt(run, job, first) && attempts() > 0) {
     throw UsageError(fmt::format("'{}' has {}, so there is no attempt {}", run.record().plan.jobs[job].name,
-                                 counted(attempts(), "attempt"), first + 1));
+                                 counted(attempts() - duplicates, "attempt"), first + 1 - duplicates));
   }
   if (run.record().jobs[job].attempts_run() == 0) {
     fail_for_want_of_output(run.record(), job);

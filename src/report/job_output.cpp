@@ -28,12 +28,8 @@ std::string with_plain_line_breaks(std::string_view bytes) {
 }  // namespace
 
 std::vector<std::size_t> jobs_to_blame(const RunRecord& run) {
-  std::vector<std::size_t> jobs;
-  for (const RootCause& cause : root_causes(run)) {
-    if (is_red(run.jobs[cause.job].state) && run.jobs[cause.job].state != JobState::Blocked) {
-      jobs.push_back(cause.job);
-    }
-  }
+  std::vector<std::size_t> jobs = red_jobs(run);
+  std::erase_if(jobs, [&](std::size_t job) { return run.jobs[job].state == JobState::Blocked; });
   for (std::size_t job = 0; run.plan.fail_on_flaky && job < run.jobs.size(); ++job) {
     if (run.jobs[job].flaky) {
       jobs.push_back(job);
@@ -46,7 +42,7 @@ const Attempt* failed_attempt(const JobRecord& job) {
   const auto found = std::find_if(job.attempts.rbegin(), job.attempts.rend(), [&](const Attempt& attempt) {
     // CTest can fail a job after its last attempt has passed.
     const bool is_verdict = &attempt == &job.attempts.back() && is_red(job.state);
-    return attempt.ran() && !attempt.start.log.empty() &&
+    return attempt.ran() && !attempt.duplicate && !attempt.start.log.empty() &&
            (is_verdict || (attempt.end && !is_green(attempt.end->state)));
   });
   return found == job.attempts.rend() ? nullptr : &*found;
@@ -94,8 +90,8 @@ std::string failure_output_text(const RunRecord& run, std::size_t job, const fs:
     return {};
   }
   auto subject = printable(shortened(run.plan.jobs[job].name));
-  if (record.attempts.size() > 1) {
-    subject += fmt::format(", attempt {},", attempt - record.attempts.data() + 1);
+  if (record.attempts_run() > 1) {
+    subject += fmt::format(", attempt {},", attempt->number);
   }
   if (std::error_code missing; !fs::exists(folder / attempt->start.log, missing)) {
     return fmt::format("\nThe log of {} is missing.\n", subject);
