@@ -11,6 +11,7 @@ add_library(
   model/describe_run.cpp
   model/discovery.cpp
   model/failure_log.cpp
+  model/failure_memory.cpp
   model/flattened_lists.cpp
   model/job_selection.cpp
   model/keywords.cpp

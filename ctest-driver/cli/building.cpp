@@ -18,6 +18,54 @@ void add_placeholder_target(std::set<std::string>& targets, const std::string& t
   }
 }
 
+// The targets whose tests are known only as of their last build. CMake gives every other test a backtrace.
+std::set<std::string> discovering_targets(const BuildTree& tree, const Recording& recording) {
+  const auto model = CodeModel::read(tree.top.build, recording.configuration);
+  std::set<std::string> targets;
+  for (const RecordedTest& test : recording.tests) {
+    add_placeholder_target(targets, test.name);
+    if (model && test.last("_BACKTRACE_TRIPLES") == nullptr) {
+      const auto named = model->targets_named_by(
+          {.command = test.command, .working_directory = test.working_directory(tree.start)});
+      targets.insert(named.begin(), named.end());
+    }
+  }
+  return targets;
+}
+
+std::set<std::string> targets_of(const PlannedRun& run) {
+  const auto needed = needed_targets(describe_run(run, "")).names;
+  std::set<std::string> targets(needed.begin(), needed.end());
+  for (const Step& step : run.plan.steps) {
+    add_placeholder_target(targets, step.job->name);
+  }
+  return targets;
+}
+
+// Null if what was asked for may be among the tests that are not known yet.
+std::unique_ptr<PlannedRun> plan_before_discovery(const TreeChoice& choice, const BuildTree& tree,
+                                                  Recording recording) try {
+  // Shards must agree on the tests, so all are discovered before the split.
+  auto run = choice.shard.empty() && !choice.slurm_tasks ? choice.plan(tree, std::move(recording)) : nullptr;
+  return run && (!run->plan.steps.empty() || choice.rerun_failed) ? std::move(run) : nullptr;
+} catch (const UsageError&) {
+  return nullptr;
+}
+
+// The target that does nothing but that. CMAKE_SUPPRESS_REGENERATION leaves a tree without one.
+std::optional<std::string> regenerating_target(const fs::path& build) {
+  const auto holds = [&](const char* file, const char* text) {
+    return fs::exists(build / file) && read_file(build / file).find(text) != std::string::npos;
+  };
+  if (holds("CMakeFiles/rules.ninja", "rule RERUN_CMAKE")) {
+    return "build.ninja";
+  }
+  if (holds("Makefile", "\ncmake_check_build_system:")) {
+    return "cmake_check_build_system";
+  }
+  return fs::exists(build / "ZERO_CHECK.vcxproj") ? std::optional<std::string>("ZERO_CHECK") : std::nullopt;
+}
+
 void build_targets(const TreeChoice& choice, const BuildTree& tree, std::set<std::string> targets) {
   const auto model = CodeModel::read(tree.top.build, choice.configuration);
   std::erase_if(targets, [&](const std::string& target) { return !model || !model->has_target(target); });
@@ -54,35 +102,39 @@ bool ensure_code_model(const BuildTree& tree, const std::string& configuration) 
   return true;
 }
 
+BuildTree open_regenerated_tree(const fs::path& folder) {
+  BuildTree tree = open_build_tree(folder);
+  const auto target = regenerating_target(tree.top.build);
+  if (!target) {
+    return tree;
+  }
+  const auto status =
+      run_in_foreground({tree.cmake, "--build", tree.top.build.string(), "--target", *target});
+  if (status.code != 0 || status.signal != 0) {
+    throw Error("CMake cannot generate the build tree again, so no job was started");
+  }
+  return open_build_tree(folder);
+}
+
 void build_for(TreeChoice choice, const BuildTree& tree, Recording recording) {
   choice.configuration = recording.configuration;  // A preset may have set it
   if (ensure_code_model(tree, choice.configuration)) {
     recording = choice.record(tree);
   }
-  std::set<std::string> undiscovered;
-  for (const auto& test : recording.tests) {
-    add_placeholder_target(undiscovered, test.name);
+  const auto discovering = discovering_targets(tree, recording);
+  if (discovering.empty()) {
+    build_targets(choice, tree, targets_of(*choice.plan(tree, std::move(recording))));
+    return;
   }
-  std::unique_ptr<PlannedRun> run;
-  try {
-    // Shards must agree on the tests, so all are discovered before the split.
-    run = choice.shard.empty() || undiscovered.empty() ? choice.plan(tree, std::move(recording)) : nullptr;
-  } catch (const UsageError&) {
-    if (undiscovered.empty()) {
-      throw;
-    }
+  const auto run = plan_before_discovery(choice, tree, std::move(recording));
+  std::set<std::string> built;
+  // A test that a build discovers may have prerequisites that run other targets.
+  for (auto wanted = run ? targets_of(*run) : discovering; !wanted.empty();) {
+    build_targets(choice, tree, wanted);
+    built.merge(wanted);
+    wanted = targets_of(*choice.plan(tree));
+    std::erase_if(wanted, [&](const std::string& target) { return built.contains(target); });
   }
-  // What was named may be among the tests that are not known yet.
-  if (!run) {
-    build_targets(choice, tree, undiscovered);
-    run = choice.plan(tree);
-  }
-  const auto needed = needed_targets(describe_run(*run, "")).names;
-  std::set<std::string> targets(needed.begin(), needed.end());
-  for (const Step& step : run->plan.steps) {
-    add_placeholder_target(targets, step.job->name);
-  }
-  build_targets(choice, tree, std::move(targets));
 }
 
 }  // namespace interlock

@@ -8,8 +8,12 @@ namespace interlock {
 /// whether it did.
 bool ensure_code_model(const BuildTree& tree, const std::string& configuration);
 
-/// Builds the targets that the chosen jobs run, and no others. `recording` is the choice's. Throws Error
-/// if the build fails.
+/// Opens a build tree, after its build tool has generated it again if CMake's inputs had changed. Throws
+/// Error if that fails.
+BuildTree open_regenerated_tree(const fs::path& folder);
+
+/// Builds the targets that the chosen jobs run. Others are built only if the choice depends on the tests that
+/// they discover. `recording` is the choice's. Throws Error if the build fails.
 void build_for(TreeChoice choice, const BuildTree& tree, Recording recording);
 
 }  // namespace interlock

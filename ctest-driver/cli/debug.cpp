@@ -142,7 +142,8 @@ int debug(DebugOptions options) {
     choice.ctest_arguments = {"--preset", options.preset};
   }
   const auto queue_timeout = seconds_option("--queue-timeout", options.queue_timeout);
-  const BuildTree tree = open_build_tree(choice.test_dir);
+  const BuildTree tree =
+      options.build ? open_regenerated_tree(choice.test_dir) : open_build_tree(choice.test_dir);
   if (options.build) {
     build_for(choice, tree, choice.record(tree));
   }

@@ -126,7 +126,7 @@ class Examination {
 
   std::string sizes() {
     Strings lines;
-    for (const auto& [name, resource] : size_resources({}, read_machine_facts({}))) {
+    for (const auto& [name, resource] : machine_resources(read_machine_facts({}))) {
       Json items = Json::array();
       for (const Item& item : resource.pool.items) {
         items.push_back({{"id", item.id}, {"slots", item.slots}});

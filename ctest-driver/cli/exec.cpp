@@ -14,6 +14,7 @@
 #include "model/machine_facts.hpp"
 #include "model/settings.hpp"
 #include "plan/claim_syntax.hpp"
+#include "plan/misspelt_claims.hpp"
 #include "plan/sandbox_groups.hpp"
 #include "platform/signals.hpp"
 #include "supervise/guardian_pool.hpp"
@@ -51,20 +52,26 @@ std::shared_ptr<const SandboxGroup> sandbox_group_for(const IsolationChoice& cho
 
 SingleJob plan_command(const ExecOptions& options, const std::string& program) {
   const auto machine = read_machine_facts({});
-  Resources resources = size_resources({}, machine);
+  Resources resources = machine_resources(machine);
   Policy policy;
   Keywords keywords;
   keywords.values = {{"RESOURCES", options.resources}, {"SHARED_RESOURCES", options.shared}};
   if (machine.job_slots) {
     keywords.values.push_back({"RESOURCES", {std::string(kProcessors) + "=1"}});
   }
-  add_keywords(policy, keywords, "exec");
+  Mistakes mistakes;
+  mistakes.add_each({}, "exec", add_keywords(policy, keywords));
+  mistakes.refuse_if_any();
   const auto group = sandbox_group_for(options.isolation);
   std::vector<EffectiveClaim> claims;
   for (const Claim& claim : policy.claims) {
+    const auto meant = resource_one_typo_from(claim.resource, resources);
     if (const auto problem = why_too_large(claim, resources); !problem.empty()) {
-      throw UsageError(
-          problem + (resources.contains(claim.resource) ? "" : ", or for exec in INTERLOCK_RESOURCE_SPEC"));
+      const bool needs_size = !resources.contains(claim.resource) && !meant;
+      throw UsageError(problem + (needs_size ? ", or for exec in INTERLOCK_RESOURCE_SPEC" : ""));
+    }
+    if (meant) {
+      fmt::print(stderr, "interlock: nothing declares {}. Did you mean '{}'?\n", claim.resource, *meant);
     }
     claims.push_back({claim});
     claims.back().resource = claimed_name(resources, group.get(), claim.resource);

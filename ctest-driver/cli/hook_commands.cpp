@@ -17,6 +17,7 @@
 #include "coordinator/warden.hpp"
 #include "emit/native_form.hpp"
 #include "learn/observer.hpp"
+#include "lease/survey.hpp"
 #include "model/build_tree.hpp"
 #include "model/cmake_text.hpp"
 #include "model/discovery.hpp"
@@ -86,12 +87,31 @@ int begin_hook(const Strings& arguments) {
   return 0;
 }
 
+// The last moment at which CTest can be made to print a line before a wait.
+void warn_of_silent_waits() try {
+  if (environment_value(kRunRequestVariable) || !console_is_out_of_reach(token_of(parent_process()))) {
+    return;
+  }
+  if (const auto holders = survey_leases(open_lock_folder()).holders; !holders.empty()) {
+    const SurveyedTicket& oldest = holders.front();
+    fmt::print(
+        stderr, "interlock: {}\n",
+        printable(fmt::format(
+            "tests may be kept waiting for '{}' (run {}, {}), and this system lets no wait be announced "
+            "here. 'interlock status' shows waits, and so does output that is appended (>>) or piped",
+            oldest.ticket.job, oldest.ticket.run, oldest.run.workspace)));
+  }
+} catch (const std::exception&) {
+  // The run itself will say what is wrong with the lock folder.
+}
+
 std::string start_run(const std::string& role, const std::string& recording) {
   // If ctest has just been killed, our parent is whoever adopted us, and a run must not wait for that to end.
   const ProcessId ctest = parent_process();
   if (!RunToken::of_parent()) {
     throw Error("the ctest that loaded the tests is gone");
   }
+  warn_of_silent_waits();
   Helper helper = start_helper(role);
   helper.channel.send({{std::to_string(ctest), recording}});
   auto reply = helper.channel.receive();

@@ -108,13 +108,14 @@ std::unique_ptr<Console> console_for(const RunOptions& options, const PlannedRun
 
 int run_jobs(const RunOptions& options) {
   const TreeChoice& choice = options.choice;
-  const BuildTree tree = open_build_tree(choice.test_dir);
+  const bool builds = options.build && !options.dry_run;
+  const BuildTree tree = builds ? open_regenerated_tree(choice.test_dir) : open_build_tree(choice.test_dir);
   Recording recording = choice.record(tree);
   const CtestArguments given(choice.ctest_arguments, recording.version);
   check_run_options(options, given);
   const auto timeout = seconds_option("--timeout", options.timeout);
   const auto queue_timeout = seconds_option("--queue-timeout", options.queue_timeout);
-  if (options.build && !options.dry_run) {
+  if (builds) {
     build_for(choice, tree, std::move(recording));
     recording = choice.record(tree);
   }
@@ -128,7 +129,7 @@ int run_jobs(const RunOptions& options) {
     return 0;
   }
   if (choice.rerun_failed && choice.shard.empty() && run->plan.steps.empty()) {
-    fmt::print("interlock: nothing failed in the latest run\n");
+    fmt::print("interlock: nothing failed that has not passed since\n");
     return 0;
   }
   RunRequest request = *run->request;

@@ -98,13 +98,23 @@ std::string sandbox_line(const Survey& survey, const Ticket& ticket) {
                      mates.empty() ? "" : ", shared with " + first_few(mates, kMostNamed));
 }
 
+std::string owner_line(const RunOwner& owner) {
+  constexpr std::size_t kCommitDigits = 12;
+  const std::string user = "started by " + (owner.user.empty() ? "an unknown user" : owner.user);
+  if (!owner.detached_at.empty()) {
+    return user + ", detached at " + owner.detached_at.substr(0, kCommitDigits);
+  }
+  return owner.branch.empty() ? user : user + " on branch " + owner.branch;
+}
+
 std::string ticket_lines(const Survey& survey, const std::string& label, const SurveyedTicket& seen) {
   const bool holds = seen.ticket.is_lease();
   Strings lines{
       fmt::format("  {}'{}': {}, {}", label, seen.ticket.job, state_text(seen), duration_text(seen.age)),
       fmt::format("      {} {}", holds ? "holds" : "wants", claims_line(seen)),
       fmt::format("      in {} (run {}{})", seen.run.workspace, seen.ticket.run,
-                  seen.process ? fmt::format(", process {}", *seen.process) : "")};
+                  seen.process ? fmt::format(", process {}", *seen.process) : ""),
+      "      " + owner_line(seen.owner)};
   if (seen.ticket.sandbox != 0) {
     lines.push_back("      " + sandbox_line(survey, seen.ticket));
   }
@@ -137,6 +147,10 @@ std::string status_text(const LockFolder& folder, const Survey& survey) {
   return text;
 }
 
+Json text_or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
 Json ticket_json(const SurveyedTicket& seen) {
   Json resources = Json::array();
   for (std::size_t at = 0; at < seen.ticket.claims.size(); ++at) {
@@ -150,6 +164,9 @@ Json ticket_json(const SurveyedTicket& seen) {
   Json out{{"runId", seen.ticket.run},
            {"job", seen.ticket.job},
            {"workspace", seen.run.workspace},
+           {"user", text_or_null(seen.owner.user)},
+           {"branch", text_or_null(seen.owner.branch)},
+           {"detachedAt", text_or_null(seen.owner.detached_at)},
            {"pid", seen.process},
            {"state", activity_name(seen.activity)},
            {"ageMs", seen.age / kMillisecond},

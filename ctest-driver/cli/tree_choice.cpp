@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "base/environment.hpp"
 #include "base/json.hpp"
 #include "evidence/folder.hpp"
-#include "evidence/run_record.hpp"
+#include "model/failure_memory.hpp"
 #include "plan/selection.hpp"
 
 namespace interlock {
@@ -91,22 +90,6 @@ Durations read_durations(const fs::path& path) try {
   throw UsageError(fmt::format("--durations: {} is damaged: {}", path.string(), error.what()));
 }
 
-// The IDs that the latest run left neither passed nor skipped.
-std::unordered_set<std::string> unfinished_business(const fs::path& build) {
-  const RunRecord last = read_run(latest_evidence(build));
-  if (!last.finished()) {
-    throw UsageError(fmt::format("--rerun-failed: the latest run, {}, has not finished", last.plan.run_id));
-  }
-  std::unordered_set<std::string> ids;
-  for (std::size_t at = 0; at < last.jobs.size(); ++at) {
-    if (last.reports(at) &&
-        (!is_green(last.jobs[at].state) || (last.jobs[at].flaky && last.plan.fail_on_flaky))) {
-      ids.insert(last.plan.jobs[at].id);
-    }
-  }
-  return ids;
-}
-
 Indexes chosen_roots(const TreeChoice& choice, const TestTree& tree) {
   const auto& jobs = tree.graph.jobs;
   Indexes roots = choice.ids.empty() ? all_indexes(jobs.size()) : select_by_globs(tree.graph, choice.ids);
@@ -116,7 +99,7 @@ Indexes chosen_roots(const TreeChoice& choice, const TestTree& tree) {
     });
     return roots;
   }
-  auto failed = unfinished_business(tree.top.build);
+  auto failed = remembered_failures(tree.top.build);
   std::erase_if(roots, [&](std::size_t job) { return !failed.contains(jobs[job].id); });
   for (const Job& job : jobs) {
     failed.erase(job.id);

@@ -233,7 +233,7 @@ void CtestRunner::perform(const action::Start& start) {
   guardians_.start(start.job, start.attempt, prepared->order, std::move(prepared->request));
 }
 
-// A script's console is often a file, which we cannot write to. A test's output reaches the dashboard.
+// Unlike a script's console, a test's output reaches the dashboard.
 void CtestRunner::tell_script_caveat(Launch& launch) {
   const auto caveat = script_caveat(run_.options, launch.rules, launch.timer_was_lifted());
   if (caveat.empty() || launch.retries_used > 0) {

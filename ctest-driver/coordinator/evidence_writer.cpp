@@ -9,6 +9,7 @@
 #include "catalog/catalog.hpp"
 #include "evidence/folder.hpp"
 #include "evidence/summary.hpp"
+#include "model/failure_memory.hpp"
 #include "report/github_summary.hpp"
 
 namespace interlock {
@@ -110,6 +111,7 @@ void EvidenceWriter::finish(event::Ending ending, const std::string& reason) {
   } catch (const std::exception& error) {
     note_failure(error.what());
   }
+  remember_failures(planned_, run());
   prune_evidence(run().plan.scope.build_dir);
 }
 

@@ -64,21 +64,25 @@ input::Ended outcome_of(std::size_t job, const GuardianReport& report, const Att
   const ExitStatus& status = report.result.status;
   JobResult result = result_of(report, rules);
   const bool exited = result.state != JobState::Errored && status.signal == 0;
+  if (result.state == JobState::TimedOut && !report.result.still_running.empty()) {
+    result.reason += "; " + report.result.still_running;
+  }
   if (const auto missed = miss_text(report, rules.readiness.has_value());
       !missed.empty() && result.state != JobState::Passed) {
     result.reason += "; " + missed;
   }
-  return {{.job = job,
-           .state = result.state,
-           .reason = std::move(result.reason),
-           .exit_code = exited ? std::optional(status.code) : std::nullopt,
-           .signal = status.signal != 0 ? std::optional(status.signal) : std::nullopt,
-           .cpu_time = status.cpu_microseconds,
-           .peak_memory_bytes = status.peak_memory_bytes,
-           .output_bytes = report.result.output_bytes,
-           .reached_outside = report.miss == NetworkMiss::Outside},
-          cause_of(report.result.end),
-          report.result.leftovers};
+  return {.result = {.job = job,
+                     .state = result.state,
+                     .reason = std::move(result.reason),
+                     .exit_code = exited ? std::optional(status.code) : std::nullopt,
+                     .signal = status.signal != 0 ? std::optional(status.signal) : std::nullopt,
+                     .cpu_time = report.result.usage.cpu_microseconds,
+                     .peak_memory_bytes = report.result.usage.peak_memory_bytes,
+                     .output_bytes = report.result.output_bytes,
+                     .reached_outside = report.miss == NetworkMiss::Outside},
+          .cause = cause_of(report.result.end),
+          .leftovers = report.result.leftovers,
+          .still_running = report.result.still_running};
 }
 
 }  // namespace interlock

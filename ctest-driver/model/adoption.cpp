@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "plan/cycles.hpp"
+#include "plan/mistakes.hpp"
 #include "process/expression.hpp"
 
 namespace interlock {
@@ -72,14 +73,11 @@ AdoptingSuite adopt_tests(NamedDeclaration suite, const std::vector<RecordedTest
     return entry.first == "TESTS" || entry.first == "MATCHING" || entry.first == "LABELED" ||
            entry.first == "TARGETS";
   };
-  try {
-    for (const auto& entry : adopting.keywords.values) {
-      for (const auto& value : is_selector(entry) ? entry.second : Strings()) {
-        add_picked(adopting.members, entry.first, value, tests);
-      }
+  for (const auto& entry : adopting.keywords.values) {
+    for (const auto& value : is_selector(entry) ? entry.second : Strings()) {
+      note_refusal(adopting.keywords.problems,
+                   [&] { add_picked(adopting.members, entry.first, value, tests); });
     }
-  } catch (const UsageError& error) {
-    refuse(adopting.keywords.place, fmt::format("suite '{}'", adopting.name), error.what());
   }
   std::erase_if(adopting.keywords.values, is_selector);
   make_unique(adopting.members);

@@ -85,8 +85,7 @@ std::vector<Frame> backtrace_of(const RecordedTest& test) {
 
 class WordReader {
  public:
-  WordReader(const std::string& kind, Keywords& keywords, const std::string& subject)
-      : grammar_(grammar_of(kind)), keywords_(keywords), subject_(subject) {
+  WordReader(const std::string& kind, Keywords& keywords) : grammar_(grammar_of(kind)), keywords_(keywords) {
     for (const auto& entry : grammar_) {
       spellings_.push_back(entry.first);
     }
@@ -96,17 +95,24 @@ class WordReader {
     if (const auto keyword = grammar_.find(word); keyword != grammar_.end()) {
       end_section();
       takes_ = keyword->second;
+      is_lost_ = false;
       keywords_.values.emplace_back(word, takes_ == Takes::Nothing ? Strings{"ON"} : Strings());
       return;
     }
     const bool full =
         takes_ == Takes::Nothing || (takes_ == Takes::Text && !keywords_.values.back().second.empty());
     const auto advice = advice_on_foreign(word);
-    if (full || (takes_ != Takes::Text && (advice || looks_misspelt(word)))) {
-      refuse(keywords_.place, subject_,
-             fmt::format("unknown keyword '{}'.{}{}", word,
-                         advice.value_or(did_you_mean(upper_case(word), spellings_)),
-                         full ? "" : fmt::format(" If it is a value, write $<1:{}>.", word)));
+    const bool may_be_keyword = advice || looks_misspelt(word);
+    if (is_lost_ && !may_be_keyword) {
+      return;
+    }
+    if (full || (takes_ != Takes::Text && may_be_keyword)) {
+      keywords_.problems.push_back(fmt::format(
+          "unknown keyword '{}'.{}{}", word, advice.value_or(did_you_mean(upper_case(word), spellings_)),
+          full ? "" : fmt::format(" If it is a value, write $<1:{}>.", word)));
+      takes_ = Takes::Nothing;
+      is_lost_ = true;
+      return;
     }
     Strings& values = keywords_.values.back().second;
     std::ranges::move(takes_ == Takes::List ? expand_list(word) : Strings{word}, std::back_inserter(values));
@@ -114,7 +120,8 @@ class WordReader {
 
   void end_section() {
     if (takes_ == Takes::Text && keywords_.values.back().second.empty()) {
-      refuse(keywords_.place, subject_, keywords_.values.back().first + " needs a value");
+      keywords_.problems.push_back(keywords_.values.back().first + " needs a value");
+      keywords_.values.pop_back();
     }
   }
 
@@ -155,19 +162,20 @@ class WordReader {
   Grammar grammar_;
   Strings spellings_;
   Keywords& keywords_;
-  const std::string& subject_;
   Takes takes_ = Takes::Nothing;
+  bool is_lost_ =
+      false;  ///< The words that follow an unknown keyword are its values, and no further mistakes
 };
 
 // CMake pairs the words of an unquoted list while configuring, and sorts the pairs, so the claim's key is
 // lost.
-void refuse_stray_claim(const RecordedTest& test, const std::string& key) {
+void check_for_stray_claim(const std::string& key, Strings& problems) {
   const auto scope = lower_case(key.substr(0, key.find(':') + 1));
   if (scope == "host:" || scope == "workspace:") {
-    refuse(place_of(test), fmt::format("test '{}'", test.name),
-           fmt::format("the claim '{}' stands where a property's name should. Put each list in PROPERTIES in "
-                       "quotes, as in INTERLOCK_RESOURCES \"host:a;host:b\"",
-                       key));
+    problems.push_back(
+        fmt::format("the claim '{}' stands where a property's name should. Put each list in PROPERTIES in "
+                    "quotes, as in INTERLOCK_RESOURCES \"host:a;host:b\"",
+                    key));
   }
 }
 
@@ -194,7 +202,7 @@ Place place_of(const RecordedTest& test) {
              : Place{defined->substr(0, colon), parse_number<int>(defined->substr(colon + 1)).value_or(0)};
 }
 
-Keywords command_keywords(const RecordedTest& test, const std::string& kind, const std::string& subject) {
+Keywords command_keywords(const RecordedTest& test, const std::string& kind) {
   constexpr std::string_view kWord = "_INTERLOCK_WORD_";
   std::map<int, std::string> words;
   for (const auto& [key, value] : test.properties) {
@@ -204,7 +212,7 @@ Keywords command_keywords(const RecordedTest& test, const std::string& kind, con
   }
   const auto* folder = test.last("_INTERLOCK_FOLDER");
   Keywords keywords{place_of(test), {}, folder == nullptr ? "" : *folder};
-  WordReader reader(kind, keywords, subject);
+  WordReader reader(kind, keywords);
   for (const auto& word : words) {
     reader.read(word.second);
   }
@@ -226,7 +234,7 @@ bool property_takes_list(std::string_view key) {
 Keywords property_keywords(const RecordedTest& test) {
   Keywords keywords{.prefix = std::string(kPropertyPrefix)};
   for (const auto& [key, value] : test.properties) {
-    refuse_stray_claim(test, key);
+    check_for_stray_claim(key, keywords.problems);
     if (key.starts_with(keywords.prefix)) {
       const auto name = key.substr(keywords.prefix.size());
       const auto known = policy_grammar().find(name);
@@ -234,7 +242,7 @@ Keywords property_keywords(const RecordedTest& test) {
       keywords.values.emplace_back(name, text ? Strings{value} : expand_list(value));
     }
   }
-  if (!keywords.values.empty()) {
+  if (!keywords.values.empty() || !keywords.problems.empty()) {
     const auto frames = backtrace_of(test);
     keywords.place = place_of(test);
     keywords.folder =

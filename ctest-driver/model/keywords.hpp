@@ -12,13 +12,13 @@ namespace interlock {
 Place place_of(const RecordedTest& test);
 
 /// The arguments of the interlock_* command that added the test. `kind` is its _INTERLOCK_KIND.
-/// Refuses unknown and misspelt keywords.
-Keywords command_keywords(const RecordedTest& test, const std::string& kind, const std::string& subject);
+/// Unknown and misspelt keywords are among its problems.
+Keywords command_keywords(const RecordedTest& test, const std::string& kind);
 
 /// Whether the key is that of an INTERLOCK_* property whose value is a list.
 bool property_takes_list(std::string_view key);
 
-/// Its INTERLOCK_* properties. Refuses a claim that stands in a key's place.
+/// Its INTERLOCK_* properties. A claim that stands in a key's place is among its problems.
 Keywords property_keywords(const RecordedTest& test);
 
 }  // namespace interlock

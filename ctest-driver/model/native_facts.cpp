@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "model/cmake_text.hpp"
-#include "model/keywords.hpp"
 
 namespace interlock {
 namespace {
@@ -40,10 +39,9 @@ ResourceGroups resource_groups_of(const RecordedTest& test) {
   ResourceGroups groups;
   for (const auto& text : test.all("RESOURCE_GROUPS")) {
     if (!add_groups(groups, text)) {
-      refuse(place_of(test), fmt::format("test '{}'", test.name),
-             fmt::format(
-                 "RESOURCE_GROUPS: '{}' is not [<count>,]<type>:<slots>,... within the limit of {} groups",
-                 text, kMostGroups));
+      groups.problems.push_back(fmt::format(
+          "RESOURCE_GROUPS: '{}' is not [<count>,]<type>:<slots>,... within the limit of {} groups", text,
+          kMostGroups));
     }
   }
   return groups;
@@ -52,17 +50,19 @@ ResourceGroups resource_groups_of(const RecordedTest& test) {
 NativeFacts native_facts_of(const RecordedTest& test) {
   const auto* processors = test.last("PROCESSORS");
   const auto* cost = test.last("COST");
+  ResourceGroups groups = resource_groups_of(test);
   return {.depends = test.all("DEPENDS"),
           .fixtures_setup = test.all("FIXTURES_SETUP"),
           .fixtures_required = test.all("FIXTURES_REQUIRED"),
           .fixtures_cleanup = test.all("FIXTURES_CLEANUP"),
           .locks = test.all("RESOURCE_LOCK"),
-          .groups = resource_groups_of(test).demands,
+          .groups = std::move(groups.demands),
           .processors = std::max<std::int64_t>(
               1, processors == nullptr ? 1 : static_cast<int>(leading_number(*processors))),
           .cost = cost == nullptr ? 0 : leading_number(*cost),
           .run_serial = test.flag("RUN_SERIAL"),
-          .disabled = test.flag("DISABLED")};
+          .disabled = test.flag("DISABLED"),
+          .problems = std::move(groups.problems)};
 }
 
 }  // namespace interlock

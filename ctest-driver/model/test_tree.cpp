@@ -1,7 +1,5 @@
 #include "model/test_tree.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <unordered_map>
 
@@ -125,10 +123,10 @@ TestDeclaration declare_test(const RecordedTest& test, const EnabledTree& tree, 
   for (const auto known : {JobKind::Suite, JobKind::Tool, JobKind::Service}) {
     if (kind == kind_name(known)) {
       declared.kind = known;
-      declared.policies.push_back(command_keywords(test, kind, fmt::format("{} '{}'", kind, test.name)));
+      declared.policies.push_back(command_keywords(test, kind));
     }
   }
-  if (auto properties = property_keywords(test); !properties.values.empty()) {
+  if (auto properties = property_keywords(test); !properties.values.empty() || !properties.problems.empty()) {
     declared.policies.push_back(std::move(properties));
   }
   return declared;
@@ -141,8 +139,7 @@ void declare_other(const RecordedTest& test, const std::vector<RecordedTest>& jo
   if (name == nullptr) {
     return;
   }
-  const auto subject = fmt::format("{} '{}'", kind == "adoption" ? "suite" : kind, *name);
-  NamedDeclaration declared{*name, command_keywords(test, kind, subject)};
+  NamedDeclaration declared{*name, command_keywords(test, kind)};
   if (kind == "adoption") {
     into.suites.push_back(adopt_tests(std::move(declared), jobs));
   } else {

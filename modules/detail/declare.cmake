@@ -1,25 +1,37 @@
 # Every declaration is a test, because add_test() gives it a file and a line and evaluates generator
 # expressions for each configuration. The hook keeps those that are not jobs from ever reaching CTest.
 # Each argument becomes a property of its own, so it arrives unchanged; the driver checks them.
+# A mistake is a SEND_ERROR, which lets CMake go on and find the others.
 
 # Declares a job or another named thing. It takes no arguments, so the ARGV<n> that it reads are those of
 # the public command: passing them on would lose empty ones and split others.
 function(_interlock_declare_from_caller)
   get_property(enabled GLOBAL PROPERTY _INTERLOCK_ENABLED)
-  if(NOT enabled)
-    message(FATAL_ERROR "${_interlock_command}: call interlock_enable() first.")
+  get_property(told GLOBAL PROPERTY _INTERLOCK_TOLD_TO_ENABLE)
+  if(NOT enabled AND NOT told)
+    set_property(GLOBAL PROPERTY _INTERLOCK_TOLD_TO_ENABLE TRUE)
+    message(SEND_ERROR "${_interlock_command}: call interlock_enable() first.")
   endif()
   if(_interlock_count EQUAL 0 OR ARGV0 STREQUAL "" OR ARGV0 STREQUAL "COMMAND")
-    message(FATAL_ERROR "${_interlock_command}: the first argument must be a name.")
+    message(SEND_ERROR "${_interlock_command}: the first argument must be a name.")
+    return()
   endif()
   set(name "${ARGV0}")
   _interlock_sort_arguments()
 
   if(_interlock_kind MATCHES "^(suite|tool|service)$")
     if(NOT has_command)
-      message(FATAL_ERROR "${_interlock_command}: the ${_interlock_kind} '${name}' has no COMMAND.")
+      message(SEND_ERROR "${_interlock_command}: the ${_interlock_kind} '${name}' has no COMMAND.")
+      set(command_code "COMMAND missing") # So that set_tests_properties() still finds the test
     endif()
-    _interlock_refuse_second_declaration("${name}")
+    # add_test() would refuse a second job of one name only within a directory.
+    string(MD5 key "${name}")
+    get_property(first GLOBAL PROPERTY _INTERLOCK_JOB_${key})
+    if(first)
+      message(SEND_ERROR "${_interlock_command}: duplicate job '${name}': it is already declared in ${first}.")
+      return()
+    endif()
+    set_property(GLOBAL PROPERTY _INTERLOCK_JOB_${key} "${CMAKE_CURRENT_LIST_FILE}")
     set(test "${name}")
     cmake_language(EVAL CODE "add_test(NAME \"\${test}\" ${command_code})")
   else()
@@ -91,14 +103,4 @@ function(_interlock_sort_arguments)
     math(EXPR index "${index} + 1")
   endwhile()
   return(PROPAGATE command_code has_command words)
-endfunction()
-
-# add_test() would refuse a second job of one name only within a directory.
-function(_interlock_refuse_second_declaration name)
-  string(MD5 key "${name}")
-  get_property(first GLOBAL PROPERTY _INTERLOCK_JOB_${key})
-  if(first)
-    message(FATAL_ERROR "${_interlock_command}: duplicate job '${name}': it is already declared in ${first}.")
-  endif()
-  set_property(GLOBAL PROPERTY _INTERLOCK_JOB_${key} "${CMAKE_CURRENT_LIST_FILE}")
 endfunction()

@@ -362,6 +362,9 @@ void Engine::end_attempt(std::size_t job, const input::Ended& ended) {
   // A job that handles Ctrl-C may exit with any status, and only a pass is its own.
   if (running.stopped_as && (ended.cause == Cause::Stopped || (exited && result.state == JobState::Failed))) {
     result = *running.stopped_as;
+    if (result.state == JobState::TimedOut && !ended.still_running.empty()) {
+      result.reason += "; " + ended.still_running;
+    }
   } else if (step.is_service() && exited) {
     result.reason = with_circumstance(result.reason, " before it was ready");
   }

@@ -86,6 +86,7 @@ struct Ended {
   Cause cause = Cause::Exited;
   bool leftovers = false;
   bool sandbox_has_files = true;  ///< Unless it was seen to have none
+  std::string still_running;      ///< Names the processes that were stopped, in case that was for a timeout
 };
 
 /// What the attempt left running is gone.

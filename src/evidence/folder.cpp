@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -136,6 +137,20 @@ void prune_evidence(const fs::path& build_dir) {
       discard_run(finished[at].second);
     }
   }
+}
+
+std::vector<EndedRun> ended_runs(const fs::path& build_dir) {
+  std::multimap<fs::file_time_type, EndedRun> by_time;
+  std::error_code no_runs;
+  for (const auto& entry : fs::directory_iterator(evidence_root(build_dir), no_runs)) {
+    const EndedRun run{entry.path().filename().string(), followed(entry.path())};
+    if (const auto ended = looks_like_run_id(run.id) ? time_of_ending(run.folder) : std::nullopt) {
+      by_time.emplace(*ended, run);
+    }
+  }
+  std::vector<EndedRun> runs;
+  std::ranges::transform(by_time, std::back_inserter(runs), [](const auto& entry) { return entry.second; });
+  return runs;
 }
 
 void require_evidence(const fs::path& folder) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/file.hpp"
 #include "platform/handle.hpp"
@@ -50,6 +51,14 @@ LiveFolder reserve_evidence_folder(const fs::path& build_dir, const std::string&
 /// Removes all but the last 20 runs that finished or died. Live runs and requested folders stay. It never
 /// throws.
 void prune_evidence(const fs::path& build_dir);
+
+struct EndedRun {
+  std::string id;
+  fs::path folder;
+};
+
+/// The tree's runs that finished or died and are not pruned yet, in the order of their endings.
+std::vector<EndedRun> ended_runs(const fs::path& build_dir);
 
 /// Throws UsageError unless the folder holds a run's plan.
 void require_evidence(const fs::path& folder);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "lease/run_owner.hpp"
 #include "lease/run_variable.hpp"
 #include "platform/process_identity.hpp"
 
@@ -58,6 +59,7 @@ LeaseClient::LeaseClient(const LockFolder& folder, const std::string& run, const
       clear_if_dead(other);
     }
     refuse_nesting();
+    record_git_head(address_, entry.workspace);
     Change join{Change::Kind::Join, {.run = run}, entry};
     join.run.outer_runs = outer_runs();
     for (const auto& [id, earlier] : ledger_.board().runs) {

@@ -142,6 +142,7 @@ bool is_run_locked(const RunAddress& other) {
 void remove_run_files(const RunAddress& address) {
   std::error_code already_gone;
   fs::remove_all(address.heartbeats(), already_gone);
+  fs::remove(address.git_head(), already_gone);
   fs::remove(address.lock_file(), already_gone);
   fs::remove(address.wakeup_pipe(), already_gone);
 }

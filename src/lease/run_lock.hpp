@@ -17,6 +17,7 @@ struct RunAddress {
 
   fs::path lock_file() const { return folder.runs() / (run + ".lock"); }
   fs::path wakeup_pipe() const { return folder.runs() / (run + ".wake"); }
+  fs::path git_head() const { return folder.runs() / (run + ".head"); }
   /// A folder, made when the first of them is written.
   fs::path heartbeats() const { return folder.runs() / (run + ".heartbeats"); }
 

@@ -68,6 +68,15 @@ Survey survey_leases(const LockFolder& folder) {
       seen.leftovers = leftovers_of(ticket);
     }
   }
+  std::map<std::string, RunOwner> owners;
+  for (const auto& run : board.runs) {
+    owners[run.first] = owner_of_run({folder, ledger.epoch(), run.first});
+  }
+  for (auto* list : {&survey.holders, &survey.waiters}) {
+    for (SurveyedTicket& seen : *list) {
+      seen.owner = owners.at(seen.ticket.run);
+    }
+  }
   std::ranges::stable_sort(survey.holders, {}, [](const auto& holder) { return holder.ticket.since; });
   return survey;
 }

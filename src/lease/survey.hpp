@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lease/lease_client.hpp"
+#include "lease/run_owner.hpp"
 #include "platform/process.hpp"
 
 namespace interlock {
@@ -27,6 +28,7 @@ struct SurveyedTicket {
   std::optional<Blockage> blockage;
   std::vector<ProcessId> survivors;  ///< Of its run, if that died
   std::vector<ProcessId> leftovers;  ///< If it is a hold for them
+  RunOwner owner;
 };
 
 /// The tickets of a lock folder at one moment, without those that the next run would clear.

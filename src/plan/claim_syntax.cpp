@@ -113,7 +113,7 @@ std::int64_t parse_slots(std::string_view text, std::string_view resource) {
 
 std::vector<Claim> parse_claims(std::string_view text, bool shared) {
   std::vector<Claim> claims;
-  for (const auto& piece : split(text, ";, \t\r\n")) {
+  for (const auto& piece : split(text, kClaimSeparators)) {
     claims.push_back(parse_claim(piece, shared));
   }
   return claims;

@@ -12,6 +12,7 @@ namespace interlock {
 constexpr std::string_view kWorkspaceGate = "workspace:gate";
 constexpr std::string_view kProcessors = "host:cpu";
 constexpr std::string_view kMemory = "host:memory";  ///< One slot is one MiB
+constexpr std::string_view kClaimSeparators = ";, \t\r\n";
 
 /// These throw UsageError with a message that says what is wrong, but not where.
 std::string parse_resource_name(std::string_view text);

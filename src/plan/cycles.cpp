@@ -42,6 +42,28 @@ Ordering order_by_dependencies(std::size_t nodes, const Indexes& roots,
   return result;
 }
 
+std::vector<Indexes> find_cycles(std::size_t nodes,
+                                 const std::function<const Indexes&(std::size_t)>& waits_for,
+                                 std::size_t most) {
+  const Indexes none;
+  std::vector<bool> is_taken(nodes);
+  const auto remaining = [&](std::size_t node) -> auto& {
+    return is_taken[node] ? none : waits_for(node);
+  };
+  std::vector<Indexes> cycles;
+  while (cycles.size() < most) {
+    Indexes cycle = order_by_dependencies(nodes, all_indexes(nodes), remaining).cycle;
+    if (cycle.empty()) {
+      break;
+    }
+    for (const std::size_t node : cycle) {
+      is_taken[node] = true;
+    }
+    cycles.push_back(std::move(cycle));
+  }
+  return cycles;
+}
+
 Indexes all_indexes(std::size_t count) {
   Indexes indexes(count);
   std::iota(indexes.begin(), indexes.end(), 0);

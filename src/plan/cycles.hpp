@@ -17,6 +17,11 @@ struct Ordering {
 Ordering order_by_dependencies(std::size_t nodes, const Indexes& roots,
                                const std::function<const Indexes&(std::size_t)>& waits_for);
 
+/// Up to `most` cycles, no two of which share a node.
+std::vector<Indexes> find_cycles(std::size_t nodes,
+                                 const std::function<const Indexes&(std::size_t)>& waits_for,
+                                 std::size_t most);
+
 /// 0, 1, ..., count - 1
 Indexes all_indexes(std::size_t count);
 

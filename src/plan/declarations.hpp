@@ -25,17 +25,13 @@ struct Place {
   std::string text() const { return line > 0 ? file + ":" + std::to_string(line) : file; }
 };
 
-/// Refuses the plan: "<place>: <subject>: <problem>".
-[[noreturn]] inline void refuse(const Place& place, const std::string& subject, const std::string& problem) {
-  throw UsageError((place.file.empty() ? "" : place.text() + ": ") + printable(subject + ": " + problem));
-}
-
 /// The keywords of one command, or one test's properties.
 struct Keywords {
   Place place;
   std::vector<std::pair<std::string, Strings>> values;
   std::string folder;  ///< What OUTPUTS and ISOLATE_KEEP are relative to
   std::string prefix;  ///< What the user wrote before each keyword
+  Strings problems;    ///< With the words that are not among the values
 };
 
 enum class JobKind { Test, Suite, Tool, Service };
@@ -59,6 +55,7 @@ struct NativeFacts {
   double cost = 0;  ///< A serial run starts with the highest
   bool run_serial = false;
   bool disabled = false;
+  Strings problems;  ///< With the properties that could not be read
 };
 
 struct TestDeclaration {

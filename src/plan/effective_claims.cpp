@@ -48,13 +48,14 @@ struct ClaimContext {
 
 class ClaimMaker {
  public:
-  ClaimMaker(const ClaimContext& context, Step& step, std::set<std::string>& notes)
+  ClaimMaker(const ClaimContext& context, Step& step, std::set<std::string>& notes, Mistakes& mistakes)
       : context_(context),
         resources_(context.graph.resources),
         facts_(context.facts),
         step_(step),
         job_(*step.job),
-        notes_(notes) {}
+        notes_(notes),
+        mistakes_(mistakes) {}
 
   void add_all() {
     for (Claim claim : job_.policy().claims) {
@@ -66,7 +67,8 @@ class ClaimMaker {
     add_locks();
     add_groups();
     if (step_.claims.size() > kMaxClaims) {
-      refuse(job_.place, job_.subject(), fmt::format("it has more than the limit of {} claims", kMaxClaims));
+      mistakes_.add(job_.place, job_.subject(),
+                    fmt::format("it has more than the limit of {} claims", kMaxClaims));
     }
     step_.runs_alone = why_alone();
     add_project_leases();
@@ -103,7 +105,7 @@ class ClaimMaker {
         step_.too_large = problem;
         notes_.insert(fmt::format("The {} cannot run here: {}.", job_.subject(), problem));
       } else if (!facts_.listing_only) {
-        refuse(job_.place, job_.subject(), problem);  // No machine could run it
+        mistakes_.add(job_.place, job_.subject(), problem);  // No machine could run it
       }
       return;
     }
@@ -277,6 +279,7 @@ class ClaimMaker {
   Step& step_;
   const Job& job_;
   std::set<std::string>& notes_;
+  Mistakes& mistakes_;
 };
 
 void borrow_kept_claims(const Graph& graph, Step& cleanup, const Step& setup,
@@ -292,7 +295,7 @@ void borrow_kept_claims(const Graph& graph, Step& cleanup, const Step& setup,
   }
 }
 
-void lend_claims_to_cleanups(const ClaimContext& context, Plan& plan) {
+void lend_claims_to_cleanups(const ClaimContext& context, Plan& plan, Mistakes& mistakes) {
   const Graph& graph = context.graph;
   std::unordered_map<std::size_t, std::size_t> setup_steps;
   for (std::size_t at = 0; at < plan.steps.size(); ++at) {
@@ -313,7 +316,7 @@ void lend_claims_to_cleanups(const ClaimContext& context, Plan& plan) {
         Step setup{.job = &graph.jobs[job], .index_in_graph = job, .excluded = true, .holds = true};
         setup.sandbox_group = cleanup.sandbox_group;
         std::set<std::string> irrelevant_notes;
-        ClaimMaker(context, setup, irrelevant_notes).add_all();
+        ClaimMaker(context, setup, irrelevant_notes, mistakes).add_all();
         borrow_kept_claims(graph, cleanup, setup, std::nullopt);
       }
     }
@@ -322,15 +325,15 @@ void lend_claims_to_cleanups(const ClaimContext& context, Plan& plan) {
 
 }  // namespace
 
-void add_effective_claims(const Graph& graph, const RunFacts& facts, Plan& plan) {
+void add_effective_claims(const Graph& graph, const RunFacts& facts, Plan& plan, Mistakes& mistakes) {
   const ClaimContext context(graph, facts, plan);
   std::set<std::string> notes;
   for (Step& step : plan.steps) {
     if (!step.is_orchestrator()) {
-      ClaimMaker(context, step, notes).add_all();
+      ClaimMaker(context, step, notes, mistakes).add_all();
     }
   }
-  lend_claims_to_cleanups(context, plan);
+  lend_claims_to_cleanups(context, plan, mistakes);
   for (const auto& [name, resource] : graph.resources) {
     if (resource.pool.items.empty()) {
       notes.insert(fmt::format("{} has no items according to {}.", name, resource.sized_by));

@@ -5,7 +5,7 @@
 namespace interlock {
 
 /// Gives each step its own claims, those that its native properties stand for, and its gates.
-void add_effective_claims(const Graph& graph, const RunFacts& facts, Plan& plan);
+void add_effective_claims(const Graph& graph, const RunFacts& facts, Plan& plan, Mistakes& mistakes);
 
 std::string origin_name(ClaimOrigin origin);
 

@@ -7,10 +7,35 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "plan/claim_syntax.hpp"
+
 namespace interlock {
 namespace {
 
-void add_jobs(Graph& graph, std::vector<TestDeclaration> tests) {
+// Returns the names of those that a mistake has left without their size.
+std::set<std::string> add_resources(Graph& graph, const std::vector<NamedDeclaration>& declared,
+                                    const MachineFacts& machine, Mistakes& mistakes) {
+  std::map<std::string, Place> places;
+  std::set<std::string> unsized;
+  for (const NamedDeclaration& resource : declared) {
+    Strings problems;
+    std::string name = resource.name;
+    note_refusal(problems, [&] { name = parse_resource_name(resource.name); });
+    if (const auto [first, fresh] = places.emplace(name, resource.keywords.place); !fresh) {
+      problems.push_back("it is already declared at " + first->second.text());
+    }
+    std::ranges::move(declare_resource(graph.resources, name, resource.keywords, machine),
+                      std::back_inserter(problems));
+    if (!problems.empty()) {
+      unsized.insert(name);
+    }
+    mistakes.add_each(resource.keywords.place,
+                      fmt::format("resource '{}'", resource.name.substr(0, 2 * kMaxResourceName)), problems);
+  }
+  return unsized;
+}
+
+void add_jobs(Graph& graph, std::vector<TestDeclaration> tests, Mistakes& mistakes) {
   std::unordered_map<std::string, std::size_t> first_named;
   std::unordered_set<std::string> ids;
   graph.jobs.reserve(tests.size());
@@ -19,10 +44,14 @@ void add_jobs(Graph& graph, std::vector<TestDeclaration> tests) {
     if (const auto [first, fresh] = first_named.emplace(job.name, graph.jobs.size() - 1); !fresh) {
       Job& namesake = graph.jobs[first->second];
       if (job.kind != JobKind::Test || namesake.kind != JobKind::Test) {
-        refuse(job.place, job.subject(),
-               "a job of this name is already declared at " + namesake.place.text());
+        mistakes.add(job.place, job.subject(),
+                     "a job of this name is already declared at " + namesake.place.text());
+      } else {
+        job.has_namesake = namesake.has_namesake = true;
       }
-      job.has_namesake = namesake.has_namesake = true;
+    }
+    for (const auto& problem : job.native.problems) {
+      mistakes.add(job.place, job.subject(), problem);
     }
     const auto id = kind_name(job.kind) + ":" + valid_utf8(job.name);
     job.id = id;
@@ -38,39 +67,50 @@ void add_jobs(Graph& graph, std::vector<TestDeclaration> tests) {
   }
 }
 
-Group& add_group(Graph& graph, const std::string& kind, const NamedDeclaration& declared) {
+Group& add_group(Graph& graph, const std::string& kind, const NamedDeclaration& declared,
+                 Mistakes& mistakes) {
   const auto id = kind + ":" + declared.name;
   const auto group = std::ranges::find(graph.groups, id, &Group::id);
   const auto job = std::ranges::find(graph.jobs, id, &Job::id);
   if (group != graph.groups.end() || job != graph.jobs.end()) {
-    refuse(declared.keywords.place, fmt::format("{} '{}'", kind, declared.name),
-           "it is already declared at " + (group != graph.groups.end() ? group->place : job->place).text());
+    mistakes.add(
+        declared.keywords.place, fmt::format("{} '{}'", kind, declared.name),
+        "it is already declared at " + (group != graph.groups.end() ? group->place : job->place).text());
   }
   return graph.groups.emplace_back(Group{id, declared.name, declared.keywords.place});
 }
 
-void add_suite(Graph& graph, const AdoptingSuite& suite) {
-  Group& group = add_group(graph, "suite", suite);
-  const auto subject = fmt::format("suite '{}'", suite.name);
-  add_keywords(group.policy, suite.keywords, subject);
-  check_policy(group.policy, JobKind::Test, group.place, subject);
-  if (suite.members.empty()) {
-    refuse(group.place, subject, "it selects no test");
+void add_program(Graph& graph, const NamedDeclaration& program, Mistakes& mistakes) {
+  Group& group = add_group(graph, "program", program, mistakes);
+  mistakes.add_each(group.place, fmt::format("program '{}'", program.name), program.keywords.problems);
+  for (const auto& owner : program.keywords.values) {
+    group.owner = join(owner.second, ";");
   }
-  group.members = suite.members;
+}
+
+void add_suite(Graph& graph, const AdoptingSuite& suite, Mistakes& mistakes) {
+  Group& group = add_group(graph, "suite", suite, mistakes);
+  const auto subject = fmt::format("suite '{}'", suite.name);
+  mistakes.add_each(group.place, subject, add_keywords(group.policy, suite.keywords));
+  mistakes.add_each(group.place, subject, forbidden_combinations(group.policy, JobKind::Test));
+  if (suite.members.empty() && suite.keywords.problems.empty()) {
+    mistakes.add(group.place, subject, "it selects no test");
+  }
   for (const std::size_t member : suite.members) {
     Job& job = graph.jobs[member];
     if (job.kind != JobKind::Test) {
-      refuse(group.place, subject,
-             fmt::format("it selects the declared {} of {}, but only ordinary tests can be adopted",
-                         job.subject(), job.place.text()));
+      mistakes.add(group.place, subject,
+                   fmt::format("it selects the declared {} of {}, but only ordinary tests can be adopted",
+                               job.subject(), job.place.text()));
+      continue;
     }
+    group.members.push_back(member);
     job.policies.push_back(suite.keywords);
     job.suites.push_back(group.id);
   }
 }
 
-void check_program(const Graph& graph, const Policy& policy, const Place& place, const std::string& subject) {
+void check_program(const Graph& graph, const Policy& policy, Strings& problems) {
   if (policy.program && std::ranges::count(graph.groups, "program:" + *policy.program, &Group::id) == 0) {
     Strings programs;
     for (const Group& group : graph.groups) {
@@ -78,33 +118,33 @@ void check_program(const Graph& graph, const Policy& policy, const Place& place,
         programs.push_back(group.name);
       }
     }
-    refuse(place, subject,
-           fmt::format("PROGRAM: no interlock_add_program() declares '{}'.{}", *policy.program,
-                       did_you_mean(*policy.program, programs)));
+    problems.push_back(fmt::format("PROGRAM: no interlock_add_program() declares '{}'.{}", *policy.program,
+                                   did_you_mean(*policy.program, programs)));
   }
 }
 
-void settle_policy(const Graph& graph, Job& job) {
+void settle_policy(const Graph& graph, Job& job, const std::set<std::string>& unsized, Mistakes& mistakes) {
   Policy policy;
   for (const auto& keywords : job.policies) {
-    add_keywords(policy, keywords, job.subject());
+    mistakes.add_each(keywords.place, job.subject(), add_keywords(policy, keywords));
   }
-  const Place& place = job.policies.empty() ? job.place : job.policies.back().place;
-  check_policy(policy, job.kind, place, job.subject());
+  Strings problems = forbidden_combinations(policy, job.kind);
   if (policy.orchestrator.value_or(false) && !(job.native.locks.empty() && job.native.groups.empty())) {
-    refuse(place, job.subject(),
-           "ORCHESTRATOR holds nothing, so it cannot be combined with RESOURCE_LOCK or RESOURCE_GROUPS");
+    problems.emplace_back(
+        "ORCHESTRATOR holds nothing, so it cannot be combined with RESOURCE_LOCK or RESOURCE_GROUPS");
   }
-  check_program(graph, policy, place, job.subject());
+  check_program(graph, policy, problems);
   for (const Claim& claim : policy.claims) {
     // A size that depends on the machine stops only the runs that select the job.
     const auto resource = graph.resources.find(claim.resource);
-    if (resource == graph.resources.end() || resource->second.sized_by.empty()) {
-      if (const auto problem = why_too_large(claim, graph.resources); !problem.empty()) {
-        refuse(place, job.subject(), problem);
+    if ((resource == graph.resources.end() || resource->second.sized_by.empty()) &&
+        !unsized.contains(claim.resource)) {
+      if (auto problem = why_too_large(claim, graph.resources); !problem.empty()) {
+        problems.push_back(std::move(problem));
       }
     }
   }
+  mistakes.add_each(job.policies.empty() ? job.place : job.policies.back().place, job.subject(), problems);
   job.own_policy = std::make_shared<const Policy>(std::move(policy));
   job.policies = {};
 }
@@ -118,31 +158,30 @@ class Directory {
       ids_by_name_[graph.jobs[at].name].push_back(graph.jobs[at].id);
     }
     for (const Group& group : graph.groups) {
-      if (!group.members.empty()) {
-        by_id_[group.id] = group.members;
+      if (group.id.starts_with("suite:") && by_id_.emplace(group.id, group.members).second) {
         ids_by_name_[group.name].push_back(group.id);
       }
     }
   }
 
-  Indexes resolve(const DependencyList& list, const Job& dependent) const {
+  Indexes resolve(const DependencyList& list, Strings& problems) {
     Indexes found;
     std::set<std::string> named;
     for (const auto& entry : list.names) {
       // Test discovery cuts lists, so commas may separate names unless a job's own name has them.
       const bool whole = by_id_.contains(entry) || ids_by_name_.contains(entry);
       for (const auto& name : whole ? Strings{entry} : split(entry, ", ")) {
-        const auto id = id_of(name, list.place, dependent);
-        if (!named.insert(id).second) {
-          refuse(list.place, dependent.subject(), fmt::format("DEPENDS_ON names {} twice", id));
+        const auto id = id_of(name, problems);
+        if (id && !named.insert(*id).second) {
+          problems.push_back(fmt::format("DEPENDS_ON names {} twice", *id));
+        } else if (id) {
+          found.insert(found.end(), by_id_.at(*id).begin(), by_id_.at(*id).end());
         }
-        found.insert(found.end(), by_id_.at(id).begin(), by_id_.at(id).end());
       }
     }
     for (const std::size_t job : found) {
       if (graph_.jobs[job].has_namesake) {
-        refuse(
-            list.place, dependent.subject(),
+        problems.push_back(
             fmt::format("DEPENDS_ON needs '{}', a name that several tests share. CTest can wait for only one "
                         "of them: rename the others",
                         graph_.jobs[job].name));
@@ -152,51 +191,62 @@ class Directory {
   }
 
  private:
-  std::string id_of(const std::string& name, const Place& place, const Job& dependent) const {
+  std::optional<std::string> id_of(const std::string& name, Strings& problems) {
     if (by_id_.contains(name)) {
       return name;
     }
     const auto ids = ids_by_name_.find(name);
     if (ids == ids_by_name_.end()) {
-      Strings spellings;
-      for (const auto& [known, its_ids] : ids_by_name_) {
-        spellings.push_back(name.find(':') == std::string::npos ? known : its_ids.front());
-      }
-      std::ranges::sort(spellings);
-      refuse(place, dependent.subject(),
-             fmt::format("DEPENDS_ON: the prerequisite '{}' does not exist.{}", name,
-                         did_you_mean(name, spellings)));
+      problems.push_back(
+          fmt::format("DEPENDS_ON: the prerequisite '{}' does not exist.{}", name, advice_on(name)));
+      return std::nullopt;
     }
     if (ids->second.size() > 1) {
-      refuse(place, dependent.subject(),
-             fmt::format("DEPENDS_ON: '{}' could be any of {}", name, join(ids->second, ", ")));
+      problems.push_back(fmt::format("DEPENDS_ON: '{}' could be any of {}", name, join(ids->second, ", ")));
+      return std::nullopt;
     }
     return ids->second.front();
+  }
+
+  // It takes a comparison with every job, so only so many names get it.
+  const std::string& advice_on(const std::string& missing) {
+    const auto [advice, fresh] = advice_.emplace(missing, "");
+    if (fresh && advice_.size() <= Mistakes::kMostShown) {
+      Strings spellings;
+      for (const auto& [known, its_ids] : ids_by_name_) {
+        spellings.push_back(missing.find(':') == std::string::npos ? known : its_ids.front());
+      }
+      std::ranges::sort(spellings);
+      advice->second = did_you_mean(missing, spellings);
+    }
+    return advice->second;
   }
 
   const Graph& graph_;
   std::unordered_map<std::string, Indexes> by_id_;
   std::unordered_map<std::string, Strings> ids_by_name_;
+  std::unordered_map<std::string, std::string> advice_;
 };
 
-void resolve_prerequisites(Graph& graph) {
+void resolve_prerequisites(Graph& graph, Mistakes& mistakes) {
   if (std::ranges::all_of(graph.jobs, [](const Job& job) { return job.policy().depends_on.empty(); })) {
     return;
   }
-  const Directory directory(graph);
+  Directory directory(graph);
   for (Job& job : graph.jobs) {
     for (const auto& list : job.policy().depends_on) {
-      const auto found = directory.resolve(list, job);
+      Strings problems;
+      const auto found = directory.resolve(list, problems);
+      mistakes.add_each(list.place, job.subject(), problems);
       job.prerequisites.insert(job.prerequisites.end(), found.begin(), found.end());
     }
     make_unique(job.prerequisites);
   }
-  const auto ordering = order_by_dependencies(
-      graph.jobs.size(), all_indexes(graph.jobs.size()), [&](std::size_t job) -> auto& {
-        return graph.jobs[job].prerequisites;
-      });
-  if (!ordering.cycle.empty()) {
-    refuse_cycle(graph, ordering.cycle);
+  const auto prerequisites = [&](std::size_t job) -> auto& {
+    return graph.jobs[job].prerequisites;
+  };
+  for (const Indexes& cycle : find_cycles(graph.jobs.size(), prerequisites, Mistakes::kMostShown)) {
+    add_cycle(mistakes, graph, cycle);
   }
 }
 
@@ -228,33 +278,33 @@ std::string kind_name(JobKind kind) {
   return std::array{"test", "suite", "tool", "service"}.at(static_cast<std::size_t>(kind));
 }
 
-void refuse_cycle(const Graph& graph, const Indexes& cycle) {
+void add_cycle(Mistakes& mistakes, const Graph& graph, const Indexes& cycle) {
   Strings names;
   for (const std::size_t job : cycle) {
     names.push_back(graph.jobs[job].name);
   }
   const Job& first = graph.jobs[cycle.front()];
-  refuse(first.place, first.subject(), "it is in a dependency cycle: " + join(names, " -> "));
+  mistakes.add(first.place, first.subject(), "it is in a dependency cycle: " + join(names, " -> "));
 }
 
 Graph build_graph(Declarations declarations, const MachineFacts& machine) {
-  Graph graph{.resources = size_resources(declarations.resources, machine)};
-  add_jobs(graph, std::move(declarations.tests));
+  Mistakes mistakes;
+  Graph graph{.resources = machine_resources(machine)};
+  const auto unsized = add_resources(graph, declarations.resources, machine, mistakes);
+  add_jobs(graph, std::move(declarations.tests), mistakes);
   for (const auto& program : declarations.programs) {
-    Group& group = add_group(graph, "program", program);
-    for (const auto& owner : program.keywords.values) {
-      group.owner = join(owner.second, ";");
-    }
+    add_program(graph, program, mistakes);
   }
   for (const auto& suite : declarations.suites) {
-    add_suite(graph, suite);
+    add_suite(graph, suite, mistakes);
   }
   for (Job& job : graph.jobs) {
     if (!job.policies.empty() || job.kind != JobKind::Test) {
-      settle_policy(graph, job);
+      settle_policy(graph, job, unsized, mistakes);
     }
   }
-  resolve_prerequisites(graph);
+  resolve_prerequisites(graph, mistakes);
+  mistakes.refuse_if_any();
   return graph;
 }
 

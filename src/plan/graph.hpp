@@ -8,6 +8,7 @@
 #include "plan/cycles.hpp"
 #include "plan/declarations.hpp"
 #include "plan/learned_claims.hpp"
+#include "plan/mistakes.hpp"
 #include "plan/policy.hpp"
 #include "plan/resources.hpp"
 
@@ -60,12 +61,12 @@ struct Graph {
   bool is_unlearned(std::size_t job) const { return learned && !learned->digest.empty() && !is_learned(job); }
 };
 
-/// Throws UsageError for any bad declaration.
+/// Throws one UsageError for all bad declarations.
 Graph build_graph(Declarations declarations, const MachineFacts& machine);
 
 std::string kind_name(JobKind kind);
 
-/// Refuses a cycle of these jobs, naming each.
-[[noreturn]] void refuse_cycle(const Graph& graph, const Indexes& cycle);
+/// Adds a cycle of these jobs, naming each.
+void add_cycle(Mistakes& mistakes, const Graph& graph, const Indexes& cycle);
 
 }  // namespace interlock

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <span>
 
 #include "lease/packing.hpp"
@@ -43,7 +44,8 @@ bool fits_beside_services(const Slots& slots, const Slots& load, const Pool& poo
 
 class Arranger {
  public:
-  Arranger(const Graph& graph, Plan& plan) : graph_(graph), plan_(plan) {
+  Arranger(const Graph& graph, Plan& plan, Mistakes& mistakes)
+      : graph_(graph), plan_(plan), mistakes_(mistakes) {
     for (std::size_t at = 0; at < plan.steps.size(); ++at) {
       const Step& step = plan.steps[at];
       if (step.will_run() && step.is_service()) {
@@ -174,12 +176,14 @@ class Arranger {
       for (const auto& claim :
            at != service && other.will_run() ? std::span(other.claims) : std::span<const EffectiveClaim>()) {
         const auto conflicts = [&](const EffectiveClaim& held) { return conflict(held, other, claim); };
-        if (std::ranges::any_of(holder.claims, conflicts) && !order_apart(service, at)) {
-          refuse(other.job->place, other.job->subject(),
-                 fmt::format(
-                     "it conflicts with the {} on {}, and can run neither before that service starts nor "
-                     "after it stops",
-                     holder.job->subject(), resource_name(claim.resource)));
+        if (std::ranges::any_of(holder.claims, conflicts) && !order_apart(service, at) &&
+            refused_pairs_.insert(std::minmax(service, at)).second) {
+          mistakes_.add(
+              other.job->place, other.job->subject(),
+              fmt::format(
+                  "it conflicts with the {} on {}, and can run neither before that service starts nor "
+                  "after it stops",
+                  holder.job->subject(), resource_name(claim.resource)));
         }
       }
     }
@@ -190,24 +194,27 @@ class Arranger {
     for (std::size_t at = 0; at < plan_.steps.size(); ++at) {
       const Step& holder = plan_.steps[at];
       if (holder.will_run() && holder.keeps_claims() && !order_apart(at, orchestrator)) {
-        refuse(job.place, job.subject(),
-               fmt::format(
-                   "an ORCHESTRATOR cannot run while its run holds leases across jobs, as the {} does for it",
-                   holder.job->subject()));
+        mistakes_.add(
+            job.place, job.subject(),
+            fmt::format(
+                "an ORCHESTRATOR cannot run while its run holds leases across jobs, as the {} does for it",
+                holder.job->subject()));
       }
     }
   }
 
   const Graph& graph_;
   Plan& plan_;
+  Mistakes& mistakes_;
   Indexes services_;
   Indexes orchestrators_;
+  std::set<std::pair<std::size_t, std::size_t>> refused_pairs_;  ///< Two services would each report the other
 };
 
 }  // namespace
 
-void arrange_around_holds(const Graph& graph, Plan& plan) {
-  Arranger(graph, plan).arrange();
+void arrange_around_holds(const Graph& graph, Plan& plan, Mistakes& mistakes) {
+  Arranger(graph, plan, mistakes).arrange();
 }
 
 Claim need_of(const Graph& graph, const Plan& plan, const Step& step, const EffectiveClaim& claim) {

@@ -8,6 +8,7 @@
 #include "plan/effective_claims.hpp"
 #include "plan/holds.hpp"
 #include "plan/learned_steps.hpp"
+#include "plan/misspelt_claims.hpp"
 #include "plan/sandbox_groups.hpp"
 
 namespace interlock {
@@ -95,16 +96,16 @@ class Linker {
 };
 
 void refuse_cycles(const Graph& graph, const Plan& plan) {
-  auto cycle =
-      order_by_dependencies(
-          plan.steps.size(),
-          all_indexes(plan.steps.size()), [&](std::size_t step) -> auto& { return plan.steps[step].after; })
-          .cycle;
-  if (!cycle.empty()) {
+  Mistakes mistakes;
+  const auto earlier = [&](std::size_t step) -> auto& {
+    return plan.steps[step].after;
+  };
+  for (Indexes& cycle : find_cycles(plan.steps.size(), earlier, Mistakes::kMostShown)) {
     std::ranges::transform(cycle, cycle.begin(),
                            [&](std::size_t step) { return plan.steps[step].index_in_graph; });
-    refuse_cycle(graph, cycle);
+    add_cycle(mistakes, graph, cycle);
   }
+  mistakes.refuse_if_any();
 }
 
 Leftovers leftovers_of(const Step& step) {
@@ -209,15 +210,19 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
   }
   protect_leftovers(graph, plan, facts.parallel && !(graph.learned && facts.may_be_serial));
   refuse_cycles(graph, plan);
-  add_sandbox_groups(graph, facts, plan);
+  Mistakes mistakes;
+  add_sandbox_groups(graph, facts, plan, mistakes);
   // With a claims file the level changes no claim, and matters only to who shares a sandbox.
   plan.may_be_serial = facts.may_be_serial && (!graph.learned || plan.one_sandbox_for_a_group);
-  add_effective_claims(graph, facts, plan);
-  arrange_around_holds(graph, plan);
+  add_effective_claims(graph, facts, plan, mistakes);
+  arrange_around_holds(graph, plan, mistakes);
+  mistakes.refuse_if_any();
+  std::ranges::move(misspelt_claim_warnings(graph.resources, plan), std::back_inserter(plan.warnings));
   // The serial order includes what that has arranged, and the learned claims need arranging in turn.
   if (graph.learned) {
     add_learned_claims(graph, facts, plan);
-    arrange_around_holds(graph, plan);
+    arrange_around_holds(graph, plan, mistakes);
+    mistakes.refuse_if_any();
   }
   join_sandboxes(graph, facts, plan);
   return plan;

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "plan/claim_syntax.hpp"
+#include "plan/mistakes.hpp"
 
 namespace interlock {
 namespace {
@@ -18,6 +19,7 @@ using Reader = std::function<void(Policy&, const Strings&, const Keywords&)>;
 struct Keyword {
   Reader read;
   bool governs = true;
+  bool takes_claims = false;  ///< It is given them one at a time, so that each can be refused
 };
 
 std::string as_text(std::string_view text) {
@@ -72,10 +74,10 @@ void add_claims(Policy& policy, std::string_view text, bool shared) {
   }
 }
 
-Reader claims(bool shared) {
-  return [=](Policy& policy, const Strings& values, const Keywords&) {
-    add_claims(policy, join(values, ";"), shared);
-  };
+Keyword claims(bool shared) {
+  return {.read = [=](Policy& policy, const Strings& values,
+                      const Keywords&) { add_claims(policy, values.at(0), shared); },
+          .takes_claims = true};
 }
 
 void read_kind(Policy& policy, const Strings& values, const Keywords& source) {
@@ -134,10 +136,10 @@ const std::map<std::string, Keyword>& known_keywords() {
       {"READY_OUTPUT", {single(&Policy::ready_output, as_text)}},
       {"READY_PORT", {read_ready_port}},
       {"READY_TIMEOUT", {single(&Policy::ready_timeout, parse_seconds)}},
-      {"RESOURCES", {claims(false)}},
+      {"RESOURCES", claims(false)},
       {"RETRIES",
        {single(&Policy::retries, [](auto count) { return whole_number(count, 0, kMaxRetries); }), false}},
-      {"SHARED_RESOURCES", {claims(true)}},
+      {"SHARED_RESOURCES", claims(true)},
       {"TIMEOUT", {single(&Policy::timeout, parse_seconds), false}},
       {"USES", {list(&Policy::uses), false}},
       {"VERSION", {single(&Policy::version, as_text), false}},
@@ -145,7 +147,18 @@ const std::map<std::string, Keyword>& known_keywords() {
   return keywords;
 }
 
-std::string forbidden_combination(const Policy& policy, JobKind kind) {
+std::string unknown_keyword_text(const std::string& name, const std::string& prefix) {
+  Strings spellings;
+  for (const auto& known : known_keywords()) {
+    spellings.push_back(prefix + known.first);
+  }
+  return fmt::format("unknown {} '{}{}'.{}", prefix.empty() ? "keyword" : "property", prefix, name,
+                     did_you_mean(prefix + upper_case(name), spellings));
+}
+
+}  // namespace
+
+Strings forbidden_combinations(const Policy& policy, JobKind kind) {
   const bool parallel_safe = policy.parallel_safe.value_or(false);
   const bool orchestrator = policy.orchestrator.value_or(false);
   const int checks = (policy.ready_port || policy.ready_port_variable ? 1 : 0) +
@@ -159,16 +172,20 @@ std::string forbidden_combination(const Policy& policy, JobKind kind) {
       {orchestrator && !policy.outputs.empty(), "ORCHESTRATOR cannot be combined with OUTPUTS"},
       {orchestrator && policy.hold_for_dependents.value_or(false),
        "ORCHESTRATOR cannot be combined with HOLD_FOR_DEPENDENTS"},
-      {service && checks != 1, "a service needs exactly one of READY_PORT, READY_OUTPUT and READY_COMMAND"},
+      {service && (checks > 1 || (checks == 0 && !policy.is_partial)),
+       "a service needs exactly one of READY_PORT, READY_OUTPUT and READY_COMMAND"},
       {service && (orchestrator || !policy.outputs.empty() || policy.keep_processes.value_or(false)),
        "a service cannot have ORCHESTRATOR, OUTPUTS or KEEP_PROCESSES"},
       {!service && (checks > 0 || policy.ready_timeout), "only a service takes the READY_ keywords"},
       {kind != JobKind::Tool && policy.all, "only a tool takes ALL"}};
-  const auto* broken = std::ranges::find(rules, true, &std::pair<bool, const char*>::first);
-  return broken == rules.end() ? "" : broken->second;
+  Strings broken;
+  for (const auto& [is_broken, rule] : rules) {
+    if (is_broken) {
+      broken.emplace_back(rule);
+    }
+  }
+  return broken;
 }
-
-}  // namespace
 
 bool parse_flag(std::string_view text) {
   const auto word = upper_case(trim(text));
@@ -193,31 +210,30 @@ Micros parse_seconds(std::string_view text) {
   return from_seconds(*seconds);
 }
 
-void add_keywords(Policy& policy, const Keywords& keywords, const std::string& subject) {
+Strings add_keywords(Policy& policy, const Keywords& keywords) {
+  Strings problems = keywords.problems;
   for (const auto& [name, values] : keywords.values) {
-    const auto keyword = known_keywords().find(name);
-    if (keyword == known_keywords().end()) {
-      Strings spellings;
-      for (const auto& known : known_keywords()) {
-        spellings.push_back(keywords.prefix + known.first);
+    const auto known = known_keywords().find(name);
+    if (known == known_keywords().end()) {
+      problems.push_back(unknown_keyword_text(name, keywords.prefix));
+      continue;
+    }
+    const Keyword& keyword = known->second;
+    const auto read = [&, prefix = keywords.prefix + name + ": "](const Strings& words) {
+      note_refusal(
+          problems, [&] { keyword.read(policy, words, keywords); }, prefix);
+    };
+    if (keyword.takes_claims) {
+      for (const auto& claim : split(join(values, ";"), kClaimSeparators)) {
+        read({claim});
       }
-      refuse(keywords.place, subject,
-             fmt::format("unknown {} '{}{}'.{}", keywords.prefix.empty() ? "keyword" : "property",
-                         keywords.prefix, name, did_you_mean(keywords.prefix + upper_case(name), spellings)));
+    } else {
+      read(values);
     }
-    try {
-      keyword->second.read(policy, values, keywords);
-    } catch (const UsageError& error) {
-      refuse(keywords.place, subject, fmt::format("{}{}: {}", keywords.prefix, name, error.what()));
-    }
-    policy.governs = policy.governs || keyword->second.governs;
+    policy.governs = policy.governs || keyword.governs;
   }
-}
-
-void check_policy(const Policy& policy, JobKind kind, const Place& place, const std::string& subject) {
-  if (const auto problem = forbidden_combination(policy, kind); !problem.empty()) {
-    refuse(place, subject, problem);
-  }
+  policy.is_partial = policy.is_partial || !problems.empty();
+  return problems;
 }
 
 }  // namespace interlock

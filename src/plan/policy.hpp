@@ -50,13 +50,14 @@ struct Policy {
 
   /// Whether it says anything about how the job is scheduled or supervised.
   bool governs = false;
+  bool is_partial = false;  ///< Some of its keywords could not be read
 };
 
-/// Adds one source's keywords. `subject` names the job in messages.
-void add_keywords(Policy& policy, const Keywords& keywords, const std::string& subject);
+/// Adds one source's keywords, and returns what is wrong with those that it could not add.
+[[nodiscard]] Strings add_keywords(Policy& policy, const Keywords& keywords);
 
-/// Refuses forbidden combinations.
-void check_policy(const Policy& policy, JobKind kind, const Place& place, const std::string& subject);
+/// Each rule about keywords that go together which the policy breaks.
+Strings forbidden_combinations(const Policy& policy, JobKind kind);
 
 /// CMake's reading of a flag. Throws UsageError if the text is not a boolean.
 bool parse_flag(std::string_view text);

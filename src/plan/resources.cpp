@@ -8,6 +8,8 @@
 #include "base/environment.hpp"
 #include "lease/packing.hpp"
 #include "plan/claim_syntax.hpp"
+#include "plan/misspelt_claims.hpp"
+#include "plan/mistakes.hpp"
 
 namespace interlock {
 namespace {
@@ -35,16 +37,17 @@ void add_item_or_range(Strings& ids, const std::string& text) {
   }
 }
 
-Pool listed_pool(const Strings& items, std::int64_t slots) {
+Pool listed_pool(const Strings& items, std::int64_t slots, Strings& problems) {
   Strings ids;
   for (const auto& item : items) {
-    add_item_or_range(ids, trim(item));
+    note_refusal(problems, [&] { add_item_or_range(ids, trim(item)); });
   }
   Pool pool{.size = ids.size()};
   std::set<std::string_view> seen;
   for (const auto& id : ids) {
     if (!seen.insert(id).second) {
-      throw UsageError(fmt::format("the item '{}' is listed twice", id));
+      problems.push_back(fmt::format("the item '{}' is listed twice", id));
+      break;  // Two ranges may share thousands
     }
     pool.items.push_back({id, slots});
   }
@@ -79,28 +82,28 @@ struct DeclaredSize {
   bool automatic() const { return items == Strings{"AUTO"}; }
 };
 
-DeclaredSize read_declared_size(const std::string& name, const Keywords& keywords) {
+DeclaredSize read_declared_size(const std::string& name, const Keywords& keywords, Strings& problems) {
   DeclaredSize size;
   for (const auto& [keyword, values] : keywords.values) {
     if (keyword == "ITEMS") {
       std::ranges::copy(values, std::back_inserter(size.items ? *size.items : size.items.emplace()));
     } else if (keyword == "SLOTS") {
-      size.slots = parse_slots(join(values, ";"), name);
+      note_refusal(problems, [&, text = join(values, ";")] { size.slots = parse_slots(text, name); });
     } else {
       size.variable = join(values, ";");
     }
   }
   if (size.variable.find_first_of("=; \t\r\n") != std::string::npos) {
-    throw UsageError(fmt::format("ENVIRONMENT takes a variable's name, not '{}'", size.variable));
+    problems.push_back(fmt::format("ENVIRONMENT takes a variable's name, not '{}'", size.variable));
   }
   if (!size.automatic() && std::ranges::count(size.items.value_or(Strings()), "AUTO") > 0) {
-    throw UsageError("ITEMS AUTO cannot be combined with other items");
+    problems.emplace_back("ITEMS AUTO cannot be combined with other items");
   }
   if (size.automatic() && name != "host:gpu" && name != "host:gpus") {
-    throw UsageError("ITEMS AUTO finds NVIDIA devices, so only host:gpu and host:gpus take it");
+    problems.emplace_back("ITEMS AUTO finds NVIDIA devices, so only host:gpu and host:gpus take it");
   }
   if (!size.items && !size.variable.empty() && (name == kProcessors || name == kMemory)) {
-    throw UsageError("it is an amount and has no ITEMS to pass in ENVIRONMENT");
+    problems.emplace_back("it is an amount and has no ITEMS to pass in ENVIRONMENT");
   }
   if (size.automatic() && size.variable.empty()) {
     size.variable = "CUDA_VISIBLE_DEVICES";
@@ -108,11 +111,10 @@ DeclaredSize read_declared_size(const std::string& name, const Keywords& keyword
   return size;
 }
 
-Resource size_declared(const std::string& name, const Keywords& keywords, const MachineFacts& machine,
-                       const Resource* built_in) {
-  const DeclaredSize size = read_declared_size(name, keywords);
+Resource size_declared(const std::string& name, const DeclaredSize& size, Pool listed,
+                       const MachineFacts& machine, const Resource* built_in) {
   const std::int64_t slots = size.slots.value_or(1);
-  Resource resource{size.items ? listed_pool(*size.items, slots) : counted_pool(slots), size.variable};
+  Resource resource{std::move(listed), size.variable};
   std::vector<Device> devices;
   if (built_in != nullptr && (machine.spec.contains(name) || (!size.items && !size.slots) ||
                               (name == kProcessors && machine.job_slots))) {
@@ -135,7 +137,7 @@ Resource size_declared(const std::string& name, const Keywords& keywords, const 
 
 }  // namespace
 
-Resources size_resources(const std::vector<NamedDeclaration>& declared, const MachineFacts& machine) {
+Resources machine_resources(const MachineFacts& machine) {
   Resources resources;
   resources[std::string(kProcessors)] = {counted_pool(machine.processors), "", "this machine"};
   resources[std::string(kMemory)] = {counted_pool(machine.memory_mebibytes), "", "this machine"};
@@ -145,23 +147,22 @@ Resources size_resources(const std::vector<NamedDeclaration>& declared, const Ma
   if (machine.job_slots) {
     resources[std::string(kProcessors)] = {counted_pool(*machine.job_slots), "", "INTERLOCK_MACHINE_JOBS"};
   }
-  std::map<std::string, Place> places;
-  for (const auto& [spelled, keywords] : declared) {
-    try {
-      const auto name = parse_resource_name(spelled);
-      if (const auto [first, fresh] = places.emplace(name, keywords.place); !fresh) {
-        throw UsageError("it is already declared at " + first->second.text());
-      }
-      const auto known = resources.find(name);
-      auto resource =
-          size_declared(name, keywords, machine, known == resources.end() ? nullptr : &known->second);
-      resources[name] = std::move(resource);
-    } catch (const UsageError& error) {
-      refuse(keywords.place, fmt::format("resource '{}'", spelled.substr(0, 2 * kMaxResourceName)),
-             error.what());
-    }
-  }
   return resources;
+}
+
+Strings declare_resource(Resources& resources, const std::string& name, const Keywords& keywords,
+                         const MachineFacts& machine) {
+  Strings problems = keywords.problems;
+  const DeclaredSize size = read_declared_size(name, keywords, problems);
+  const std::int64_t slots = size.slots.value_or(1);
+  Pool listed = size.items ? listed_pool(*size.items, slots, problems) : counted_pool(slots);
+  if (problems.empty()) {
+    const auto known = resources.find(name);
+    auto resource = size_declared(name, size, std::move(listed), machine,
+                                  known == resources.end() ? nullptr : &known->second);
+    resources[name] = std::move(resource);
+  }
+  return problems;
 }
 
 std::string why_too_large(const Claim& claim, const Resources& resources) {
@@ -181,7 +182,9 @@ std::string why_too_large(const Claim& claim, const Resources& resources) {
                                                   : counted(static_cast<std::size_t>(slots), "slot"));
   }
   if (found == resources.end()) {
-    return reason + ". Size it with interlock_add_resource()";
+    const auto meant = resource_one_typo_from(claim.resource, resources);
+    return reason + "." +
+           (meant ? did_you_mean(claim.resource, {*meant}) : " Size it with interlock_add_resource()");
   }
   return resource.sized_by.empty() ? reason : reason + " according to " + resource.sized_by;
 }

@@ -37,7 +37,12 @@ struct Resource {
 /// Only resources that have a size. Any other has one item with one slot.
 using Resources = std::map<std::string, Resource>;
 
-Resources size_resources(const std::vector<NamedDeclaration>& declared, const MachineFacts& machine);
+/// Those that have a size before the project declares any.
+Resources machine_resources(const MachineFacts& machine);
+
+/// Sizes a resource as interlock_add_resource() asks, or else returns what is wrong with the keywords.
+[[nodiscard]] Strings declare_resource(Resources& resources, const std::string& name,
+                                       const Keywords& keywords, const MachineFacts& machine);
 
 /// Why the claim can never be granted; empty if it can.
 std::string why_too_large(const Claim& claim, const Resources& resources);

@@ -18,8 +18,8 @@ std::string isolate_text(Isolation kinds) {
 
 class Grouper {
  public:
-  Grouper(const Graph& graph, const RunFacts& facts, Plan& plan)
-      : graph_(graph), facts_(facts), plan_(plan) {}
+  Grouper(const Graph& graph, const RunFacts& facts, Plan& plan, Mistakes& mistakes)
+      : graph_(graph), facts_(facts), plan_(plan), mistakes_(mistakes) {}
 
   void group_all() {
     Isolation wanted;
@@ -66,7 +66,7 @@ class Grouper {
     const Step& first = plan_.steps[steps.front()];
     for (const std::size_t at : steps) {
       if (const Step& step = plan_.steps[at]; kinds_of(step) != kinds_of(first)) {
-        refuse(
+        mistakes_.add(
             step.job->place, step.job->subject(),
             fmt::format("it has {}, and the {} has {}. They must share a sandbox, since fixtures, DEPENDS, "
                         "prerequisites or a learned order join them. Give them the same ISOLATE",
@@ -112,6 +112,7 @@ class Grouper {
   const Graph& graph_;
   const RunFacts& facts_;
   Plan& plan_;
+  Mistakes& mistakes_;
   bool is_asked_for_ = false;
   std::size_t groups_ = 0;
 };
@@ -131,9 +132,9 @@ void note_cleanups(Plan& plan, std::size_t cleanup) {
 
 }  // namespace
 
-void add_sandbox_groups(const Graph& graph, const RunFacts& facts, Plan& plan) {
+void add_sandbox_groups(const Graph& graph, const RunFacts& facts, Plan& plan, Mistakes& mistakes) {
   if (!facts.ignores_isolation) {
-    Grouper(graph, facts, plan).group_all();
+    Grouper(graph, facts, plan, mistakes).group_all();
   }
 }
 

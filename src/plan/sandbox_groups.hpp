@@ -7,8 +7,8 @@ namespace interlock {
 /// Every job that would have had a sandbox claims this where the machine forbids them.
 constexpr std::string_view kSandboxTurn = "|host:sandbox";
 
-/// Gives each isolated step its group. Throws UsageError if steps that must share differ in ISOLATE.
-void add_sandbox_groups(const Graph& graph, const RunFacts& facts, Plan& plan);
+/// Gives each isolated step its group. It is a mistake if steps that must share differ in ISOLATE.
+void add_sandbox_groups(const Graph& graph, const RunFacts& facts, Plan& plan, Mistakes& mistakes);
 
 /// Once the order is final: says who may join whose sandbox, or makes them take turns.
 void join_sandboxes(const Graph& graph, const RunFacts& facts, Plan& plan);

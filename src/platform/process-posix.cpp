@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -190,21 +191,17 @@ ProcessId spawn(const Spawn& request) {
   return child;
 }
 
-ExitStatus exit_status_from(int wait_status, const rusage& usage) {
-  const auto microseconds = [](const timeval& time) { return time.tv_sec * 1000000 + time.tv_usec; };
+ExitStatus exit_status_from(int wait_status) {
   return {.code = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 0,
-          .signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0,
-          .cpu_microseconds = microseconds(usage.ru_utime) + microseconds(usage.ru_stime),
-          .peak_memory_bytes = usage.ru_maxrss * 1024};
+          .signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0};
 }
 
 ExitStatus wait_for_child(ProcessId child) {
   int status = 0;
-  rusage usage{};
-  if (uninterrupted([&] { return ::wait4(static_cast<pid_t>(child), &status, 0, &usage); }) < 0) {
+  if (uninterrupted([&] { return ::waitpid(static_cast<pid_t>(child), &status, 0); }) < 0) {
     throw_errno("cannot wait for a process");
   }
-  return exit_status_from(status, usage);
+  return exit_status_from(status);
 }
 
 void send_signal(ProcessId child, int signal) {

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <sys/resource.h>
-
 #include <string>
 
 #include "platform/process.hpp"
 
 namespace interlock {
 
-ExitStatus exit_status_from(int wait_status, const rusage& usage);
+ExitStatus exit_status_from(int wait_status);
 
 /// A small file under /proc; empty if it is gone.
 std::string read_proc(const std::string& path);
@@ -31,6 +29,8 @@ struct ProcessStat {
   ProcessId parent = 0;
   int threads = 0;
   std::string started;
+  std::int64_t processor_ticks = 0;  ///< Its own, and those of the children that it has collected
+  std::int64_t resident_pages = 0;
   bool exiting = false;  ///< Its first thread has begun to exit
   bool of_kernel = false;
   bool empty_environment = false;  ///< False if that is hidden from us

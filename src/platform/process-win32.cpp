@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <io.h>
-#include <psapi.h>
 
 #include <algorithm>
 #include <csignal>
@@ -32,10 +31,6 @@ void end_child(ProcessId child, DWORD code) {
   if (const auto found = children().by_id.find(child); found != children().by_id.end()) {
     ::TerminateProcess(raw(found->second.process), code);
   }
-}
-
-std::int64_t microseconds_in(const FILETIME& time) {
-  return ((std::int64_t{time.dwHighDateTime} << 32) | time.dwLowDateTime) / 10;
 }
 
 bool is_own_pipe(const Handle& handle) {
@@ -86,22 +81,13 @@ void forget_ended_children() {
 
 ExitStatus exit_status_of(const Handle& ended) {
   DWORD code = 0;
-  FILETIME unused{};
-  FILETIME kernel{};
-  FILETIME user{};
-  PROCESS_MEMORY_COUNTERS memory{};
   if (!::GetExitCodeProcess(raw(ended), &code)) {
     throw_last_error("cannot read the exit code of a process");
   }
-  ::GetProcessTimes(raw(ended), &unused, &unused, &kernel, &user);
-  ::GetProcessMemoryInfo(raw(ended), &memory, sizeof memory);
   // These are the codes that CTest takes for an exception.
   const bool exception = (code & 0xF0000000) == 0xC0000000;
   const int signal = code == STATUS_CONTROL_C_EXIT ? SIGINT : static_cast<int>(code);
-  return {.code = exception ? 0 : static_cast<int>(code),
-          .signal = exception ? signal : 0,
-          .cpu_microseconds = microseconds_in(kernel) + microseconds_in(user),
-          .peak_memory_bytes = static_cast<std::int64_t>(memory.PeakWorkingSetSize)};
+  return {.code = exception ? 0 : static_cast<int>(code), .signal = exception ? signal : 0};
 }
 
 ExitStatus wait_for_child(ProcessId child) {

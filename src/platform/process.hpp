@@ -17,8 +17,6 @@ using ProcessId = std::int64_t;
 struct ExitStatus {
   int code = 0;
   int signal = 0;  ///< Not zero if a signal or an exception ended it
-  std::int64_t cpu_microseconds = 0;
-  std::int64_t peak_memory_bytes = 0;
 };
 
 /// How to start a program. It gets exactly these descriptors.

@@ -105,6 +105,8 @@ std::optional<ProcessStat> stat_of(ProcessId process) {
                      .parent = number(4),
                      .threads = static_cast<int>(number(20)),
                      .started = fields[22],
+                     .processor_ticks = number(14) + number(15) + number(16) + number(17),
+                     .resident_pages = number(24),
                      .exiting = (number(9) & kExitingFlag) != 0,
                      .of_kernel = (number(9) & kKernelThreadFlag) != 0,
                      .empty_environment = number(50) != 0 && fields[50] == fields[51]};
@@ -198,16 +200,6 @@ Handle reopen_file_of(ProcessId process, const std::string& path) {
     }
   }
   return {};
-}
-
-void write_to_console_of(const ProcessToken& token, std::string_view text) {
-  const auto process = process_named(token);
-  const auto path = proc_path(process.value_or(0), "fd/2");
-  struct stat file {};
-  // A file opened again would have an offset of its own, and its owner would write over our lines.
-  if (::stat(path.c_str(), &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode))) {
-    write_some(Handle(::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)), text);
-  }
 }
 
 }  // namespace interlock

@@ -182,10 +182,15 @@ void write_to_console_of(const ProcessToken& token, std::string_view text) {
   constexpr std::size_t kStandardError = 4;  // After the console, its flags, the input and the output
   const Handle process = open_named(token, kLookInside);
   Handle stream = copy_from(raw(process), parameters_of(process).Reserved2[kStandardError]);
-  if (const DWORD kind = ::GetFileType(raw(stream)); kind == FILE_TYPE_CHAR || kind == FILE_TYPE_PIPE) {
+  if (stream) {
     // The write waits if the pipe is full, or while text is selected in the console.
     std::thread([to = std::move(stream), line = std::string(text)] { write_some(to, line); }).detach();
   }
+}
+
+// A copy of a handle shares its place in the file.
+bool console_is_out_of_reach(const ProcessToken& /*token*/) {
+  return false;
 }
 
 }  // namespace interlock

@@ -44,13 +44,15 @@ bool is_asleep(const ProcessToken& token);
 /// The path of the program that a process runs.
 std::string program_of(ProcessId process);
 
+/// Writes to a process's standard error where that cannot harm its own output, and without waiting.
+void write_to_console_of(const ProcessToken& token, std::string_view text);
+/// Whether its standard error is a file or socket to which that cannot write.
+bool console_is_out_of_reach(const ProcessToken& token);
+
 /// The paths of the files that a process has open.
 std::vector<std::string> open_files_of(ProcessId process);
 
 /// Opens one of those for reading, even if the path has since been given to another file. Empty if it fails.
 Handle reopen_file_of(ProcessId process, const std::string& path);
-
-/// Writes to a process's standard error if that is a terminal or a pipe with room.
-void write_to_console_of(const ProcessToken& token, std::string_view text);
 
 }  // namespace interlock

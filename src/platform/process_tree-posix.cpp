@@ -1,10 +1,13 @@
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <filesystem>
 
 #include "platform/errors-posix.hpp"
 #include "platform/poller.hpp"
@@ -12,6 +15,54 @@
 #include "platform/process_tree.hpp"
 
 namespace interlock {
+namespace {
+
+// Bounds a look at a tree that grows as fast as it is read.
+constexpr std::size_t kMostLookedAt = 2048;
+
+using Descendants = std::vector<std::pair<ProcessId, ProcessStat>>;
+
+// Each parent is read before its children, so a child that it collects meanwhile never counts twice.
+Descendants own_descendants(std::size_t most, std::initializer_list<ProcessId> left_out) {
+  Descendants found{{::getpid(), {}}};
+  for (std::size_t at = 0; at < found.size() && found.size() <= most; ++at) {
+    const ProcessId parent = found[at].first;
+    for (const ProcessId child : children_of(parent)) {
+      if (auto stat = stat_of(child);
+          stat && stat->parent == parent && std::ranges::count(left_out, child) == 0) {
+        found.emplace_back(child, std::move(*stat));
+      }
+    }
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+std::int64_t microseconds_of(const timeval& time) {
+  return time.tv_sec * 1000000 + time.tv_usec;
+}
+
+std::int64_t peak_resident_bytes(ProcessId process) {
+  constexpr std::string_view kField = "\nVmHWM:";
+  const std::string status = read_proc("/proc/" + std::to_string(process) + "/status");
+  const auto at = status.find(kField);
+  return at == std::string::npos ? 0 : std::strtoll(&status[at + kField.size()], nullptr, 10) * 1024;
+}
+
+// A process can put anything in its own name, its arguments included. So only the first word of that is
+// used, and only if the program is hidden from us.
+std::string program_name(ProcessId process, const ProcessStat& stat) {
+  constexpr std::string_view kReplaced = " (deleted)";
+  std::error_code hidden;
+  const std::string name =
+      std::filesystem::read_symlink("/proc/" + std::to_string(process) + "/exe", hidden).filename();
+  if (hidden) {
+    return stat.name.substr(0, stat.name.find_first_of(" :="));
+  }
+  return name.ends_with(kReplaced) ? name.substr(0, name.size() - kReplaced.size()) : name;
+}
+
+}  // namespace
 
 ProcessTree::ProcessTree() {
   require_own_proc();
@@ -27,12 +78,14 @@ ProcessTree::ProcessTree() {
 
 void ProcessTree::start(const Spawn& request) {
   main_status_.reset();
-  main_ = spawn(request);
+  follow(spawn(request));
 }
 
 void ProcessTree::follow(ProcessId child) {
   main_status_.reset();
   main_ = child;
+  usage_ = {};
+  cpu_of_ended_ = 0;
 }
 
 void ProcessTree::start_check(const Spawn& request) {
@@ -52,16 +105,47 @@ bool ProcessTree::reap() {
     if (ended <= 0) {
       return ended == 0;
     }
+    if (ended == check_) {
+      check_ = 0;
+      check_status_ = exit_status_from(status);
+      continue;
+    }
     if (ended == main_) {
       main_ = 0;
-      main_status_ = exit_status_from(status, usage);
-    } else if (ended == check_) {
-      check_ = 0;
-      check_status_ = exit_status_from(status, usage);
+      main_status_ = exit_status_from(status);
     }
+    // These figures include every process that it had collected.
+    cpu_of_ended_ += microseconds_of(usage.ru_utime) + microseconds_of(usage.ru_stime);
+    usage_.cpu_microseconds = std::max(usage_.cpu_microseconds, cpu_of_ended_);
+    usage_.peak_memory_bytes = std::max<std::int64_t>(usage_.peak_memory_bytes, usage.ru_maxrss * 1024);
   }
   ::kill(::getpid(), SIGCHLD);
   return true;
+}
+
+std::vector<TreeMember> ProcessTree::members() const {
+  std::vector<TreeMember> running;
+  for (const auto& [id, stat] : own_descendants(kMostLookedAt, {check_, anchor_ ? anchor_->id() : 0})) {
+    if (!stat.exiting || stat.threads > 1) {
+      running.push_back({id, program_name(id, stat)});
+    }
+  }
+  return running;
+}
+
+std::size_t ProcessTree::measure() {
+  const Descendants found = own_descendants(kMostLookedAt, {check_, anchor_ ? anchor_->id() : 0});
+  std::int64_t ticks = 0;
+  std::int64_t pages = 0;
+  for (const auto& [id, stat] : found) {
+    ticks += stat.processor_ticks;
+    pages += stat.resident_pages;
+    usage_.peak_memory_bytes = std::max(usage_.peak_memory_bytes, peak_resident_bytes(id));
+  }
+  usage_.cpu_microseconds =
+      std::max(usage_.cpu_microseconds, cpu_of_ended_ + ticks * 1000000 / ::sysconf(_SC_CLK_TCK));
+  usage_.peak_memory_bytes = std::max(usage_.peak_memory_bytes, pages * ::sysconf(_SC_PAGESIZE));
+  return found.size();
 }
 
 void ProcessTree::signal_main(int signal) const {
@@ -70,18 +154,9 @@ void ProcessTree::signal_main(int signal) const {
 
 void ProcessTree::ask_all_to_end() const {  // NOLINT(*-to-static): the tree is this process's
   // Members are listed before any is signalled, since a death moves children to another parent.
-  std::vector<std::pair<ProcessId, std::string>> members{{::getpid(), ""}};
-  for (std::size_t at = 0; at < members.size(); ++at) {
-    const ProcessId parent = members[at].first;
-    for (const ProcessId child : children_of(parent)) {
-      if (const auto stat = stat_of(child); stat && stat->parent == parent) {
-        members.emplace_back(child, stat->started);
-      }
-    }
-  }
-  for (const auto& [member, started] : std::span(members).subspan(1)) {
+  for (const auto& [member, stat] : own_descendants(SIZE_MAX, {})) {
     const auto pinned = pin_process(member);
-    if (pinned && stat_of(member).value_or(ProcessStat{}).started == started) {
+    if (pinned && stat_of(member).value_or(ProcessStat{}).started == stat.started) {
       ::syscall(SYS_pidfd_send_signal, fd(pinned), SIGTERM, nullptr, 0);
       ::syscall(SYS_pidfd_send_signal, fd(pinned), SIGCONT, nullptr, 0);
     }

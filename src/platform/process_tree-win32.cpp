@@ -1,9 +1,11 @@
-#include <algorithm>
-#include <list>
-
 #include "platform/poller.hpp"
 #include "platform/process-win32.hpp"
 #include "platform/process_tree.hpp"
+//
+#include <psapi.h>
+
+#include <algorithm>
+#include <list>
 
 namespace interlock {
 namespace {
@@ -88,6 +90,23 @@ void collect(Handle& member, std::optional<ExitStatus>& status) {
   }
 }
 
+// Of every process that has ever been in the tree.
+std::int64_t cpu_of_all_members() {
+  JOBOBJECT_BASIC_ACCOUNTING_INFORMATION used{};
+  ::QueryInformationJobObject(raw(own_tree->all), JobObjectBasicAccountingInformation, &used, sizeof used,
+                              nullptr);
+  return (used.TotalUserTime.QuadPart + used.TotalKernelTime.QuadPart) / 10;
+}
+
+// Returns what the process has now.
+std::int64_t note_memory(const Handle& process, TreeUsage& usage) {
+  PROCESS_MEMORY_COUNTERS memory{};
+  ::GetProcessMemoryInfo(raw(process), &memory, sizeof memory);
+  usage.peak_memory_bytes =
+      std::max(usage.peak_memory_bytes, static_cast<std::int64_t>(memory.PeakWorkingSetSize));
+  return static_cast<std::int64_t>(memory.WorkingSetSize);
+}
+
 }  // namespace
 
 Handle make_job(DWORD limits, const wchar_t* name) {
@@ -125,11 +144,15 @@ ProcessTree::ProcessTree() : changed_(duplicate((own_tree ? *own_tree : own_tree
 
 void ProcessTree::start(const Spawn& request) {
   main_status_.reset();
+  usage_ = {};
+  cpu_of_ended_ = cpu_of_all_members();
   main_ = keep_member(start_member(request), own_tree->main);
 }
 
 void ProcessTree::follow(ProcessId child) {
   main_status_.reset();
+  usage_ = {};
+  cpu_of_ended_ = cpu_of_all_members();
   main_ = keep_member(take_child(child), own_tree->main);
 }
 
@@ -144,7 +167,11 @@ bool ProcessTree::reap() {
   tree.relays.clear();
   ::ResetEvent(raw(tree.changed));
   forget_ended_children();
+  if (tree.main) {
+    note_memory(tree.main, usage_);
+  }
   collect(tree.main, main_status_);
+  usage_.cpu_microseconds = cpu_of_all_members() - cpu_of_ended_;
   collect(tree.check, check_status_);
   auto member = any_running_member();
   tree.witness = member ? std::move(*member) : Handle();
@@ -158,6 +185,31 @@ bool ProcessTree::reap() {
     tree.relays.emplace_back(raw(tree.changed), raw(tree.changed), kLookAgainMilliseconds);
   }
   return member || tree.main || tree.check;
+}
+
+std::vector<TreeMember> ProcessTree::members() const {
+  std::vector<TreeMember> running;
+  for (const ULONG_PTR listed : own_tree_members()) {
+    try {
+      if (const auto id = static_cast<ProcessId>(listed); id != check_ && running_member(listed)) {
+        running.push_back({id, std::filesystem::path(program_of(id)).filename().string()});
+      }
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it has just ended
+    }
+  }
+  return running;
+}
+
+std::size_t ProcessTree::measure() {
+  const auto ids = own_tree_members();
+  std::int64_t together = 0;
+  for (const ULONG_PTR id : ids) {
+    if (const auto member = running_member(id); member && *member) {
+      together += note_memory(*member, usage_);
+    }
+  }
+  usage_ = {cpu_of_all_members() - cpu_of_ended_, std::max(usage_.peak_memory_bytes, together)};
+  return ids.size();
 }
 
 void ProcessTree::signal_main(int /*signal*/) const {  // NOLINT(*-to-static): the tree is this process's

@@ -1,7 +1,10 @@
 #include "supervise/attempt.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
+#include <map>
 #include <system_error>
 
 #include "base/error.hpp"
@@ -13,6 +16,9 @@ namespace {
 // Time for the tail of a pipeline to pass on what the first process wrote.
 constexpr Micros kOutputPatience = 250 * kMillisecond;
 constexpr std::int64_t kLargestPipe = std::int64_t{1} << 20;
+// A job that ends sooner is never looked at.
+constexpr Micros kMeasureInterval = kSecond / 2;
+constexpr Micros kIntervalForEachMember = 5 * kMillisecond;
 
 Micros deadline_after(Micros timeout) {
   return timeout > 0 ? steady_now() + timeout : kNever;
@@ -23,6 +29,27 @@ Micros grace_period(const AttemptRules& rules) {
     return kOrchestratorGracePeriod;
   }
   return rules.readiness ? kServiceGracePeriod : kGracePeriod;
+}
+
+// Grouped by program, so that a hundred workers do not hide the one that is stuck.
+std::string still_running_text(const std::vector<TreeMember>& members) {
+  constexpr std::size_t kMostPrograms = 8;
+  constexpr std::size_t kMostIds = 3;
+  constexpr std::size_t kNameBytes = 64;
+  Strings programs;
+  std::map<std::string, Strings> ids;
+  for (const auto& [id, program] : members) {
+    if (!ids.contains(program)) {
+      programs.push_back(program);
+    }
+    ids[program].push_back(std::to_string(id));
+  }
+  for (std::string& program : programs) {
+    const Strings& its_ids = ids.at(program);
+    program = fmt::format("{} ({} {})", printable(shortened(program, kNameBytes)),
+                          its_ids.size() == 1 ? "pid" : "pids", first_few(its_ids, kMostIds));
+  }
+  return programs.empty() ? "" : "still running: " + first_few(programs, kMostPrograms);
 }
 
 }  // namespace
@@ -60,6 +87,7 @@ bool AttemptRunner::start(Spawn request) try {
   } else {
     tree_.start(request);
   }
+  next_measure_ = steady_now() + kMeasureInterval;
   return processes_remain_ = true;
 } catch (const std::system_error& error) {
   result_.start_error = error.code().message();
@@ -99,14 +127,32 @@ void AttemptRunner::read_output() {
   if (readiness_) {
     readiness_->observe(bytes);
   }
-  try {
-    if (log_) {
-      log_->append(bytes);
-    }
-  } catch (const Error& error) {
-    result_.log_error = error.what();
-    log_.reset();
+  append_to_log(bytes);
+}
+
+void AttemptRunner::append_to_log(std::string_view bytes) try {
+  if (log_) {
+    log_->append(bytes);
   }
+} catch (const Error& error) {
+  result_.log_error = error.what();
+  log_.reset();
+}
+
+// Only the log gets it, so no expression of the test can match it.
+void AttemptRunner::note_in_log(const std::string& line) {
+  if (!line.empty()) {
+    append_to_log(fmt::format("{}[interlock: {}]\n", result_.output_ends_line ? "" : "\n", printable(line)));
+  }
+}
+
+// Returns when it is next due.
+Micros AttemptRunner::measure() {
+  if (steady_now() >= next_measure_) {
+    const auto members = static_cast<Micros>(tree_.measure());
+    next_measure_ = steady_now() + std::max(kMeasureInterval, members * kIntervalForEachMember);
+  }
+  return next_measure_;
 }
 
 // Returns when it is next due.
@@ -137,7 +183,7 @@ void AttemptRunner::pump(Micros until) {
   }
   const bool relaying = !unrelayed_.empty();
   poller.add(relaying ? relay_ : output_, relaying ? Poller::Interest::Writable : Poller::Interest::Readable);
-  until = std::min(until, beat());
+  until = std::min({until, beat(), measure()});
   poller.wait(until - steady_now());
   if (control_.heartbeat != nullptr && (poller.ready(output_) || poller.ready(tree_.handle()))) {
     control_.heartbeat->note_activity();
@@ -207,6 +253,10 @@ void AttemptRunner::wind_down(AttemptEnd end) {
   const auto main_runs = [&] { return !tree_.main_status(); };
   const bool timed_out =
       end == AttemptEnd::TimedOut || (rules_.timed_by_runner && order_ == AttemptControl::Order::Stop);
+  if (processes_remain_ && end != AttemptEnd::Exited) {
+    tree_.measure();
+    result_.still_running = still_running_text(tree_.members());
+  }
   if (timed_out && rules_.timeout_signal != 0) {
     tree_.signal_main(rules_.timeout_signal);
     pump_while(rules_.timeout_grace, main_runs);
@@ -218,6 +268,9 @@ void AttemptRunner::wind_down(AttemptEnd end) {
     pump_while(kGracePeriod / 2, main_runs);
   }
   end_leftovers();
+  if (timed_out && !result_.still_running.empty()) {
+    note_in_log("it was stopped with these " + result_.still_running);
+  }
 }
 
 void AttemptRunner::end_leftovers() {
@@ -239,6 +292,19 @@ void AttemptRunner::keep_leftovers() {
   }
 }
 
+// A process closes the output, and gives up its memory, a moment before it can be collected. Returns whether
+// any remain.
+bool AttemptRunner::reap_those_exiting() {
+  const Micros until = steady_now() + kOutputPatience;
+  while (tree_.reap()) {
+    if (steady_now() >= until || !tree_.members().empty()) {
+      return true;
+    }
+    wait_readable(tree_.handle(), until - steady_now());
+  }
+  return false;
+}
+
 AttemptResult AttemptRunner::run(Spawn request) {
   if (rules_.readiness && rules_.readiness->port != 0 && port_accepts_for(request, rules_.readiness->port)) {
     return {.end = AttemptEnd::PortTaken};
@@ -257,7 +323,15 @@ AttemptResult AttemptRunner::run(Spawn request) {
     wind_down(result_.end);
   }
   result_.status = tree_.main_status().value_or(ExitStatus{});
-  result_.leftovers = processes_remain_ = processes_remain_ && tree_.reap();
+  result_.leftovers = processes_remain_ = processes_remain_ && reap_those_exiting();
+  if (result_.leftovers) {
+    tree_.measure();
+  }
+  result_.usage = tree_.usage();
+  next_measure_ = kNever;
+  if (result_.end == AttemptEnd::Exited && control_.judge) {
+    note_in_log(control_.judge(result_.status));
+  }
   relay_ = Handle();
   unrelayed_ = {};
   ended_ = true;

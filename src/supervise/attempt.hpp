@@ -47,6 +47,9 @@ enum class AttemptEnd { Exited, TimedOut, Stopped, NeverReady, PortTaken, NotSta
 struct AttemptResult {
   AttemptEnd end = AttemptEnd::Exited;
   ExitStatus status;
+  TreeUsage usage;
+  /// "still running: sh (pid 7)", if processes had to be ended. It holds no argument.
+  std::string still_running;
   bool leftovers = false;  ///< Processes remain
   bool clock_restarted = false;
   std::int64_t output_bytes = 0;
@@ -71,6 +74,8 @@ struct AttemptControl {
   Heartbeat* heartbeat = nullptr;
   /// If set, it starts the program, and sees what that touches.
   Observer* observer = nullptr;
+  /// If set, it is told that the program ended by itself, and may return a last line for the log.
+  std::function<std::string(const ExitStatus&)> judge;
 };
 
 /// One run of a job's program under this process's tree.
@@ -91,9 +96,13 @@ class AttemptRunner {
   AttemptEnd supervise();
   bool exited();
   void wind_down(AttemptEnd end);
+  bool reap_those_exiting();
   void pump(Micros until);
   void pump_while(Micros duration, const std::function<bool()>& busy);
   Micros beat() const;
+  Micros measure();
+  void append_to_log(std::string_view bytes);
+  void note_in_log(const std::string& line);
   void record_processes() const;
   void read_output();
   void restart_clock_on_match(const std::vector<bool>& found);
@@ -114,6 +123,7 @@ class AttemptRunner {
   OutputSearch restart_clock_on_;
   std::optional<ReadinessWatch> readiness_;
 
+  Micros next_measure_ = kNever;
   Micros deadline_ = kNever;
   Micros output_cutoff_ = kNever;
   std::int64_t output_at_exit_ = 0;

@@ -48,17 +48,19 @@ bool guard_job(ProcessTree& tree, Channel& channel, const RunAddress& run, Messa
   Heartbeat heartbeat(run, own_token, own_token, under_lease);
   Judge judge(order.verdict, order.attempt.most_groups);
   const auto observer = order.watch ? std::make_unique<Observer>(*order.watch) : nullptr;
+  GuardianReport report;
   const AttemptControl control{channel.handle(),
                                [&] { return read_order(channel); },
                                [&] { channel.send({{std::string(guard::kReady)}}); },
                                [&](std::string_view output) { judge.read(output); },
                                &heartbeat,
-                               observer.get()};
+                               observer.get(),
+                               [&](const ExitStatus& status) {
+                                 report.verdict = judge.verdict(status);
+                                 return report.verdict.detail;
+                               }};
   AttemptRunner runner(tree, order.attempt, control);
-  GuardianReport report{runner.run(std::move(request))};
-  if (report.result.end == AttemptEnd::Exited) {
-    report.verdict = judge.verdict(report.result.status);
-  }
+  report.result = runner.run(std::move(request));
   const bool passed = report.result.end == AttemptEnd::Exited && report.verdict.state == JobState::Passed;
   if (sandbox && report.result.end != AttemptEnd::Stopped && (!passed || order.reports_misses_of_a_pass)) {
     report.miss = miss_since(misses_before, *sandbox);

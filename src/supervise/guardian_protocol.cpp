@@ -15,9 +15,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Roots, folders)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WatchOrder, job, file, roots)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardianOrder, attempt, verdict, leftovers, watch, sandbox_is_new,
                                    reports_misses_of_a_pass)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExitStatus, code, signal, cpu_microseconds, peak_memory_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttemptResult, end, status, leftovers, clock_restarted, output_bytes,
-                                   output_ends_line, start_error, log_error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExitStatus, code, signal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TreeUsage, cpu_microseconds, peak_memory_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttemptResult, end, status, usage, still_running, leftovers,
+                                   clock_restarted, output_bytes, output_ends_line, start_error, log_error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, state, reason, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardianReport, result, verdict, miss)
 

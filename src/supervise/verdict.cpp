@@ -10,12 +10,21 @@ namespace interlock {
 namespace {
 
 Verdict judge_outputs(const Strings& outputs) {
-  for (const auto& output : outputs) {
-    if (std::error_code absent; !std::filesystem::exists(output, absent)) {
-      return {JobState::Failed, "one of its OUTPUTS is missing", "the declared output is missing: " + output};
-    }
+  constexpr std::size_t kMostNamed = 20;
+  Strings missing = outputs;
+  std::erase_if(missing, [](const std::string& output) {
+    std::error_code absent;
+    return std::filesystem::exists(output, absent);
+  });
+  if (missing.empty()) {
+    return {};
   }
-  return {};
+  if (missing.size() == 1) {
+    return {JobState::Failed, "one of its OUTPUTS is missing",
+            "the declared output is missing: " + missing[0]};
+  }
+  return {JobState::Failed, fmt::format("{} of its OUTPUTS are missing", missing.size()),
+          "the declared outputs are missing: " + first_few(missing, kMostNamed)};
 }
 
 Strings all_patterns(const VerdictRules& rules) {

@@ -23,7 +23,7 @@ constexpr std::string_view kSkippedByExpression = "its output matched SKIP_REGUL
 struct Verdict {
   JobState state = JobState::Passed;
   std::string reason;  ///< For the evidence, so without content
-  std::string detail;  ///< For the console; it may quote an expression or a path
+  std::string detail;  ///< For the console and the log; it may quote an expression or a path
 };
 
 /// Applies CTest's rules to one attempt. It matches the output as that arrives, since CTest's timer runs

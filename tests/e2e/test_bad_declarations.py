@@ -1,5 +1,8 @@
 """Each bad declaration names its job, file and line, and starts nothing."""
 
+import re
+import textwrap
+
 import pytest
 
 from support.witness import Witness
@@ -127,6 +130,94 @@ def test_a_second_program_of_one_name_points_at_the_first(machine):
 def test_what_cmake_refuses_itself(machine, declarations, message):
     output = " ".join(with_fault(machine, declarations, configure=False).configure().expect(1).output.split())
     assert message in output and "sub/CMakeLists.txt:1 (interlock_" in output
+
+
+def test_cmake_reports_all_that_it_refuses_at_once(machine):
+    declarations = [
+        "interlock_add_suite(bad PARALLEL_SAFE)", "interlock_add_tool(COMMAND true)",
+        tool("", "innocent").strip(), "interlock_enable(STRCT PROJECT_ID)",
+        "interlock_enable(ISOLATE everything)", "set_tests_properties(bad PROPERTIES LABELS fine)"]
+    output = with_fault(machine, "\n".join(declarations), configure=False).configure().expect(1).output
+    assert re.findall(r"sub/CMakeLists.txt:(\d+) \(", output) == ["1", "2", "3", "4", "4", "5"], output
+    assert output.count("CMake Error") == 6
+
+
+def listed_mistakes(checkout):
+    output = checkout.interlock("plan").expect(2).output
+    head, *lines = output.replace(f"{checkout.source}/sub/CMakeLists.txt:", "").splitlines()
+    assert output in checkout.ctest().expect("red").output
+    return head, [line.strip() for line in lines]
+
+
+@pytest.mark.once
+def test_all_mistakes_come_at_once_in_order_and_none_causes_another(machine):
+    checkout = with_fault(machine, textwrap.dedent("""\
+        interlock_add_suite(a COMMAND true PARALLEL_SAFE RESORCES host:db host:x TIMEOUT soon RETRYES 2)
+        interlock_add_resource(host:pool SLOT 4)
+        interlock_add_resource(host:port ITEMS 9..1 SLOTS many)
+        interlock_add_suite(b COMMAND true RESOURCES gpu disk host:pool=2 host:port*2 DEPENDS_ON absent a s)
+        interlock_add_service(c COMMAND true READY_PORT 99999)
+        interlock_adopt_suite(s TESTS nothing)
+        interlock_add_suite(d COMMAND true DEPENDS_ON d ALL)
+        interlock_add_suite(e COMMAND true DEPENDS_ON e)
+        add_test(NAME f COMMAND true)
+        set_tests_properties(f PROPERTIES RESOURCE_GROUPS gpus INTERLOCK_TIMOUT 1)
+        foreach(n RANGE 29)
+          interlock_add_tool(t${n} COMMAND true KIND browsr)
+        endforeach()
+    """))
+    expected = [
+        "1: suite 'a': TIMEOUT: 'soon'", "1: suite 'a': unknown keyword 'RESORCES'",
+        "1: suite 'a': unknown keyword 'RETRYES'", "2: resource 'host:pool': unknown keyword 'SLOT'",
+        "3: resource 'host:port': '9..1'", "3: resource 'host:port': 'many'",
+        "4: suite 'b': DEPENDS_ON: the prerequisite 'absent'", "4: suite 'b': RESOURCES: 'disk'",
+        "4: suite 'b': RESOURCES: 'gpu'", "5: service 'c': READY_PORT: '99999'",
+        "6: suite 's': TESTS: there is no test 'nothing'", "7: suite 'd': it is in a dependency cycle",
+        "7: suite 'd': only a tool takes ALL", "8: suite 'e': it is in a dependency cycle",
+        "9: test 'f': RESOURCE_GROUPS: 'gpus'", "9: test 'f': unknown property 'INTERLOCK_TIMOUT'",
+        "12: tool 't0': KIND: 'browsr' is not browser, gpu or soak. Did you mean 'browser'? "
+        "(and 29 more like it)"]
+    head, lines = listed_mistakes(checkout)
+    assert [line[:len(start)] for line, start in zip(lines, expected)] == expected
+    assert head == f"interlock: there are {len(expected)} mistakes:"
+    assert_nothing_started(machine, checkout)
+
+
+@pytest.mark.once
+def test_jobs_that_cannot_run_together_come_at_once(machine):
+    checkout = with_fault(machine, tool("RESOURCES host:db HOLD_FOR_DEPENDENTS", "holds") + "".join(
+        suite("ORCHESTRATOR DEPENDS_ON holds", name) for name in ("one", "two")))
+    assert [line.partition(": an ORCHESTRATOR cannot")[0] for line in listed_mistakes(checkout)[1]] == [
+        "2: suite 'one'", "3: suite 'two'"]
+
+
+@pytest.mark.once
+def test_the_list_of_mistakes_is_bounded(machine):
+    each = suite("DEPENDS_ON x${n}", "s${n}")
+    checkout = with_fault(machine, f"foreach(n RANGE 1 150)\n{each}endforeach()")
+    head, lines = listed_mistakes(checkout)
+    assert (head, len(lines), lines[-1]) == ("interlock: there are 150 mistakes:", 101, "and 50 more")
+
+
+@pytest.mark.once
+def test_a_claim_one_typo_from_a_declared_resource_is_flagged_and_still_runs(machine):
+    checkout = with_fault(machine, suite("RESOURCES host:prot host:db2 host:gpu") + """
+        interlock_add_resource(host:port ITEMS 1..9)
+        interlock_add_resource(host:db1)
+        if(MEANT)
+          interlock_add_resource(host:prot)
+        endif()
+    """ + ordinary("RESOURCE_LOCK host:prot", "locks"))
+    warning = (f"The suite 'bad' at {checkout.source}/sub/CMakeLists.txt:1 claims host:prot, which nothing "
+               "declares, like 1 other job. Did you mean 'host:port'?")
+    for run in (checkout.ctest(), checkout.interlock("run"), checkout.interlock("plan")):
+        assert warning in run.expect(0).output and run.output.count("Did you mean") == 1
+    assert "Did you mean" not in checkout.ctest("-R", "innocent").expect(0).output
+    checkout.configure("-DMEANT=ON").expect(0)
+    assert "Did you mean" not in checkout.ctest().expect(0).output
+    for claim, status in (("host:memroy", 0), ("host:memroy=8", 2)):
+        said = machine.interlock("exec", "--resource", claim, "--", "true").expect(status).output
+        assert said.endswith("Did you mean 'host:memory'?\n")
 
 
 def test_declaring_before_enabling_is_refused(machine):

@@ -139,6 +139,7 @@ def test_a_dead_run_merges_as_broken_and_a_rerun_completes_it(machine, run):
     assert alone.states == DEAD_STATES and "processes died" in explained(machine, alone.folder)["reason"]
 
     machine.post("go")
+    run.checkout.interlock("run", "--id", "done").expect(0)  # It must not hide what the dead run left undone
     run.checkout.interlock("run", "--rerun-failed", "--evidence-dir", "rerun").expect(0)
     assert Evidence(machine.folder / "rerun").states == {"stuck": "passed", "later": "passed"}
     machine.interlock("merge", run.folder, "rerun", "--evidence-dir", "both").expect(0)

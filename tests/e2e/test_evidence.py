@@ -104,7 +104,7 @@ def test_secrets_stay_in_the_plan_and_the_logs(machine):
     folder = checkout.evidence.folder
     texts = {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
     assert {name for name, text in texts.items() if "s3cret" in text} == {
-        "tool-plan.json", "junit.xml", "logs/0-a.1.log", "logs/3-e.1.log",
+        "tool-plan.json", "junit.xml", "logs/0-a.1.log", "logs/3-e.1.log", "logs/4-c.1.log",
     }
     assert not any(f"s3cret-{kind}" in texts["tool-plan.json"] for kind in ("declared", "inherited"))
     assert all(f"s3cret-{kind}" in texts["logs/0-a.1.log"] for kind in ("argument", "declared", "inherited"))

@@ -50,7 +50,8 @@ def test_a_test_that_waited_has_the_scripts_timeout(machine):
     checkout = machine.checkout(SH_TEST + 'include(CTest)\nsh_test(slow "exec sleep 600")')
     steps = READ_CUSTOM + "set(CTEST_TEST_TIMEOUT 4.5)\nctest_test()"
     script = run_script_after_a_wait(checkout, steps, "slow")
-    assert checkout.evidence.jobs["slow"]["reason"] == "it ran past its timeout of 4.5 s"
+    reason = checkout.evidence.jobs["slow"]["reason"]
+    assert reason.startswith("it ran past its timeout of 4.5 s; still running")
     assert "out of sight" not in script.output and "give ctest --stop-time" in script.output
 
 

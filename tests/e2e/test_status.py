@@ -2,6 +2,7 @@
 
 import json
 import os
+import pwd
 import re
 import signal
 
@@ -37,6 +38,7 @@ def test_status_names_holders_and_waiters_in_order(machine):
     where = {"runId": train["runId"], "job": "train", "workspace": str(checkout.source)}
     assert train == {
         **where, "pid": runs[0].pid, "state": "running", "service": False, "heldForDependents": False,
+        "user": pwd.getpwuid(os.getuid()).pw_name, "branch": None, "detachedAt": None,
         "ageMs": train["ageMs"], "resources": train["resources"],
     }
     gate = f"project:{checkout.evidence.read('tool-plan.json')['scope']['project']}:gate"
@@ -58,6 +60,35 @@ def test_status_names_holders_and_waiters_in_order(machine):
     for run in runs:
         run.expect(0)
     assert status(machine)["holders"] == []
+
+
+def test_status_names_each_runs_user_and_branch(machine):
+    def git(*words):
+        who = ["-c", "user.name=A", "-c", "user.email=a@example.org", "-c", "commit.gpgsign=false"]
+        return machine.start(["git", "-C", "main", *who, *words]).expect(0).output.strip()
+
+    (machine.folder / "main").mkdir()
+    (machine.folder / "bare").mkdir()
+    odd = "fix/<b>$(x)'\u009b"
+    git("init", "-b", "trunk")
+    git("commit", "--allow-empty", "-m", "First")
+    git("worktree", "add", "-b", odd, "../linked")
+    git("worktree", "add", "--detach", "../detached")
+    commit = git("rev-parse", "HEAD")
+    for name in ("main", "linked", "detached", "bare"):
+        hold(machine, f"--resource host:{name}", name, cwd=machine.folder / name, env={"USER": "another"})
+    git("switch", "-c", "later")
+    user = pwd.getpwuid(os.getuid()).pw_name
+    holders = check_schema("status", status(machine))["holders"]
+    assert [(each["user"], each["branch"], each["detachedAt"]) for each in holders] == [
+        (user, "trunk", None), (user, odd, None), (user, None, commit), (user, None, None)]
+    assert re.findall(f"started by {user}(.*)", machine.interlock("status").expect(0).output) == [
+        " on branch trunk", " on branch fix/<b>$(x)'\\x9b", f", detached at {commit[:12]}", ""]
+    for name in ("main", "linked", "detached", "bare"):
+        machine.post(f"{name}-go")
+    for process in machine.processes:
+        process.expect(0)
+    assert not list((machine.folder / "locks").rglob("*.head"))
 
 
 def test_a_holding_run_is_served_before_earlier_waiters(machine):

@@ -1,7 +1,9 @@
 """Waiting is not running, every wait has a reason, and an expired wait is red."""
 
 import os
+import re
 import subprocess
+import sys
 import time
 
 import pytest
@@ -12,6 +14,7 @@ from support.other_users import CONTAINER, as_user, needs_namespaces, needs_root
 from support.unruly import UNRULY
 from support.whole_evidence import assert_whole, ctest_verdicts
 from support.witness import Witness
+from test_watching import REFUSER, compiled
 
 WAITER = "interlock_add_suite(waiter COMMAND ${JOB} use:waiter PARALLEL_SAFE RESOURCES host:db %s)\n"
 LONG = "1000"
@@ -86,6 +89,39 @@ def test_a_long_wait_prints_one_line_that_names_the_holder(machine):
     for output in (driven.expect(0).output, (machine.folder / "piped.log").read_text()):
         assert output.count("is waiting for") == 1 and line in output
         assert f"{holding.source}); 'holder' runs alone unless it is PARALLEL_SAFE" in output
+
+
+def may_copy_descriptors(machine):
+    """Whether this machine lets a process take one from a process that is not its descendant."""
+    pidfd_getfd = "ctypes.CDLL(None).syscall(438, os.pidfd_open(os.getppid()), 2, 0)"
+    code = f"import ctypes, os; os._exit({pidfd_getfd} < 0)"
+    return machine.start([sys.executable, "-IS", "-c", code]).wait().status == 0
+
+
+def test_a_wait_is_announced_in_a_file_between_ctests_own_lines(machine):
+    # As in a container, or where only ancestors may debug a process.
+    refuser = compiled(machine, REFUSER, "-DREFUSED=SYS_pidfd_getfd")
+    hold(machine)
+    checkout = machine.checkout(WAITER % "")
+    ways = {
+        "written": [CTEST],
+        "appended": [refuser, "/bin/sh", "-c", 'exec "$0" >> /dev/stdout 2>&1', CTEST],
+        "out of reach": [refuser, CTEST],
+    }
+    runs = {way: machine.start(command, cwd=checkout.build) for way, command in ways.items()}
+    for run in runs.values():
+        wait_until(lambda: "waiting for" in run.output, "the line")
+    machine.post("go")
+    for way, run in runs.items():
+        lines = run.expect(0).output.splitlines()
+        [said] = [line for line in lines if "waiting for" in line]
+        if way == "appended" or (way == "written" and may_copy_descriptors(machine)):
+            assert re.fullmatch(r"interlock: 'waiter' is waiting for host:db, .*\)", said)
+            assert lines[lines.index(said) - 1] == "    Start 1: waiter"
+        else:
+            assert said.startswith("interlock: tests may be kept waiting for 'holder' (run ")
+        assert lines[0].startswith("Test project ") and "    Start 1: waiter" in lines
+        assert any(re.fullmatch(r"1/1 Test #1: waiter \.+ +Passed +[\d.]+ sec", line) for line in lines)
 
 
 def test_an_expired_wait_is_red_whatever_the_test_expects(machine):

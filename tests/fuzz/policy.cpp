@@ -13,11 +13,11 @@ void interlock::fuzz::take(std::string_view input) {
     }
   }
   Policy policy;
-  add_keywords(policy, keywords, "job");
+  require(add_keywords(policy, keywords).empty() != policy.is_partial, "a refused keyword is remembered");
   require(policy.claims.size() <= kMaxClaims, "claims are within their limit");
   for (const Claim& claim : policy.claims) {
     require(as_resource_name(claim.resource) == claim.resource, "a resource's name is in its normal form");
     require(claim_text(claim).starts_with(claim.resource), "a claim can be printed");
   }
-  check_policy(policy, static_cast<JobKind>(input.size() % 4), {}, "job");
+  forbidden_combinations(policy, static_cast<JobKind>(input.size() % 4));
 }

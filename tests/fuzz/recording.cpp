@@ -13,7 +13,7 @@ void interlock::fuzz::take(std::string_view input) {
     native_facts_of(test);
     property_keywords(test);
     if (const auto* kind = test.last("_INTERLOCK_KIND")) {
-      command_keywords(test, *kind, test.name);
+      command_keywords(test, *kind);
     }
   }
 }

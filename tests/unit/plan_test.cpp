@@ -5,6 +5,7 @@
 #include "plan/claim_syntax.hpp"
 #include "plan/effective_claims.hpp"
 #include "plan/lanes.hpp"
+#include "plan/misspelt_claims.hpp"
 #include "plan/priority.hpp"
 
 using namespace interlock;
@@ -69,7 +70,8 @@ TEST_CASE("all but services and orchestrators claim the project's gate, and neve
                           .alone_in_project = graph.jobs[job].name == "alone",
                           .holds = true});
   }
-  add_effective_claims(graph, {.parallel = true}, plan);
+  Mistakes mistakes;
+  add_effective_claims(graph, {.parallel = true}, plan, mistakes);
   Strings gates;
   for (const Step& step : plan.steps) {
     for (const Claim& claim : step.claims) {
@@ -83,10 +85,49 @@ TEST_CASE("all but services and orchestrators claim the project's gate, and neve
   CHECK(join(gates, " ") == "~gate ~safe ~tool alone");
 }
 
+TEST_CASE("a typo is told from another member of a series") {
+  using Pairs = std::vector<std::pair<std::string, std::string>>;
+  const auto is_typo = [](const auto& pair) {
+    return resource_one_typo_from(pair.first, {{pair.second, {}}}).has_value();
+  };
+  for (const auto& typo : Pairs{{"host:prot", "host:port"},
+                                {"host:por", "host:port"},
+                                {"host:ports", "host:port"},
+                                {"host:porr", "host:port"},
+                                {"host:gup", "host:gpu"},
+                                {"host:gpu", "host:gpus"},
+                                {"host:license", "host:licence"},
+                                {"host:test_db", "host:test-db"},
+                                {"host:db-1", "host:db1"},
+                                {"host:prot:8080", "host:port:8080"}}) {
+    INFO(typo.first);
+    CHECK(is_typo(typo));
+  }
+  for (const auto& meant : Pairs{{"host:port", "host:port"},
+                                 {"host:port:8080", "host:port:8081"},
+                                 {"host:port:8018", "host:port:8081"},
+                                 {"host:port:808", "host:port:8080"},
+                                 {"host:db1", "host:db2"},
+                                 {"host:database1", "host:database2"},
+                                 {"host:port2", "host:port"},
+                                 {"host:gpu", "host:cpu"},
+                                 {"host:shard-a", "host:shard-b"},
+                                 {"host:nodea", "host:nodeb"},
+                                 {"host:sda", "host:sdb"},
+                                 {"host:v1.1", "host:v11"},
+                                 {"host:link:ab", "host:link:ba"},
+                                 {"workspace:port", "host:port"},
+                                 {"host:trop", "host:port"}}) {
+    INFO(meant.first);
+    CHECK_FALSE(is_typo(meant));
+  }
+}
+
 TEST_CASE("two claims on one resource count as the larger") {
   const auto larger = [](const std::string& shared, const std::string& claims) {
     Policy policy;
-    add_keywords(policy, {.values = {{"SHARED_RESOURCES", {shared}}, {"RESOURCES", {claims}}}}, "job");
+    CHECK(
+        add_keywords(policy, {.values = {{"SHARED_RESOURCES", {shared}}, {"RESOURCES", {claims}}}}).empty());
     REQUIRE(policy.claims.size() == 1);
     return claim_text(policy.claims[0]);
   };
