@@ -28,6 +28,8 @@ for suite in "$@"; do
     e2e) need_e2e_tools ;;
     browser)
       need_program chromium chromium
+      need_program firefox-esr firefox-esr
+      need libfaketime
       need_node_modules
       ;;
     *) die "unknown suite '$suite'. The suites are: unit portable e2e browser" ;;

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { test } from "node:test";
 import {
   choose,
@@ -15,7 +16,7 @@ import {
   says,
   write,
 } from "./support/browser.js";
-import { crowdedRun, finishedRun } from "./support/product.js";
+import { Checkout, crowdedRun, finishedRun } from "./support/product.js";
 
 const ways = { "from disk": (t, evidence) => open(t, evidence.url), "over HTTP": openServed };
 
@@ -26,13 +27,47 @@ for (const [way, openReport] of Object.entries(ways)) {
     await says(page.locator(".outcome"), /Failed after .* 7 jobs: 2 failed, 2 blocked, 3 passed \(1 flaky\)/);
     const card = region(page, "Why it failed");
     assert.deepEqual(await card.locator("strong").allTextContents(), ["migrate", "lint"]);
-    await says(card, /migrate ✕failed It exited with code 3/);
+    await says(card, /migrate ✕failed Output It exited with code 3/);
     await says(card, /Root cause of 2 blocked jobs: (seed, api|api, seed)/);
     await says(region(page, "Worth a look"), /upload flaky needed 2 attempts/);
     await says(region(page, "Worth a look"), /daemon leaked/);
     assert.ok(!(await page.content()).includes("secret-output"));
   });
 }
+
+test("with --fail-fast the real failure comes first, and jobs that never ran are not blamed", async (t) => {
+  const page = await open(t, (await (await Checkout.of("stopped")).run(["--fail-fast"]).ended).url);
+  const card = region(page, "Why it failed");
+  assert.deepEqual(await card.locator("strong").allTextContents(), ["broken"]);
+  assert.doesNotMatch(await card.innerText(), /setup|user|Show/);
+  assert.equal((await names(page))[0], "broken");
+  await card.getByRole("link", { name: "10 jobs" }).click();
+  assert.equal(await rows(page).filter({ hasText: "not-run" }).count(), 10);
+});
+
+test("invocations use the words of the other tabs, and count a job's whole tree", async (t) => {
+  const checkout = await Checkout.of("endings", `-DNODE=${process.execPath}`);
+  const { evidence, ended, interrupt } = checkout.run(["--jobs", "4"]);
+  await evidence.reached("skips", (job) => job?.state === "skipped");
+  await evidence.reached("hangs", (job) => job.state === "timed-out");
+  await evidence.reached(
+    "hungry",
+    ({ history }) => history[0] && fs.statSync(evidence.path(history[0].log), { throwIfNoEntry: false })?.size > 0,
+  );
+  interrupt();
+  await ended;
+  const page = await open(t, evidence.url);
+  for (const tab of ["Queue", "Invocations"]) {
+    await openTab(page, tab);
+    for (const [name, state] of Object.entries({ skips: "skipped", hangs: "timed-out", hungry: "cancelled" }))
+      assert.equal(await row(page, name).locator(".status .words").textContent(), state);
+  }
+  const [, , cpu, memory] = await row(page, "hungry").locator(".figure").allTextContents();
+  assert.match(cpu, /^([5-9]\d\d ms|[\d.]+ s)$/);
+  assert.match(memory, /^[23]\d\d\.\d MiB$/);
+  await row(page, "hungry").click();
+  await says(details(page), new RegExp(`^✕ hungry ■cancelled .* CPU ${cpu} Peak memory ${memory}`));
+});
 
 test("a run that is red only for a flaky job names that job", async (t) => {
   const evidence = await finishedRun("failing");
@@ -79,7 +114,7 @@ test("prerequisites can be followed as a graph, and Back returns", async (t) => 
   await says(details(page), /Root cause migrate/);
   assert.equal(await region(page, "Attempts").count(), 0);
   const graph = region(page, "Prerequisite graph");
-  assert.deepEqual(await graph.locator("li .clip").allTextContents(), ["schema", "migrate", "seed", "api"]);
+  assert.deepEqual(await graph.locator("li > .clip").allTextContents(), ["schema", "migrate", "seed", "api"]);
   assert.equal(await graph.locator(".edge").count(), 3);
   await graph.getByRole("link", { name: "migrate" }).click();
   await says(graph.locator("[aria-current]"), "migrate");

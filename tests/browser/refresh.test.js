@@ -19,7 +19,7 @@ import {
   says,
   write,
 } from "./support/browser.js";
-import { contention, finishedRun } from "./support/product.js";
+import { Checkout, contention, finishedRun } from "./support/product.js";
 
 const OVERSIZED = 256 * 1024 * 1024 + 1;
 const nested = (levels) => JSON.parse("[".repeat(levels) + "]".repeat(levels));
@@ -43,6 +43,10 @@ function unusableQueues(queue, otherRun) {
     ...unusable(queue, otherRun),
     [{ ...queue, jobs: [job, { ...job, state: "fine" }] }, "jobs[1].state must be one of"],
     [{ ...queue, jobs: [{ ...job, endedAt: "yesterday" }] }, "jobs[0].endedAt must be an ISO 8601 time"],
+    ...["../a.log", "logs/../a.log", "//host/logs/a.log", "javascript:logs/a"].map((log, index) => [
+      { ...queue, jobs: [{ ...job, history: [...Array(index).fill(job.history[0]), { ...job.history[0], log }] }] },
+      `history[${index}].log must be a file in logs/`,
+    ]),
     [{ ...queue, jobs: [job, job] }, "twice"],
     [{ ...queue, jobs: Array(100_001).fill(0) }, "limit of 100,000"],
     [{ ...queue, events: Array(10_001).fill(0) }, "limit of 10,000"],
@@ -73,12 +77,31 @@ test("over HTTP the page follows a live run, and adds no spans", async (t) => {
   await notice(page, "The run has ended");
   await says(page.locator("h1"), "Passed in");
   assert.ok(await page.getByRole("searchbox").evaluate((input) => input === document.activeElement));
-  await says(details(page), /kernels ✓passed.*its span is not in this page/);
+  await says(details(page), /kernels ✓passed.*Attempt 1 ✓passed/);
 
   await openTab(page, "Invocations");
   assert.equal(await rows(page).count(), 0);
   await press(page, "reload the page");
   await row(page, "kernels").waitFor();
+});
+
+test("a page tells of a newer run in its build tree, and keeps its own until asked", async (t) => {
+  const checkout = await Checkout.of("noisy");
+  const earlier = await checkout.run(["--id", "flaky"]).ended;
+  const page = await openServed(t, checkout);
+  await says(region(page, "Scope"), earlier.queue.runId);
+  await page.getByText("Watching for a new run").waitFor();
+  const newer = checkout.run(["--id", "live"]);
+  await notice(page, "A newer run has started");
+  await row(page, "flaky").click();
+  await region(page, "Output").getByText("first try").waitFor();
+
+  await press(page, "Show the latest run");
+  await page.getByRole("heading", { name: "Running for" }).waitFor();
+  await says(region(page, "Scope"), newer.evidence.queue.runId);
+  assert.equal(await page.getByText("A newer run").count(), 0);
+  checkout.go();
+  await newer.ended;
 });
 
 test("a live page says when its server has gone, and keeps what it had", async (t) => {
@@ -176,7 +199,9 @@ test("another producer's trace leaves the queue alone, and links only on both ID
   await notice(page, "Imported 3 spans");
   assert.deepEqual(await view(page), before);
   await row(page, "upload").click();
-  assert.deepEqual(await region(page, "Attempts").getByRole("link").allTextContents(), ["Attempt 2"]);
+  assert.deepEqual(await region(page, "Attempts").getByRole("link", { name: "Attempt" }).allTextContents(), [
+    "Attempt 2",
+  ]);
   await openTab(page, "Invocations");
   assert.deepEqual(await names(page), Array(3).fill("suite:upload"));
   await rows(page).first().click();

@@ -1,10 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { bars, details, open, openTab, press, region, row, says } from "./support/browser.js";
+import { bars, details, inSight, lanes, open, openTab, press, region, row, says, titles } from "./support/browser.js";
 import { contention, crowdedRun, finishedRun } from "./support/product.js";
+import { repeated } from "./support/repeated.js";
 
-const lanes = (page) => page.locator(".lane.heading").allTextContents();
-const titles = (locator) => locator.evaluateAll((all) => all.map((bar) => bar.title));
 const bar = (page, name) => bars(page, "Slots slot").and(page.getByTitle(new RegExp(`^${name}:`)));
 
 test("a wait on another checkout names the holder, and is drawn apart from work", async (t) => {
@@ -74,4 +73,49 @@ test("thin bars merge, but never a failure", async (t) => {
     drawn.reduce((a, b) => a + b),
     401,
   );
+});
+
+test("a job held back by another of its run shows that delay everywhere", async (t) => {
+  const evidence = await finishedRun("sharded", [], ["-j4", "-R", "^[ab]$"]);
+  const [first, second] = ["a", "b"].sort((x, y) => evidence.job(x).startedAt.localeCompare(evidence.job(y).startedAt));
+  const cause = `host:device, held by ${first} in this run`;
+  const page = await open(t, evidence.url);
+  await says(region(page, "What to change"), "host:device delayed 1 job");
+  await says(region(page, "Longest waits"), `${second} waited for ${cause}`);
+  const waited = await row(page, second).locator(".figure").first().textContent();
+  assert.match(waited, /^([5-9]\d\d ms|[\d.]+ s)$/);
+  await row(page, second).click();
+  await says(details(page), `Waited ${waited}`);
+  await says(region(page, "Waits"), cause);
+  await openTab(page, "Timeline");
+  assert.match((await titles(bars(page, "host:device waiting")))[0], new RegExp(`^${second} waited .* for ${cause}`));
+});
+
+test("one failure among 3,000 is easy to hit, zooming stays on it, and the link has the zoom", async (t) => {
+  const evidence = repeated(await finishedRun("crowd", ["-DJOBS=59"]), 50);
+  const page = await open(t, `${evidence.url}#tab=timeline&job=test:case-1-0`);
+  await says(page.locator(".outcome"), "3,000 jobs: 1 failed");
+  const failure = bars(page, "Failures");
+  assert.ok((await failure.boundingBox()).width >= 20);
+  assert.equal(await failure.evaluate((element) => getComputedStyle(element).opacity), "1");
+  await says(page.locator(".flag"), "last-25");
+  await page.keyboard.press("Escape");
+
+  for (let step = 0; step < 6; step++) await page.keyboard.press("+");
+  assert.ok(await inSight(failure));
+  await page.keyboard.press("0");
+  await failure.hover({ position: { x: 2, y: 10 } });
+  await page.keyboard.down("Control");
+  for (let step = 0; step < 12; step++) await page.mouse.wheel(0, -50);
+  await page.keyboard.up("Control");
+  await failure.click();
+  await says(details(page).locator("h2"), "last-25");
+
+  await press(page, "Fit");
+  await page.waitForURL((url) => !url.hash.includes("zoom="));
+  await press(page, "Zoom to job");
+  await page.waitForURL(/zoom=/);
+  const shared = await open(t, page.url());
+  const [here, there] = await Promise.all([failure.boundingBox(), bars(shared, "Failures").boundingBox()]);
+  assert.ok(here.width > 300 && Math.abs(here.x - there.x) < 2 && Math.abs(here.width - there.width) < 2);
 });

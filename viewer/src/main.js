@@ -1,4 +1,5 @@
 import { readQueue, readTrace } from "./data/documents.js";
+import { OutputDialog } from "./details/output-dialog.js";
 import { DetailsPanel } from "./details/panel.js";
 import { lazy } from "./model/collections.js";
 import { Run } from "./model/run.js";
@@ -7,9 +8,11 @@ import { invocationsTab } from "./tabs/invocations.js";
 import { queueTab } from "./tabs/queue.js";
 import { TimelineTab } from "./tabs/timeline.js";
 import { h, refill, visible } from "./ui/dom.js";
+import { focusOpenTab, ignoreSecondClicks } from "./ui/focus.js";
 import { timestamp } from "./ui/format.js";
 import { helpDialog, listenForKeys } from "./ui/keyboard.js";
 import { Loader } from "./ui/loader.js";
+import { watchForNewerRun } from "./ui/newer-run.js";
 import { outcome, pageTitle } from "./ui/outcome.js";
 import { NOTHING, currentRoute, navigate } from "./ui/route.js";
 import { TabStrip } from "./ui/tab-strip.js";
@@ -33,8 +36,10 @@ function snapshotNote({ queue, status }, following) {
 /** @param {Run} first */
 function start(first) {
   const loader = new Loader(first, show);
-  const strip = new TabStrip([queueTab(), new TimelineTab(), invocationsTab(), catalogTab()]);
+  const strip = new TabStrip([queueTab(first), new TimelineTab(first), invocationsTab(first), catalogTab()]);
   const details = new DetailsPanel();
+  const output = new OutputDialog();
+  const newer = watchForNewerRun(first.queue.runId);
   const help = helpDialog();
   const headline = h("div.outcome");
   const snapshot = h("p.snapshot");
@@ -46,29 +51,37 @@ function start(first) {
     const route = currentRoute();
     document.title = visible(pageTitle(run));
     refill(headline, outcome(run));
-    refill(snapshot, snapshotNote(run, following));
+    refill(snapshot, run.queue.status !== "running" && newer.sign, snapshotNote(run, following));
+    document.body.classList.toggle("long-names", run.hasLongNames);
     details.show(run, route);
     strip.show(run, route);
+    output.show(run, route);
   }
 
   document.body.append(
     h("header", headline, h("div.actions", brand, loader.controls, themeButton(), helpButton), strip.element, snapshot),
+    newer.notice,
     loader.notice,
     h("main", strip.panels, details.element),
+    output.element,
     help,
   );
+  ignoreSecondClicks();
   addEventListener("hashchange", show);
   listenForKeys(() => ({
     ...Object.fromEntries(strip.tabs.map((_, index) => [index + 1, () => strip.open(index)])),
     "/": () => strip.panels[strip.index].querySelector("input")?.focus(),
     "?": () => help.showModal(),
     Escape: () => navigate(NOTHING),
+    o: () => details.openOutput(),
     r: () => loader.refresh(),
     ...strip.tabs[strip.index].keys,
   }));
   loader.follow();
   show();
-  strip.panels[strip.index].focus({ preventScroll: true });
+  if (output.element.open) return;
+  if (details.element.hidden) strip.panels[strip.index].focus({ preventScroll: true });
+  else focusOpenTab();
 }
 
 // The trace is read only when first needed, so a fault in it can surface at any time.

@@ -6,12 +6,17 @@ import { newFolder } from "./product.js";
 
 let launched;
 
-/** The one browser that all tests share. */
+export function programOnPath(name) {
+  const candidates = process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, name));
+  const found = candidates.find((file) => fs.existsSync(file));
+  assert.ok(found, `the browser tests need ${name} on PATH`);
+  return found;
+}
+
+/** The one browser that all tests share. It looks up no names, so it makes no connections of its own. */
 export function browser() {
-  const candidates = process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, "chromium"));
-  const executablePath = candidates.find((file) => fs.existsSync(file));
-  assert.ok(executablePath, "the browser tests need chromium on PATH");
-  return (launched ??= chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] }));
+  const args = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
+  return (launched ??= chromium.launch({ executablePath: programOnPath("chromium"), args }));
 }
 
 export async function closeBrowser() {
@@ -52,6 +57,20 @@ export const bars = (page, lane) => page.getByRole("group", { name: lane }).getB
 export const openTab = (page, name) => page.getByRole("tab", { name }).click();
 export const press = (page, name) => page.getByRole("button", { name, exact: typeof name === "string" }).click();
 export const notice = (page, text) => page.getByRole("status").filter({ hasText: text }).waitFor();
+
+export const output = (page) => page.getByRole("dialog", { name: "Output" });
+export const lanes = (page) => page.locator(".lane.heading").allTextContents();
+export const titles = (locator) => locator.evaluateAll((all) => all.map((bar) => bar.title));
+
+/** Whether a click on the middle of an element would reach it: it is on screen, and nothing covers it. */
+export function inSight(locator) {
+  return locator.evaluate((element) => {
+    const { x, y, width, height } = element.getBoundingClientRect();
+    return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+  });
+}
+
+export const hasFocus = (locator) => locator.evaluate((element) => element === document.activeElement);
 
 /** Asserts on what an element says, with each run of white space as one space. */
 export async function says(locator, expected) {

@@ -10,6 +10,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 
 const projects = fileURLToPath(new URL("../projects", import.meta.url));
 const build = path.resolve(projects, "../../..", process.env.INTERLOCK_BUILD_DIR ?? "build/dev");
+const program = path.join(build, "bin/interlock");
 const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "interlock-browser-")));
 const children = new Set();
 
@@ -17,10 +18,10 @@ export function newFolder(name) {
   return fs.mkdtempSync(path.join(scratch, `${name}-`));
 }
 
-function start(program, args, variables = {}) {
+function start(command, args, variables = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !/^(INTERLOCK_|CTEST_|TRACEPARENT)/.test(name));
   const env = { ...Object.fromEntries(inherited), ...variables };
-  const child = spawn(program, args, { env, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(command, args, { env, stdio: ["ignore", "pipe", "pipe"] });
   child.output = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (child.output += text));
   children.add(child);
@@ -41,6 +42,30 @@ export async function until(what, probe) {
     if (found) return found;
   }
   throw new Error(`gave up waiting for ${what}`);
+}
+
+/** Starts `interlock view`, and gives its address and a way to stop it. */
+async function view(...options) {
+  const server = start(program, ["view", ...options]);
+  const [url] = await until("interlock view", () => {
+    assert.equal(server.exitCode, null, server.output);
+    return /http:\/\/127\.0\.0\.1:\d+\S*(?=\s)/.exec(server.output);
+  });
+  return { url, stop: () => server.kill() && server.ended };
+}
+
+/** Variables that put a program's wall clock out by an offset such as "-3h". */
+export function skewedClock(offset) {
+  const libraries = fs.readdirSync("/usr/lib").map((folder) => `/usr/lib/${folder}/faketime/libfaketimeMT.so.1`);
+  const library = libraries.find((file) => fs.existsSync(file));
+  assert.ok(library, "the browser tests need libfaketime");
+  return {
+    LD_PRELOAD: library,
+    FAKETIME: offset,
+    FAKETIME_DONT_FAKE_MONOTONIC: "1",
+    FAKETIME_DISABLE_SHM: "1",
+    NO_FAKE_STAT: "1",
+  };
 }
 
 export class Evidence {
@@ -76,14 +101,23 @@ export class Evidence {
     return copy;
   }
 
-  /** Starts `interlock view`, and gives its address and a way to stop it. */
-  async serve() {
-    const server = start(path.join(build, "bin/interlock"), ["view", "--evidence-dir", this.folder]);
-    const [url] = await until("interlock view", () => {
-      assert.equal(server.exitCode, null, server.output);
-      return /http:\/\/127\.0\.0\.1:\d+\S*(?=\s)/.exec(server.output);
-    });
-    return { url, stop: () => server.kill() && server.ended };
+  serve() {
+    return view("--evidence-dir", this.folder);
+  }
+
+  /** Makes it the evidence of another host. Only the plan says where a run was. */
+  moveTo(host) {
+    const plan = JSON.parse(fs.readFileSync(this.path("tool-plan.json"), "utf8"));
+    fs.writeFileSync(this.path("tool-plan.json"), JSON.stringify({ ...plan, scope: { ...plan.scope, host } }));
+    return this;
+  }
+
+  static async merge(...parts) {
+    const merged = new Evidence();
+    const merge = start(program, ["merge", ...parts.map(({ folder }) => folder), "--evidence-dir", merged.folder]);
+    await merge.ended;
+    assert.ok(fs.existsSync(merged.path("tools.html")), merge.output);
+    return merged;
   }
 }
 
@@ -101,14 +135,33 @@ export class Checkout {
 
   /** Starts ctest. `ended` resolves when it has returned. */
   ctest(locks, ...options) {
-    const evidence = new Evidence();
-    const variables = { INTERLOCK_LOCK_DIR: locks, INTERLOCK_EVIDENCE_DIR: evidence.folder };
-    const ctest = start("ctest", ["--test-dir", this.build, ...options], variables);
-    const ended = ctest.ended.then(() => assert.ok(fs.existsSync(evidence.path("tools.html")), ctest.output));
-    return { evidence, ended, interrupt: () => ctest.kill("SIGINT") };
+    return this.#record("ctest", options, { INTERLOCK_LOCK_DIR: locks });
   }
 
-  /** Lets the jobs of the contended project end. */
+  /** Starts `interlock run`, by default with a lock folder of its own. */
+  run(options, variables = {}) {
+    return this.#record(program, ["run", ...options], { INTERLOCK_LOCK_DIR: newFolder("locks"), ...variables });
+  }
+
+  #record(command, options, variables) {
+    const evidence = new Evidence();
+    const child = start(command, [...options, "--test-dir", this.build], {
+      ...variables,
+      INTERLOCK_EVIDENCE_DIR: evidence.folder,
+    });
+    const ended = child.ended.then(() => {
+      assert.ok(fs.existsSync(evidence.path("tools.html")), child.output);
+      return evidence;
+    });
+    return { evidence, ended, interrupt: () => child.kill("SIGINT") };
+  }
+
+  /** Starts `interlock view` on the build tree. */
+  serve() {
+    return view("--test-dir", this.build);
+  }
+
+  /** Makes the file for which some projects' jobs wait. */
   go() {
     fs.writeFileSync(path.join(this.build, "go"), "");
   }
@@ -123,8 +176,9 @@ export function finishedRun(project, definitions = [], options = ["-j4"]) {
     await ended;
     return evidence;
   };
-  if (!finished.has(project)) finished.set(project, run());
-  return finished.get(project);
+  const key = JSON.stringify([project, definitions, options]);
+  if (!finished.has(key)) finished.set(key, run());
+  return finished.get(key);
 }
 
 /** More than 10,000 events: 400 jobs pass, one fails, and 9,000 are never started. */

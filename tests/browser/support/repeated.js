@@ -3,14 +3,19 @@ import { Evidence } from "./product.js";
 
 const MAX_EVENTS = 10_000;
 
-/** A report in which a run of the crowd project happens many times over, each with job names and spans of its own. */
+/**
+ * A report in which a run of the crowd project happens many times over, each with job names and spans of its own.
+ * Only the middle copy keeps its failure.
+ */
 export function repeated(evidence, copies) {
   const { queue, trace } = evidence;
-  const length = Date.parse(queue.endedAt) - Date.parse(queue.startedAt) + 1;
+  const length = Math.ceil(queue.durationMs) + 1;
   const later = (time, copy) => new Date(Date.parse(time) + copy * length).toISOString().slice(0, -1) + time.slice(-4);
+  const middle = Math.floor(copies / 2);
   const copyOf = (list, copy) =>
-    JSON.parse(JSON.stringify(list), (_, value) => {
+    JSON.parse(JSON.stringify(list), (key, value) => {
       if (typeof value !== "string") return value;
+      if (value === "failed" && copy !== middle) return key === "status" ? "succeeded" : "passed";
       if (/^\d{4}-.*Z$/.test(value)) return later(value, copy);
       if (/^[0-9a-f]{16}$/.test(value)) return copy.toString(16).padStart(4, "0") + value.slice(4);
       return value.replace(/(case-\d+|last)$/, `$1-${copy}`);
@@ -26,6 +31,8 @@ export function repeated(evidence, copies) {
     events,
     omittedEvents,
     endedAt,
+    durationMs: copies * length,
+    rootCauses: copyOf(queue.rootCauses, middle),
   });
   trace.spans = repeat(trace.spans);
   trace.catalog = { nodes: repeat(trace.catalog.nodes), edges: repeat(trace.catalog.edges) };

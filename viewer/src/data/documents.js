@@ -1,10 +1,12 @@
 // The two evidence documents, as far as the viewer reads them. Times become milliseconds since the epoch.
 import { STATE_NAMES } from "../model/states.js";
+import { moveToOneAxis } from "./one-axis.js";
 import {
   Refusal,
   flag,
   hexId,
   list,
+  logPath,
   number,
   oneOf,
   optional,
@@ -23,6 +25,7 @@ const amount = orElse(number, 0);
 const mark = orElse(flag, false);
 const names = orElse(list(text), []);
 const state = oneOf(STATE_NAMES);
+const shard = optional(record({ index: number, count: number }));
 
 const scope = record({
   runId: note,
@@ -34,7 +37,7 @@ const scope = record({
   commit: note,
   caller: note,
   slots: amount,
-  shard: optional(record({ index: number, count: number })),
+  shard,
 });
 
 const claim = record({ name: text, mode: text, origin: note, items: amount, slots: amount });
@@ -45,8 +48,35 @@ const wait = record({
   resource: note,
   ms: number,
   startedAt: optional(time),
+  endedAt: optional(time),
   kind: orElse(text, "running"),
   holder: optional(record(holder)),
+  others: amount,
+  part: amount,
+});
+
+const attempt = record({
+  attempt: number,
+  state: oneOf([...STATE_NAMES, /** @type {const} */ ("unfinished")]),
+  startedAt: time,
+  ms: amount,
+  log: orElse(logPath, ""),
+  spanId: note,
+  part: amount,
+});
+
+const part = record({
+  label: text,
+  runId: note,
+  shard,
+  host: note,
+  status: oneOf(/** @type {const} */ (["passed", "failed", "cancelled"])),
+  lost: mark,
+  jobs: amount,
+  startedAt: optional(time),
+  durationMs: amount,
+  offsetMs: amount,
+  criticalPath: names,
 });
 
 const neighbour = record({ ...holder, kind: note });
@@ -85,13 +115,15 @@ const job = record({
   flaky: mark,
   leaked: mark,
   failedBeside: optional(failure),
-  spanIds: names,
+  parts: orElse(list(number), [0]),
+  history: orElse(list(attempt), []),
   waitReason: note,
   waits: orElse(list(wait), []),
   omittedWaits: amount,
+  heldBack: orElse(list(wait), []),
 });
 
-const transition = record({ sequence: number, at: time, job: text, state, reason: note });
+const transition = record({ sequence: number, at: time, job: text, state, reason: note, part: amount });
 
 const queue = record({
   schema: oneOf(["interlock.queue.v1"]),
@@ -102,7 +134,10 @@ const queue = record({
   startedAt: time,
   endedAt: optional(time),
   status: oneOf(/** @type {const} */ (["running", "passed", "failed", "cancelled"])),
+  durationMs: optional(number),
   reason: note,
+  rootCauses: names,
+  parts: orElse(list(part), []),
   jobs: list(job, MAX_JOBS),
   events: list(transition, MAX_EVENTS),
   omittedEvents: amount,
@@ -133,6 +168,7 @@ const span = record({
   signal: optional(number),
   leaked: mark,
   host: note,
+  part: amount,
   attributes: orElse(
     record({
       scheduling: optional(
@@ -169,6 +205,8 @@ const trace = record({
 
 /** @typedef {ReturnType<typeof queue>} Queue */
 /** @typedef {ReturnType<typeof job>} Job */
+/** @typedef {ReturnType<typeof attempt>} Attempt */
+/** @typedef {ReturnType<typeof part>} Part */
 /** @typedef {ReturnType<typeof claim>} Claim */
 /** @typedef {ReturnType<typeof sandbox>} Sandbox */
 /** @typedef {ReturnType<typeof wait>} Wait */
@@ -188,6 +226,7 @@ export function readQueue(value) {
     if (seen.has(id)) throw new Refusal(`it lists the job ${id} twice`);
     seen.add(id);
   }
+  moveToOneAxis(result);
   return result;
 }
 

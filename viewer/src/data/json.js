@@ -35,11 +35,11 @@ export async function readJsonFile(file) {
 }
 
 /**
- * @param {string} name A file beside this page
+ * @param {string} address Of a file beside this page
  * @returns {Promise<{value: unknown, live: boolean}>} `live` if the server vouches that the run is alive
  */
-export async function fetchJson(name) {
-  const response = await fetch(name, { cache: "no-cache" });
+export async function fetchJson(address) {
+  const response = await fetch(address, { cache: "no-cache" });
   if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
   // Counted as it arrives too: a compressed or chunked reply does not state its real length.
   const reader = response.body.getReader();

@@ -50,6 +50,12 @@ export function hexId(digits) {
   };
 }
 
+/** It becomes a link, so it must not lead anywhere else. @type {Reader<string>} */
+export function logPath(value) {
+  if (!/^(logs(\/\w[\w.-]*)+)?$/.test(text(value))) throw new Mismatch("must be a file in logs/");
+  return text(value);
+}
+
 /** @template {string} T @param {readonly T[]} choices @returns {Reader<T>} */
 export function oneOf(choices) {
   return (value) => {

@@ -4,6 +4,7 @@
 import { neighbourhood } from "../model/neighbours.js";
 import { h, svg } from "../ui/dom.js";
 import { plural } from "../ui/format.js";
+import { nameLabel } from "../ui/name-label.js";
 import { jobLink, section, stateBadge } from "../ui/widgets.js";
 
 const LINE_HEIGHT = 30;
@@ -39,7 +40,7 @@ export function prerequisiteGraph(run, job) {
     h(
       "li",
       { "aria-current": each === job || undefined },
-      h("span.grow.clip", each === job ? each.name : jobLink(each)),
+      h("span.grow.clip", each === job ? nameLabel(each.name, run.nameSplitter) : jobLink(run, each)),
       stateBadge(each.state),
     ),
   );

@@ -1,20 +1,33 @@
-/** @import { Claim, Job, Transition } from "../data/documents.js" */
+/** @import { Attempt, Claim, Job, Transition } from "../data/documents.js" */
 /** @import { Run } from "../model/run.js" */
 /** @import { Gap } from "../model/transitions.js" */
 /** @import { Child } from "../ui/dom.js" */
 import { waitsByObstacle } from "../model/findings.js";
 import { overlapping } from "../model/overlap.js";
-import { isAutomatic, ownClaims, spanKey } from "../model/run.js";
-import { stateOfSpan } from "../model/states.js";
+import { isAutomatic, ownClaims, spanKey, waitedMs } from "../model/run.js";
 import { transitionsOf } from "../model/transitions.js";
 import { endingOf } from "../tabs/invocations.js";
 import { h } from "../ui/dom.js";
 import { besideSection } from "../ui/failed-beside.js";
 import { claimText, duration, offset, plural, sentence } from "../ui/format.js";
 import { isolationMark, isolationSection } from "../ui/isolation.js";
+import { outputLink, tellingAttempt } from "../ui/output.js";
+import { attemptName, partsText } from "../ui/parts.js";
 import { link } from "../ui/route.js";
-import { facts, holder, jobLink, marks, obstacle, section, shortList, stateBadge, stateGlyph } from "../ui/widgets.js";
+import {
+  attemptBadge,
+  facts,
+  holder,
+  jobLink,
+  marks,
+  obstacle,
+  section,
+  shortList,
+  stateBadge,
+  stateGlyph,
+} from "../ui/widgets.js";
 import { prerequisiteGraph } from "./graph.js";
+import { outputSection } from "./output-section.js";
 
 const WHY_ALONE = new Map([
   ["declared", "Declared jobs run alone on the machine."],
@@ -36,13 +49,17 @@ function listing(job, title, items, render) {
 
 /** @param {Run} run @param {Job} job */
 function attempts(run, job) {
-  return listing(job, "Attempts", [...run.spansOf(job).entries()], ([index, span]) => {
-    const name = `Attempt ${index + 1}`;
-    if (!span) return [h("span.grow", name), h("span.faint", "its span is not in this page")];
+  return listing(job, "Attempts", job.history, (/** @type {Attempt} */ attempt) => {
+    const name = attemptName(run, attempt);
+    const span = run.spanOf(attempt);
+    const about = span
+      ? [link({ span: spanKey(span) }, name), " ", h("span.soft.unbroken", endingOf(span)), " ", ...marks(span)]
+      : [name];
     return [
-      h("span.grow", link({ span: spanKey(span) }, name), h("span.soft", ` ${endingOf(span)} `), marks(span)),
-      stateBadge(stateOfSpan(span)),
-      h("span.figure", duration(span.durationMs)),
+      h("span.grow", about),
+      attemptBadge(attempt),
+      outputLink(run, attempt),
+      h("span.figure", duration(attempt.ms)),
     ];
   });
 }
@@ -77,11 +94,13 @@ function overlaps(run, job) {
   const jobEntry = (/** @type {{job: Job, ms: number}} */ { job: other, ms }) => {
     const common = ownClaims(other).filter((claim) => names.has(claim.name));
     const note = common.length > 0 && h("span.soft", ` also on ${common.map((claim) => claim.name).join(", ")}`);
-    return [stateGlyph(other.state), h("span.grow", jobLink(other), note), h("span.figure", duration(ms))];
+    return [stateGlyph(other.state), h("span.grow", jobLink(run, other), note), h("span.figure", duration(ms))];
   };
   return section(
     "What overlapped this job",
-    jobs.length > 0 ? shortList(`overlaps ${job.id}`, jobs, jobEntry) : h("p.soft", "No other job of this run."),
+    jobs.length > 0
+      ? shortList(`overlaps ${job.id}`, jobs, jobEntry)
+      : h("p.soft", `No other job of ${run.hasShards ? "its shard" : "this run"}.`),
     shortList(`holds ${job.id}`, holds, ({ wait, ms }) => [
       h("span.grow", holder(run, wait), " held ", h("code", wait.resource)),
       h("span.figure", duration(ms)),
@@ -95,17 +114,20 @@ function transitionEntry(run, entry) {
   return [
     h("span.figure.first.soft", offset(entry.at - run.queue.startedAt)),
     h("span.grow", stateBadge(entry.state), h("span.soft", ` ${entry.reason.replace(/^waiting /, "")}`)),
+    run.isMerged && h("span.faint", partsText(run, [entry.part])),
   ];
 }
 
 /** @param {Run} run @param {Job} job */
 export function jobDetails(run, job) {
   const cause = run.jobs.get(job.rootCause);
+  const telling = tellingAttempt(job);
+  const hosts = new Set(job.parts.map((part) => run.queue.parts[part]?.host));
   const learnedAfter = new Set(job.learnedAfter);
   const relative = (/** @type {string} */ id) => {
     const other = run.jobs.get(id);
     return other
-      ? [stateGlyph(other.state), h("span.grow", jobLink(other))]
+      ? [stateGlyph(other.state), h("span.grow", jobLink(run, other))]
       : [h("span.grow", id), h("span.faint", "not in this run")];
   };
   return [
@@ -115,13 +137,17 @@ export function jobDetails(run, job) {
       stateBadge(job.state),
       marks(job),
       isolationMark(job),
-      run.critical.has(job) && h("span.soft", "on the critical path"),
+      run.criticalPaths.some((path) => path.has(job)) && h("span.soft", "on the critical path"),
     ),
     job.reason && h("p.reason", sentence(job.reason)),
     facts([
       ["ID", run.nodes().has(job.id) ? link({ tab: "catalog", node: job.id }, job.id) : job.id],
-      ["Root cause", cause && [jobLink(cause), " ", stateBadge(cause.state)]],
-      ["Waited", job.queuedAt !== null && duration(job.queueMs)],
+      ["Root cause", cause && [jobLink(run, cause), " ", stateBadge(cause.state)]],
+      [
+        run.hasShards ? "Shard" : "Run",
+        run.isMerged && `${partsText(run, job.parts).replace(/^shards? /, "")} on ${[...hosts].join(", ")}`,
+      ],
+      ["Waited", job.queuedAt !== null && duration(waitedMs(job))],
       [
         "Ran",
         job.startedAt !== null && [
@@ -134,9 +160,10 @@ export function jobDetails(run, job) {
         job.releasedAt !== null && job.endedAt !== null && `${duration(job.releasedAt - job.endedAt)} after it ended`,
       ],
     ]),
+    outputSection(run, telling, telling && job.history.length > 1 ? attemptName(run, telling) : ""),
     besideSection(run, job),
     listing(job, "Waits", waitsByObstacle(job), (wait) => [
-      h("span.grow", "For ", obstacle(run, wait)),
+      h("span.grow", "For ", obstacle(run, wait), wait.kind === "held-back" && h("span.soft", ". CTest held it back")),
       h("span.figure", duration(wait.ms)),
     ]),
     job.omittedWaits > 0 && h("p.gap", `${plural(job.omittedWaits, "shorter wait")} omitted`),

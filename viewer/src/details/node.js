@@ -1,5 +1,6 @@
 /** @import { CatalogEdge, CatalogNode } from "../data/documents.js" */
 /** @import { Run } from "../model/run.js" */
+import { ON_DISK } from "../data/address.js";
 import { groupBy } from "../model/collections.js";
 import { isWorkspacePath, sourceUrl } from "../model/source-url.js";
 import { kindOf, nameOf } from "../tabs/catalog.js";
@@ -23,7 +24,7 @@ function sourcePath(run, node) {
   const path = node.path || node.id.slice("source:".length);
   if (!isWorkspacePath(path)) return [h("code", path), h("span.soft", " is not a path inside the checkout")];
   // The checkout is the queue's, which no import can change. Only a page on disk may link to a file on disk.
-  const href = location.protocol === "file:" && sourceUrl(run.queue.scope.workspace, path);
+  const href = ON_DISK && sourceUrl(run.queue.scope.workspace, path);
   return href ? h("a", { href, target: "_blank", rel: "noreferrer" }, path) : h("code", path);
 }
 
@@ -58,7 +59,7 @@ export function nodeDetails(run, node) {
       ["Version", node.version],
       ["Type", node.type],
       ["File", kindOf(node) === "source" && sourcePath(run, node)],
-      ["In this run", job && [jobLink(job), " ", stateBadge(job.state)]],
+      ["In this run", job && [jobLink(run, job), " ", stateBadge(job.state)]],
     ]),
     ...relations(run, node, "to"),
     ...relations(run, node, "from"),

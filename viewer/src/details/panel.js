@@ -1,6 +1,7 @@
 /** @import { Run } from "../model/run.js" */
 /** @import { Route } from "../ui/route.js" */
 import { h, refill } from "../ui/dom.js";
+import { focusOpenTab } from "../ui/focus.js";
 import { NOTHING, navigate } from "../ui/route.js";
 import { jobDetails } from "./job.js";
 import { nodeDetails } from "./node.js";
@@ -23,6 +24,8 @@ export class DetailsPanel {
   #subject = "";
   /** @type {Run | undefined} */
   #run;
+  /** What had the focus when the details were opened from outside. @type {Element | null} */
+  #opener = null;
 
   /** @param {Run} run @param {Route} route */
   show(run, route) {
@@ -35,11 +38,19 @@ export class DetailsPanel {
       refill(this.element, close, contentOf(run, route));
     }
     if (changed) this.element.scrollTop = 0;
-    if (changed && hadFocus) {
-      const openPanel = /** @type {HTMLElement} */ (document.querySelector(".panel:not([hidden])"));
-      (subject ? this.element : openPanel).focus({ preventScroll: true });
-    }
+    if (changed && !hadFocus) this.#opener = document.activeElement;
+    if (changed && hadFocus && subject) this.element.focus({ preventScroll: true });
+    if (changed && hadFocus && !subject) this.#giveBackFocus();
     this.#subject = subject;
     this.#run = run;
+  }
+
+  openOutput() {
+    if (!this.element.hidden) /** @type {HTMLElement | null} */ (this.element.querySelector(".output-link"))?.click();
+  }
+
+  #giveBackFocus() {
+    focusOpenTab();
+    if (this.#opener instanceof HTMLAnchorElement) this.#opener.focus({ preventScroll: true });
   }
 }

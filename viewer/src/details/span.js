@@ -1,12 +1,13 @@
 /** @import { Span } from "../data/documents.js" */
 /** @import { Run } from "../model/run.js" */
 import { spanKey } from "../model/run.js";
-import { stateOfSpan } from "../model/states.js";
 import { endingOf } from "../tabs/invocations.js";
 import { h } from "../ui/dom.js";
 import { bytes, claimText, count, duration, timestamp } from "../ui/format.js";
+import { partsText } from "../ui/parts.js";
 import { link } from "../ui/route.js";
-import { facts, jobLink, marks, section, shortList, stateBadge } from "../ui/widgets.js";
+import { facts, jobLink, marks, section, shortList, spanBadge } from "../ui/widgets.js";
+import { outputSection } from "./output-section.js";
 
 /**
  * A link only if the trace holds exactly that span.
@@ -33,10 +34,12 @@ export function spanDetails(run, span) {
   ]);
   return [
     h("h2", span.name || span.jobId),
-    h("p.lead", stateBadge(stateOfSpan(span), span.status), marks(span), h("span.soft", `attempt ${span.attempt}`)),
+    h("p.lead", spanBadge(span), marks(span), h("span.soft", `attempt ${span.attempt}`)),
+    span.state && span.status === "unknown" && h("p.reason", "It was cut short, so its outputs may be half written."),
     facts([
-      ["Job", job ? jobLink(job) : `${span.jobId} (no attempt in this queue has this span)`],
-      ["Ended with", [span.state, endingOf(span)].filter(Boolean).join(", ")],
+      ["Job", job ? jobLink(run, job) : `${span.jobId} (no attempt in this queue has this span)`],
+      ["Ended with", endingOf(span)],
+      [run.hasShards ? "Shard" : "Run", job && partsText(run, [span.part]).replace(/^shard /, "")],
       ["Started", timestamp(span.startedAt)],
       ["Ran", duration(span.durationMs)],
       ["CPU", duration(span.cpuMs)],
@@ -49,6 +52,7 @@ export function spanDetails(run, span) {
       ["Span", h("code", span.spanId)],
       ["Parent", span.parentSpanId && spanReference(run, { traceId, spanId: span.parentSpanId })],
     ]),
+    outputSection(run, run.attemptOf(span)),
     revisionFacts.childElementCount > 0 && section("Revision that ran", revisionFacts),
     scheduling &&
       section(

@@ -2,7 +2,7 @@
 /** @import { Job, Wait } from "../data/documents.js" */
 /** @import { Run } from "./run.js" */
 import { groupBy, sum } from "./collections.js";
-import { isFailure } from "./states.js";
+import { waitsOf } from "./run.js";
 
 /** @typedef {{job: Job, blocked: Job[]}} Cause */
 /**
@@ -14,27 +14,23 @@ import { isFailure } from "./states.js";
 function lesserCauses({ queue, byState }) {
   if (queue.status !== "failed" && queue.status !== "cancelled") return [];
   const flaky = queue.reason ? [] : queue.jobs.filter((job) => job.flaky);
-  return byState.get("cancelled") ?? byState.get("not-run") ?? flaky;
+  return byState.get("cancelled") ?? flaky;
 }
 
 /**
- * Each job that failed or blocked others, those that blocked most first.
+ * The jobs that the run blames, in its order, each with those that it blocked.
  * @param {Run} run
  * @returns {Cause[]}
  */
 export function rootCauses(run) {
   const blockedBy = groupBy(run.byState.get("blocked") ?? [], (job) => job.rootCause);
-  // A job whose cause is not in the run, such as an excluded prerequisite, speaks for itself.
-  const unexplained = (/** @type {Job} */ job) => job.state === "blocked" && !run.jobs.has(job.rootCause);
-  const causes = run.queue.jobs.filter((job) => isFailure(job.state) || blockedBy.has(job.id) || unexplained(job));
-  return (causes.length > 0 ? causes : lesserCauses(run))
-    .map((job) => ({ job, blocked: blockedBy.get(job.id) ?? [] }))
-    .sort((a, b) => b.blocked.length - a.blocked.length);
+  const causes = run.jobsOf(run.queue.rootCauses);
+  return (causes.length > 0 ? causes : lesserCauses(run)).map((job) => ({ job, blocked: blockedBy.get(job.id) ?? [] }));
 }
 
 /** @param {Wait} wait */
-export function obstacleKey({ resource, kind, holder }) {
-  return `${resource}\0${kind}\0${holder?.runId}\0${holder?.job}`;
+export function obstacleKey({ resource, kind, holder, part }) {
+  return `${part}\0${resource}\0${kind}\0${holder?.runId}\0${holder?.job}`;
 }
 
 /**
@@ -43,8 +39,9 @@ export function obstacleKey({ resource, kind, holder }) {
  * @returns {Wait[]}
  */
 export function waitsByObstacle(job) {
-  if (job.waits.length < 2) return job.waits;
-  return [...groupBy(job.waits, obstacleKey).values()]
+  const all = waitsOf(job);
+  if (all.length < 2) return all;
+  return [...groupBy(all, obstacleKey).values()]
     .map((waits) => ({ ...waits[0], ms: sum(waits, (wait) => wait.ms) }))
     .sort((a, b) => b.ms - a.ms);
 }

@@ -4,19 +4,29 @@
 import { addTo, groupBy, sum } from "./collections.js";
 import { criticalSteps } from "./critical-path.js";
 import { TOUCH_MS, foreignHolds } from "./overlap.js";
-import { isAutomatic, isGate } from "./run.js";
+import { isAutomatic, isGate, stretchOf, waitsOf, workOf } from "./run.js";
+import { isFailure } from "./states.js";
 
 /**
  * @typedef {Work & {kind: "work", job: Job}
- *   | Interval & {kind: "kept", job: Job}
- *   | Interval & {kind: "wait", job: Job, wait: Wait}
- *   | Interval & {kind: "foreign", job?: undefined, wait: Wait}} Bar
+ *   | Interval & {kind: "kept", job: Job, part: number}
+ *   | Interval & {kind: "wait", job: Job, wait: Wait, part: number}
+ *   | Interval & {kind: "foreign", job?: undefined, wait: Wait, part: number}} Bar
  */
 /**
- * @typedef {{lane: string, label: string, bars: Bar[], heading?: boolean, crowded?: boolean}} Row In a crowded row,
- * bars may overlap
+ * @typedef {object} Row
+ * @property {string} lane
+ * @property {string} label
+ * @property {Bar[]} bars
+ * @property {boolean} [heading]
+ * @property {boolean} [crowded] Its bars may overlap
+ * @property {boolean} [flagged] A bar too short for its name has it alongside
+ * @property {number} [part] The shard or rerun that it belongs to
+ * @property {boolean} [opensPart] It is the heading of that part
  */
+/** @typedef {{run: Run, part: number, jobs: Job[]}} Scope One shard or rerun, or else the whole run */
 
+const MAX_FAILURE_ROWS = 3;
 const MAX_HOLD_ROWS = 8;
 const MAX_WAIT_ROWS = 4;
 
@@ -54,83 +64,97 @@ function headed(lane, rows) {
   return rows.length === 0 ? [] : [{ lane, label: lane, bars: [], heading: true }, ...rows];
 }
 
-/** @param {Run} run @param {Job} job @returns {Bar[]} */
-function workBars(run, job) {
-  return run.workOf(job).map((work) => ({ ...work, kind: "work", job }));
+/** @param {Scope} scope @param {Job} job @returns {Bar[]} */
+function workBars({ part }, job) {
+  return workOf(job).flatMap((work) => (work.part === part ? { ...work, kind: "work", job } : []));
 }
 
-/** @param {Job} job @returns {(Bar & {kind: "wait"})[]} */
-function waitBars(job) {
-  return job.waits.flatMap((wait) =>
-    wait.startedAt === null ? [] : { kind: "wait", start: wait.startedAt, end: wait.startedAt + wait.ms, job, wait },
-  );
+/** @param {Scope} scope @param {Job} job @param {Wait[]} waits @returns {(Bar & {kind: "wait"})[]} */
+function waitBars({ part }, job, waits) {
+  return waits
+    .filter((wait) => wait.part === part)
+    .flatMap((wait) => stretchOf(wait).map((stretch) => ({ ...stretch, kind: "wait", job, wait, part })));
 }
 
-/** @param {Run} run @param {Job} job @returns {Bar[]} */
-function holdBars(run, job) {
-  const bars = workBars(run, job);
+/** @param {Scope} scope @param {Job} job @returns {Bar[]} */
+function holdBars(scope, job) {
+  const bars = workBars(scope, job);
   if (job.endedAt !== null && job.releasedAt !== null)
-    bars.push({ kind: "kept", start: job.endedAt, end: job.releasedAt, job });
+    bars.push({ kind: "kept", start: job.endedAt, end: job.releasedAt, job, part: scope.part });
   return bars;
 }
 
-/** @param {Run} run */
-function criticalRows(run) {
-  const bars = criticalSteps(run).flatMap(({ job, turn }) =>
-    [...waitBars(job), ...workBars(run, job)]
+/** Every failed attempt once more, where it cannot be missed. @param {Run} run */
+function failureRows(run) {
+  /** @type {Bar[]} */
+  const bars = run.queue.jobs.flatMap((job) =>
+    workOf(job).flatMap((work) => (isFailure(work.state) ? { ...work, kind: "work", job } : [])),
+  );
+  return headed(
+    "Failures",
+    rowsOf("Failures", "", bars, MAX_FAILURE_ROWS).map((row) => ({ ...row, flagged: true })),
+  );
+}
+
+/** @param {Scope} scope */
+function criticalRows(scope) {
+  const bars = criticalSteps(scope.run, scope.part).flatMap(({ job, turn }) =>
+    [...waitBars(scope, job, job.waits), ...workBars(scope, job)]
       .map((bar) => ({ ...bar, start: Math.max(bar.start, turn.start), end: Math.min(bar.end, turn.end) }))
       .filter((bar) => bar.end > bar.start),
   );
-  return headed("Critical path", rowsOf("Critical path", "", bars, MAX_HOLD_ROWS));
+  return rowsOf("Critical path", scope.run.isMerged ? "critical path" : "", bars, MAX_HOLD_ROWS);
 }
 
 /**
  * CTest does not say which slot ran a job, so each attempt is drawn in the first one free.
- * @param {Run} run
+ * @param {Scope} scope
  * @param {Bar[]} waits
  */
-function slotRows(run, waits) {
+function slotRows(scope, waits) {
   const work = groupBy(
-    run.queue.jobs.flatMap((job) => workBars(run, job)),
+    scope.jobs.flatMap((job) => workBars(scope, job)),
     (bar) => bar.job?.kind === "service",
   );
   const lane = "Slots";
-  return headed(lane, [
+  return [
     ...pack(work.get(false) ?? [], Infinity).map((bars, index) => ({ lane, label: `slot ${index + 1}`, bars })),
     ...rowsOf(lane, "services", work.get(true) ?? [], Infinity),
     ...rowsOf(lane, "waiting", waits, MAX_WAIT_ROWS),
-  ]);
+  ];
 }
 
 /**
  * The resources that someone asked for or waited on, the costliest first.
- * @param {Run} run
+ * @param {Scope} scope
  * @param {Map<string, Bar[]>} waits
  */
-function resourceRows(run, waits) {
+function resourceRows(scope, waits) {
+  const { run, part } = scope;
   /** @type {Map<string, Bar[]>} */
   const holds = new Map();
-  for (const job of run.queue.jobs) {
+  for (const job of scope.jobs) {
     for (const claim of job.resources) {
       // A job holds both gates in one mode, so the host's lane tells it all.
       const telling = !isAutomatic(claim) && claim.name !== "workspace:gate";
       if (!telling && !waits.has(claim.name)) continue;
-      for (const bar of isGate(claim) ? gateBars(run, job) : holdBars(run, job)) addTo(holds, claim.name, bar);
+      for (const bar of isGate(claim) ? gateBars(scope, job) : holdBars(scope, job)) addTo(holds, claim.name, bar);
     }
   }
-  const foreign = groupBy(foreignHolds(run), (hold) => hold.wait.resource);
+  /** @type {(Bar & {kind: "foreign"})[]} */
+  const foreign = foreignHolds(run).flatMap((hold) => (hold.part === part ? { ...hold, kind: "foreign" } : []));
+  const foreignByResource = groupBy(foreign, (bar) => bar.wait.resource);
+  const foreignRows = (/** @type {string} */ lane) =>
+    [...groupBy(foreignByResource.get(lane) ?? [], (bar) => run.partOfHolder(bar.wait)?.label ?? "other runs")].flatMap(
+      ([label, bars]) => rowsOf(lane, label, bars, MAX_HOLD_ROWS),
+    );
   return [...new Set([...holds.keys(), ...waits.keys()])]
     .map((lane) => ({ lane, cost: sum(waits.get(lane) ?? [], (bar) => bar.end - bar.start) }))
     .sort((a, b) => b.cost - a.cost || (a.lane < b.lane ? -1 : 1))
     .flatMap(({ lane }) =>
       headed(lane, [
-        ...rowsOf(
-          lane,
-          "other runs",
-          (foreign.get(lane) ?? []).map((hold) => ({ ...hold, kind: "foreign" })),
-          MAX_HOLD_ROWS,
-        ),
-        ...rowsOf(lane, "this run", holds.get(lane) ?? [], MAX_HOLD_ROWS),
+        ...foreignRows(lane),
+        ...rowsOf(lane, run.queue.parts[part]?.label ?? "this run", holds.get(lane) ?? [], MAX_HOLD_ROWS),
         ...rowsOf(lane, "waiting", waits.get(lane) ?? [], MAX_WAIT_ROWS),
       ]),
     );
@@ -138,17 +162,36 @@ function resourceRows(run, waits) {
 
 /**
  * Gates are never kept for dependents, and the evidence does not say when a service gave its gates up.
- * @param {Run} run
+ * @param {Scope} scope
  * @param {Job} job
  */
-function gateBars(run, job) {
-  return job.kind === "service" ? [] : workBars(run, job);
+function gateBars(scope, job) {
+  return job.kind === "service" ? [] : workBars(scope, job);
+}
+
+/** @param {Scope} scope @returns {Row[]} */
+function scopeRows(scope) {
+  const { run, part, jobs } = scope;
+  const waits = groupBy(
+    jobs.flatMap((job) => waitBars(scope, job, waitsOf(job))),
+    (bar) => (bar.wait.kind === "slot" ? "" : bar.wait.resource),
+  );
+  const [critical, slots] = [criticalRows(scope), slotRows(scope, waits.get("") ?? [])];
+  waits.delete("");
+  const resources = resourceRows(scope, waits);
+  if (!run.isMerged) return [...headed("Critical path", critical), ...headed("Slots", slots), ...resources];
+  const { label } = run.queue.parts[part];
+  const lanes = [...critical, ...slots, ...resources].map((row) => ({ ...row, part, lane: `${label} ${row.lane}` }));
+  return [{ lane: label, label, bars: [], heading: true, part, opensPart: true }, ...lanes];
 }
 
 /** @param {Run} run @returns {Row[]} */
 export function timelineRows(run) {
-  const waits = groupBy(run.queue.jobs.flatMap(waitBars), (bar) => (bar.wait.kind === "slot" ? "" : bar.wait.resource));
-  const forSlots = waits.get("") ?? [];
-  waits.delete("");
-  return [...criticalRows(run), ...slotRows(run, forSlots), ...resourceRows(run, waits)];
+  /** @type {Map<number, Job[]>} */
+  const jobsByPart = new Map();
+  for (const job of run.queue.jobs) for (const part of job.parts) addTo(jobsByPart, part, job);
+  return [
+    ...failureRows(run),
+    ...run.criticalPaths.flatMap((_, part) => scopeRows({ run, part, jobs: jobsByPart.get(part) ?? [] })),
+  ];
 }

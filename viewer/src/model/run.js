@@ -1,10 +1,12 @@
-/** @import { Claim, Job, Queue, Span, Trace, Wait } from "../data/documents.js" */
+/** @import { Attempt, Claim, Job, Queue, Span, Trace, Wait } from "../data/documents.js" */
 /** @import { State } from "./states.js" */
-import { addTo, groupBy, lazy } from "./collections.js";
-import { stateOfSpan } from "./states.js";
+import { onAxis } from "../data/one-axis.js";
+import { addTo, groupBy, lazy, sum } from "./collections.js";
+import { LONG_NAME, nameSplitter } from "./names.js";
+import { stateOfAttempt } from "./states.js";
 
 /** @typedef {{start: number, end: number}} Interval */
-/** @typedef {Interval & {state: State, attempt: number}} Work `attempt` is 0 where it stands for all of them */
+/** @typedef {Interval & {state: State, attempt: number, part: number}} Work */
 
 const AUTOMATIC_ORIGINS = ["same-test", "same-project", "test-order", "machine-jobs"];
 
@@ -38,6 +40,44 @@ export function isolationOf(job) {
   return job.resources.some(({ origin }) => origin === "sandbox") ? "takes turns" : "";
 }
 
+/** Its waits for leases, and the times that CTest held it back behind a job of its own run. @param {Job} job */
+export function waitsOf({ waits, heldBack }) {
+  return heldBack.length === 0 ? waits : [...heldBack, ...waits];
+}
+
+/** Several resources may have held a job back at once, and that time counts once. @param {Job} job */
+export function waitedMs({ queueMs, heldBack }) {
+  if (heldBack.length === 0) return queueMs;
+  const { start, end } = hull(heldBack.flatMap(stretchOf));
+  return (
+    queueMs +
+    Math.min(
+      end - start,
+      sum(heldBack, ({ ms }) => ms),
+    )
+  );
+}
+
+/** From the first start to the last end. @param {Interval[]} intervals @returns {Interval} */
+export function hull(intervals) {
+  return { start: Math.min(...intervals.map(({ start }) => start)), end: Math.max(...intervals.map(({ end }) => end)) };
+}
+
+/** @param {Wait} wait @returns {Interval[]} */
+export function stretchOf({ startedAt, endedAt, ms }) {
+  return startedAt === null ? [] : [{ start: startedAt, end: endedAt ?? startedAt + ms }];
+}
+
+/** One stretch for each attempt whose program started. @param {Job} job @returns {Work[]} */
+export function workOf(job) {
+  return job.history
+    .filter(({ state }) => state !== "errored")
+    .map((each) => {
+      const { startedAt, ms, attempt, part } = each;
+      return { start: startedAt, end: startedAt + ms, state: stateOfAttempt(each), attempt, part };
+    });
+}
+
 /** A queue snapshot and a trace, with their indexes. All that the first screen can do without is put off. */
 export class Run {
   /**
@@ -53,14 +93,24 @@ export class Run {
     this.live = live;
     /** @type {Queue["status"] | "unfinished"} */
     this.status = queue.status === "running" && !live ? "unfinished" : queue.status;
-    this.end = queue.endedAt ?? queue.generatedAt;
+    this.durationMs = queue.durationMs ?? (queue.endedAt ?? queue.generatedAt) - queue.startedAt;
+    this.end = queue.startedAt + this.durationMs;
+    this.isMerged = queue.parts.length > 0;
+    this.hasShards = queue.parts.some(({ shard }) => shard);
     this.jobs = new Map(queue.jobs.map((job) => [job.id, job]));
     this.byState = groupBy(queue.jobs, (job) => job.state);
-    this.critical = new Set(this.jobsOf(queue.criticalPath));
+    /** One for each part. A run that was not merged counts as part 0. */
+    this.criticalPaths = (this.isMerged ? queue.parts : [queue]).map((part) => new Set(this.jobsOf(part.criticalPath)));
+    this.hasLongNames = queue.jobs.some(({ name }) => name.length > 1.5 * LONG_NAME);
+    this.nameSplitter = lazy(() => nameSplitter(queue.jobs.map(({ name }) => name)));
+    this.attemptsByLog = lazy(
+      () => new Map(queue.jobs.flatMap((job) => job.history.map((attempt) => [attempt.log, { job, attempt }]))),
+    );
     this.jobsByName = lazy(() => groupBy(queue.jobs, (job) => job.name));
     this.jobsBySandbox = lazy(() => groupBy(queue.jobs, (job) => job.sandbox?.id));
     this.spans = lazy(() => new Map(trace().spans.map((span) => [spanKey(span), span])));
     this.nodes = lazy(() => new Map(trace().catalog.nodes.map((node) => [node.id, node])));
+    this.nodeNameSplitter = lazy(() => nameSplitter(trace().catalog.nodes.map(({ name }) => name)));
     this.edgesFrom = lazy(() => groupBy(trace().catalog.edges, (edge) => edge.from));
     this.edgesTo = lazy(() => groupBy(trace().catalog.edges, (edge) => edge.to));
     this.followers = lazy(() => {
@@ -83,38 +133,34 @@ export class Run {
     return together?.filter((other) => other !== job) ?? [];
   }
 
-  /**
-   * One entry an attempt: its span, if the trace has one with exactly this run's trace ID and that span ID.
-   * @param {Job} job
-   */
-  spansOf(job) {
-    return job.spanIds.map((spanId) => this.spans().get(spanKey({ traceId: this.queue.traceId, spanId })));
+  /** The attempt's span, if the trace has one with exactly this run's trace ID and that span ID. @param {Attempt} attempt */
+  spanOf({ spanId }) {
+    return this.spans().get(spanKey({ traceId: this.queue.traceId, spanId }));
+  }
+
+  /** @param {Span} span */
+  attemptOf(span) {
+    return this.jobs.get(span.jobId)?.history.find((attempt) => this.spanOf(attempt) === span);
   }
 
   /** @param {Span} span */
   jobOfSpan(span) {
-    const job = this.jobs.get(span.jobId);
-    return job && this.spansOf(job).includes(span) ? job : undefined;
+    return this.attemptOf(span) && this.jobs.get(span.jobId);
   }
 
-  /**
-   * When a job ran. Only spans tell several attempts apart.
-   * @param {Job} job
-   * @returns {Work[]}
-   */
-  workOf(job) {
-    if (job.startedAt === null) return [];
-    const unfinished = job.state === "running" || job.endedAt === null;
-    const attempts = job.spanIds.length < 2 ? [] : this.spansOf(job).map((span) => span && workOfSpan(span));
-    if (!unfinished && attempts.length > 0 && attempts.every((work) => !!work)) return attempts;
-    return [
-      { start: job.startedAt, end: unfinished ? this.end : (job.endedAt ?? this.end), state: job.state, attempt: 0 },
-    ];
+  /** How long after the run's start a span began. @param {Span} span */
+  offsetOf({ part, startedAt }) {
+    return startedAt === null ? null : onAxis(this.queue, part, startedAt) - this.queue.startedAt;
+  }
+
+  /** The shard or rerun that a holder belongs to. @param {Pick<Wait, "holder">} wait */
+  partOfHolder({ holder }) {
+    return this.queue.parts.find(({ runId }) => runId === holder?.runId);
   }
 
   /** @param {Pick<Wait, "holder">} wait */
-  isOnOtherRun({ holder }) {
-    return holder !== null && holder.runId !== this.queue.runId;
+  isOnOtherRun(wait) {
+    return wait.holder !== null && wait.holder.runId !== this.queue.runId && !this.partOfHolder(wait);
   }
 
   /** The job in the way, if it belongs to this run and its name leaves no doubt. @param {Pick<Wait, "holder">} wait */
@@ -122,10 +168,4 @@ export class Run {
     const named = wait.holder && !this.isOnOtherRun(wait) ? this.jobsByName().get(wait.holder.job) : undefined;
     return named?.length === 1 ? named[0] : undefined;
   }
-}
-
-/** @param {Span} span @returns {Work | undefined} */
-function workOfSpan(span) {
-  if (span.startedAt === null || span.endedAt === null) return undefined;
-  return { start: span.startedAt, end: span.endedAt, state: stateOfSpan(span), attempt: span.attempt };
 }

@@ -1,4 +1,5 @@
 /** @import { Job } from "../data/documents.js" */
+/** @import { Run } from "./run.js" */
 import { isolationOf, ownClaims } from "./run.js";
 
 /**
@@ -26,11 +27,24 @@ export function tagMatcher(only) {
     only === "" || wanted.has(state) || (flaky && wanted.has("flaky")) || (leaked && wanted.has("leaked"));
 }
 
-/** @param {{search: string, only: string}} filter @returns {(job: Job) => boolean} */
-export function jobMatcher({ search, only }) {
+/**
+ * A test for what belongs to the shard or rerun with this label. With none, everything passes.
+ * @param {Run} run
+ * @param {string} label
+ * @returns {(parts: number[]) => boolean}
+ */
+export function partMatcher(run, label) {
+  const wanted = run.queue.parts.findIndex((part) => part.label === label);
+  return (parts) => wanted < 0 || parts.includes(wanted);
+}
+
+/** @param {Run} run @param {{search: string, only: string, part: string}} filter @returns {(job: Job) => boolean} */
+export function jobMatcher(run, { search, only, part }) {
+  const inPart = partMatcher(run, part);
   const hasWords = wordsMatcher(search);
   const hasTag = tagMatcher(only);
   return (job) =>
+    inPart(job.parts) &&
     hasTag(job) &&
     hasWords(() => [
       job.id,

@@ -24,6 +24,15 @@ export function isFailure(state) {
 }
 
 /**
+ * An attempt that was never seen to end looks like one that was cancelled.
+ * @param {import("../data/documents.js").Attempt} attempt
+ * @returns {State}
+ */
+export function stateOfAttempt({ state }) {
+  return state === "unfinished" ? "cancelled" : state;
+}
+
+/**
  * The state that an attempt ended in. Other producers may give only a status.
  * @param {import("../data/documents.js").Span} span
  * @returns {State}

@@ -6,6 +6,7 @@ import { groupBy } from "../model/collections.js";
 import { wordsMatcher } from "../model/search.js";
 import { h, refill } from "../ui/dom.js";
 import { Filters } from "../ui/filters.js";
+import { nameLabel } from "../ui/name-label.js";
 import { Table } from "../ui/table.js";
 
 const KINDS = ["program", "suite", "tool", "service", "test", "target", "source"];
@@ -34,9 +35,15 @@ function relationsText(run, node) {
 /** @param {() => Run} run @returns {Column<CatalogNode>[]} */
 function columns(run) {
   return [
-    { title: "Kind", role: "narrow", cell: (node) => h("span.soft", kindOf(node)), key: kindOf },
-    { title: "Name", role: "name", cell: (node) => h("span.clip", { title: nameOf(node) }, nameOf(node)), key: nameOf },
-    { title: "Owner", role: "narrow", cell: (node) => h("span.clip", node.owner), key: (node) => node.owner },
+    { title: "Kind", role: "brief", cell: (node) => h("span.soft", kindOf(node)), key: kindOf },
+    { title: "Name", role: "name", cell: (node) => nameLabel(nameOf(node), run().nodeNameSplitter), key: nameOf },
+    {
+      title: "Owner",
+      role: "narrow",
+      needs: "wide",
+      cell: (node) => h("span.clip", node.owner),
+      key: (node) => node.owner,
+    },
     {
       title: "About",
       role: "extra",
@@ -55,6 +62,7 @@ export function catalogTab() {
   const table = new Table(
     "Catalog",
     columns(() => shown),
+    (node) => node.id,
     (node) => ({ node: node.id }),
   );
   return {

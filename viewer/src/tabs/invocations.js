@@ -3,13 +3,16 @@
 /** @import { Tab } from "../ui/tab-strip.js" */
 /** @import { Column } from "../ui/table.js" */
 import { spanKey } from "../model/run.js";
-import { tagMatcher, wordsMatcher } from "../model/search.js";
-import { stateOfSpan } from "../model/states.js";
+import { partMatcher, tagMatcher, wordsMatcher } from "../model/search.js";
+import { STATE_NAMES, stateOfSpan } from "../model/states.js";
 import { h, refill } from "../ui/dom.js";
 import { Filters, stateChoices } from "../ui/filters.js";
 import { bytes, count, duration, offset, plural } from "../ui/format.js";
+import { nameLabel } from "../ui/name-label.js";
+import { outputLink } from "../ui/output.js";
+import { partColumn } from "../ui/parts.js";
 import { Table } from "../ui/table.js";
-import { marks, stateBadge } from "../ui/widgets.js";
+import { marks, spanBadge } from "../ui/widgets.js";
 
 /** @param {Span} span */
 export function endingOf({ signal, exitCode }) {
@@ -17,11 +20,10 @@ export function endingOf({ signal, exitCode }) {
   return exitCode === null ? "" : `exit ${exitCode}`;
 }
 
-/** @param {Span} span */
-function nameCell(span) {
-  const name = span.name || span.jobId;
+/** @param {Run} run @param {Span} span */
+function nameCell(run, span) {
   return [
-    h("span.clip", { title: name }, name),
+    nameLabel(span.name || span.jobId, run.nameSplitter),
     span.attempt > 1 && h("span.faint", `attempt ${span.attempt}`),
     ...marks(span),
   ];
@@ -29,26 +31,36 @@ function nameCell(span) {
 
 /** @param {() => Run} run @returns {Column<Span>[]} */
 function columns(run) {
-  const started = (/** @type {Span} */ { startedAt }) =>
-    startedAt !== null && offset(startedAt - run().queue.startedAt);
+  const started = (/** @type {Span} */ span) => run().offsetOf(span) ?? 0;
+  const output = (/** @type {Span} */ span) =>
+    outputLink(run(), run().attemptOf(span), bytes(span.outputBytes) || "Output") ?? bytes(span.outputBytes);
   return [
+    { title: "State", role: "status", cell: spanBadge, key: (span) => STATE_NAMES.indexOf(stateOfSpan(span)) },
+    { title: "Job", role: "name", cell: (span) => nameCell(run(), span), key: (span) => span.name || span.jobId },
+    ...partColumn(run, (/** @type {Span} */ span) => [span.part]),
     {
-      title: "Status",
-      role: "narrow",
-      cell: (span) => stateBadge(stateOfSpan(span), span.status),
-      key: (span) => span.status,
+      title: "Started",
+      role: "figure",
+      needs: "wide",
+      cell: (span) => span.startedAt !== null && offset(started(span)),
+      key: started,
     },
-    { title: "Job", role: "name", cell: nameCell, key: (span) => span.name || span.jobId },
-    { title: "Started", role: "figure", cell: started, key: (span) => span.startedAt ?? 0 },
     { title: "Ran", role: "figure", cell: (span) => duration(span.durationMs), key: (span) => span.durationMs ?? 0 },
-    { title: "CPU", role: "figure", cell: (span) => duration(span.cpuMs), key: (span) => span.cpuMs ?? 0 },
+    {
+      title: "CPU",
+      role: "figure",
+      needs: "medium",
+      cell: (span) => duration(span.cpuMs),
+      key: (span) => span.cpuMs ?? 0,
+    },
     {
       title: "Memory",
       role: "figure",
+      needs: "medium",
       cell: (span) => bytes(span.peakMemoryBytes),
       key: (span) => span.peakMemoryBytes ?? 0,
     },
-    { title: "Output", role: "figure", cell: (span) => bytes(span.outputBytes), key: (span) => span.outputBytes ?? 0 },
+    { title: "Output", role: "figure", needs: "wide", cell: output, key: (span) => span.outputBytes ?? 0 },
     { title: "Ended with", role: "extra", cell: endingOf, key: endingOf },
     { title: "Span", role: "extra", cell: (span) => h("code", span.spanId) },
   ];
@@ -60,7 +72,7 @@ function preface(run) {
   return [
     h(
       "p",
-      "What was observed: one span for each attempt that started. ",
+      "What was observed: one span for each attempt that started, with the CPU time and memory of all its processes. ",
       run.importedFrom && h("strong", `Imported from ${run.importedFrom}. `),
       retention.omittedSpans > 0 && h("strong", `${plural(retention.omittedSpans, "span")} left out. `),
       retention.unfinishedAttempts > 0 &&
@@ -78,15 +90,16 @@ function preface(run) {
   ];
 }
 
-/** @returns {Tab} */
-export function invocationsTab() {
-  /** @type {Run} */
-  let shown;
+/** @param {Run} first @returns {Tab} */
+export function invocationsTab(first) {
+  let shown = first;
   const intro = h("div.intro");
   const filters = new Filters("Search jobs and span IDs", "only");
+  filters.offerParts(first);
   const table = new Table(
     "Spans",
     columns(() => shown),
+    spanKey,
     (span) => ({ span: spanKey(span) }),
   );
   return {
@@ -94,7 +107,7 @@ export function invocationsTab() {
     content: [intro, filters.element, table.element],
     keys: { j: () => table.step(1), k: () => table.step(-1) },
     show(run, route) {
-      if (run.trace !== shown?.trace) refill(intro, preface(run));
+      if (run.trace !== shown.trace || !intro.hasChildNodes()) refill(intro, preface(run));
       shown = run;
       const entries = run.trace().spans.map((span) => ({
         span,
@@ -105,14 +118,18 @@ export function invocationsTab() {
       filters.show(route, stateChoices(entries));
       const hasWords = wordsMatcher(route.search);
       const hasTag = tagMatcher(route.only);
+      const inPart = partMatcher(run, route.part);
       const spans = entries.filter(
-        (entry) => hasTag(entry) && hasWords(() => [entry.span.jobId, entry.span.name, entry.span.spanId]),
+        (entry) =>
+          inPart([entry.span.part]) &&
+          hasTag(entry) &&
+          hasWords(() => [entry.span.jobId, entry.span.name, entry.span.spanId]),
       );
       const none =
         "This page holds no spans. They are written when the run ends: reload then, or import its tool-trace.json.";
       const started = run.queue.status === "running" || run.queue.jobs.some((job) => job.startedAt !== null);
       table.show(
-        spans.map(({ span }) => span).sort((a, b) => (a.startedAt ?? 0) - (b.startedAt ?? 0)),
+        spans.map(({ span }) => span).sort((a, b) => (run.offsetOf(a) ?? 0) - (run.offsetOf(b) ?? 0)),
         run.spans().get(route.span),
         entries.length > 0 ? "No span matches." : started ? none : "No attempt was recorded.",
       );

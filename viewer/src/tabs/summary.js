@@ -3,34 +3,34 @@
 /** @import { Step } from "../model/critical-path.js" */
 /** @import { Cause, Holdup } from "../model/findings.js" */
 /** @import { Run } from "../model/run.js" */
-/** @import { Child } from "../ui/dom.js" */
 import { sum } from "../model/collections.js";
-import { criticalSteps } from "../model/critical-path.js";
+import { criticalSteps, longestPart } from "../model/critical-path.js";
 import { holdups, rootCauses } from "../model/findings.js";
 import { h, styled } from "../ui/dom.js";
 import { besideSentence, learnHint } from "../ui/failed-beside.js";
 import { count, duration, plural, sentence, timestamp } from "../ui/format.js";
+import { outputLink, tellingAttempt } from "../ui/output.js";
+import { partsText } from "../ui/parts.js";
 import { link } from "../ui/route.js";
-import { facts, jobLink, marks, obstacle, shortList, stateBadge, stateGlyph } from "../ui/widgets.js";
+import { card, facts, jobLink, marks, obstacle, shortList, stateBadge, stateGlyph } from "../ui/widgets.js";
+import { partsCard } from "./parts-card.js";
 
 const FEW = 4;
-
-/** @param {string} title @param {string} tone @param {Child[]} children */
-function card(title, tone, ...children) {
-  return h("section.card", { "aria-label": title, "data-tone": tone }, h("h2", title), ...children);
-}
+const NO_WAITS_YET = "No job has waited for another run so far. Waits within this run are added when it ends.";
 
 /** @param {Run} run @param {Cause} cause */
 function causeEntry(run, { job, blocked }) {
-  const named = blocked.slice(0, FEW).flatMap((each, index) => [index > 0 && ", ", jobLink(each)]);
+  const named = blocked.slice(0, FEW).flatMap((each, index) => [index > 0 && ", ", jobLink(run, each)]);
   return h(
     "div",
     h(
       "p.lead",
-      h("strong", jobLink(job)),
+      h("strong", link({ job: job.id }, job.name)),
       stateBadge(job.state),
       marks(job),
       job.attempts > 1 && h("span.faint", `${job.attempts} attempts`),
+      run.isMerged && h("span.soft", partsText(run, job.parts)),
+      outputLink(run, tellingAttempt(job)),
     ),
     job.reason && h("p", sentence(job.reason)),
     job.flaky && h("p", "It passed only after a failed attempt."),
@@ -56,15 +56,15 @@ function failures(run) {
     failed: "Why it failed",
     cancelled: "Why it stopped",
   }[status];
-  const hasOutput = causes.some(({ job }) => job.startedAt !== null);
+  const notRun = run.byState.get("not-run")?.length ?? 0;
   return card(
     title,
     "bad",
     reason && h("p.run-reason", sentence(reason)),
     shortList("causes", causes, (cause) => causeEntry(run, cause), FEW),
     learnHint(causes.map(({ job }) => job)),
-    hasOutput &&
-      h("p.footnote", "Output is beside this page, in ", h("code", "logs/"), " and ", h("code", "junit.xml"), "."),
+    notRun > 0 &&
+      h("p.footnote", "The run ended without starting ", link({ only: "not-run" }, plural(notRun, "job")), "."),
   );
 }
 
@@ -73,7 +73,8 @@ function activity(run) {
   const active = [...(run.byState.get("running") ?? []), ...(run.byState.get("waiting") ?? [])];
   const entry = (/** @type {Job} */ job) => [
     stateGlyph(job.state),
-    h("span.grow", jobLink(job), job.state === "waiting" && h("span.soft", ` ${job.waitReason}`)),
+    h("span.grow", jobLink(run, job), job.state === "waiting" && h("span.soft", ` ${job.waitReason}`)),
+    job.state === "running" && outputLink(run, job.history.at(-1)),
     h("span.figure", duration(job.state === "running" ? job.runMs : job.queueMs)),
   ];
   const list = active.length > 0 && shortList("active", active, entry, FEW + 2);
@@ -107,7 +108,8 @@ function longestWaits(run) {
     h("strong.figure.first", duration(ms)),
     h(
       "span.grow",
-      jobLink(job),
+      jobLink(run, job),
+      run.isMerged && ` in ${partsText(run, [wait.part])}`,
       " waited for ",
       obstacle(run, wait),
       others > 0 && h("span.soft", `. So did ${plural(others, "other job")}.`),
@@ -119,19 +121,20 @@ function longestWaits(run) {
     "plain",
     found.length > 0
       ? shortList("waits", found, entry, FEW)
-      : h("p.soft", "No job waited for a lease. Time before CTest launched a job does not count as a wait."),
+      : h("p.soft", run.queue.status === "running" ? NO_WAITS_YET : "No job waited for a resource."),
   );
 }
 
 /** @param {Run} run */
 function criticalPath(run) {
-  const steps = criticalSteps(run);
+  const part = longestPart(run);
+  const steps = criticalSteps(run, part);
   if (steps.length === 0) return undefined;
   const cost = (/** @type {Step} */ step) => step.runMs + step.waitMs;
   const costliest = [...steps].sort((a, b) => cost(b) - cost(a));
   const share = (/** @type {number} */ ms) => ({ width: `${(100 * ms) / (cost(costliest[0]) || 1)}%` });
   const entry = (/** @type {Step} */ step) => [
-    h("span.grow.clip", jobLink(step.job)),
+    h("span.grow.clip", jobLink(run, step.job)),
     h(
       "span.meter",
       { role: "img", "aria-label": `waited ${duration(step.waitMs)}, ran ${duration(step.runMs)}` },
@@ -142,6 +145,7 @@ function criticalPath(run) {
   ];
   const totals = h(
     "p.soft.legend",
+    run.isMerged && h("span", `In ${partsText(run, [part])}, which took longest:`),
     h("span", h("span.swatch.work"), `${duration(sum(steps, (step) => step.runMs))} running`),
     h("span", h("span.swatch.wait"), `${duration(sum(steps, (step) => step.waitMs))} waiting`),
     link({ tab: "timeline" }, `${plural(steps.length, "job")} on the timeline`),
@@ -159,7 +163,13 @@ function suspects(run) {
   const jobs = run.queue.jobs.filter((job) => job.flaky || job.leaked);
   const entry = (/** @type {Job} */ job) => {
     const notes = [job.flaky && `needed ${job.attempts} attempts`, job.leaked && "left processes behind"];
-    const lead = h("p.lead", jobLink(job), marks(job), h("span.soft", notes.filter(Boolean).join(" and ")));
+    const lead = h(
+      "p.lead",
+      jobLink(run, job),
+      marks(job),
+      h("span.soft", notes.filter(Boolean).join(" and ")),
+      job.flaky && outputLink(run, tellingAttempt(job), "Output of the failure"),
+    );
     return h("div", lead, job.flaky && besideSentence(run, job));
   };
   return (
@@ -190,7 +200,11 @@ export function summary(run) {
   // The top left goes to what matters most: the failures, or else the advice.
   const [first, second] = [failures(run), activity(run), advice(run)].filter(Boolean);
   return [
-    h("div.cards", h("div.stack", first, longestWaits(run)), h("div.stack", second, criticalPath(run), suspects(run))),
+    h(
+      "div.cards",
+      h("div.stack", first, partsCard(run), longestWaits(run)),
+      h("div.stack", second, criticalPath(run), suspects(run)),
+    ),
     h("section.scope", { "aria-label": "Scope" }, scopeFacts(run)),
   ];
 }

@@ -21,6 +21,24 @@ export class TimeWindow {
     return Math.max(SHORTEST_MS, (this.#zoomed ?? this.whole).end - this.start);
   }
 
+  /** The zoom as an address holds it: "1200-1350.5", in milliseconds of the run. Empty if all is in sight. */
+  get text() {
+    const since = (/** @type {number} */ time) => Number((time - this.whole.start).toFixed(3));
+    return this.#zoomed ? `${since(this.#zoomed.start)}-${since(this.#zoomed.end)}` : "";
+  }
+
+  set text(text) {
+    const [, from, to] = /^(\d+(?:\.\d+)?)-(\d+(?:\.\d+)?)$/.exec(text)?.map(Number) ?? [];
+    if (to > from) this.#move(this.whole.start + from, to - from);
+    else this.#zoomed = undefined;
+  }
+
+  /** The middle pixel of the part of an interval that is in sight, if any is. @param {Interval} interval */
+  middleOf({ start, end }) {
+    const [left, right] = [Math.max(0, this.pixelOf(start)), Math.min(this.pixels, this.pixelOf(end))];
+    return left <= right ? (left + right) / 2 : undefined;
+  }
+
   /** @param {number} time */
   pixelOf(time) {
     return ((time - this.start) / this.length) * this.pixels;

@@ -2,16 +2,22 @@
 /** @import { Job } from "../data/documents.js" */
 /** @import { Bar, Row } from "../model/lanes.js" */
 /** @import { Interval, Run } from "../model/run.js" */
+/** @import { Child } from "../ui/dom.js" */
 /** @import { TimeWindow } from "./time-window.js" */
 import { STATES, isFailure } from "../model/states.js";
 import { h, styled } from "../ui/dom.js";
-import { duration, plural } from "../ui/format.js";
+import { capitalized, duration, plural } from "../ui/format.js";
+import { nameLabel } from "../ui/name-label.js";
 import { navigate } from "../ui/route.js";
 import { obstacle } from "../ui/widgets.js";
 
 const THIN_PIXELS = 5;
 const GLYPH_PIXELS = 17;
 const LABEL_PIXELS = 44;
+// However short they are, a failure and the chosen job can be seen and hit.
+const FAILURE_PIXELS = 20;
+const SELECTED_PIXELS = 8;
+const FLAG_PIXELS = 160;
 
 /**
  * @typedef {object} Scene
@@ -23,24 +29,38 @@ const LABEL_PIXELS = 44;
  */
 /** @typedef {Interval & {bars: Bar[]}} Block */
 
-/** @param {Run} run @param {Bar} bar @returns {{label: string, title: string}} */
+/** @param {Bar} bar */
+function isFailed(bar) {
+  return bar.kind === "work" && isFailure(bar.state);
+}
+
+/** @param {Run} run @param {Bar} bar */
+function isCritical(run, bar) {
+  return bar.kind === "work" && run.criticalPaths[bar.part]?.has(bar.job);
+}
+
+/** @param {Run} run @param {Bar} bar @returns {{label: Child, title: string}} */
 function describe(run, bar) {
-  const time = duration(bar.end - bar.start);
+  const time = duration(bar.kind === "wait" ? bar.wait.ms : bar.end - bar.start);
+  const named = (/** @type {string} */ name) => nameLabel(name, run.nameSplitter, false);
   if (bar.kind === "kept")
-    return { label: `kept by ${bar.job.name}`, title: `${bar.job.name} had ended, and kept this for ${time}` };
+    return { label: named(`kept by ${bar.job.name}`), title: `${bar.job.name} had ended, and kept this for ${time}` };
   if (bar.kind === "work") {
-    const name = bar.attempt > 0 ? `${bar.job.name}, attempt ${bar.attempt}` : bar.job.name;
-    const critical = run.critical.has(bar.job) ? ", on the critical path" : "";
-    return { label: `${STATES[bar.state].glyph} ${name}`, title: `${name}: ${bar.state}, ${time}${critical}` };
+    const name = bar.job.attempts > 1 ? `${bar.job.name}, attempt ${bar.attempt}` : bar.job.name;
+    const where = run.isMerged ? ` in ${run.queue.parts[bar.part]?.label}` : "";
+    const critical = isCritical(run, bar) ? ", on the critical path" : "";
+    return { label: named(name), title: `${name}: ${bar.state}${where}, ${time}${critical}` };
   }
   const cause = h("span", obstacle(run, bar.wait)).textContent;
-  if (bar.kind === "wait") return { label: bar.job.name, title: `${bar.job.name} waited ${time} for ${cause}` };
-  return { label: `${bar.wait.holder?.job} in ${bar.wait.holder?.workspace}`, title: `${cause}, for at least ${time}` };
+  if (bar.kind === "wait") return { label: named(bar.job.name), title: `${bar.job.name} waited ${time} for ${cause}` };
+  const { holder } = bar.wait;
+  const place = run.partOfHolder(bar.wait)?.label ?? holder?.workspace;
+  return { label: h("span.clip", `${holder?.job} in ${place}`), title: `${cause}, for at least ${time}` };
 }
 
 /** @param {Row} row @param {Scene} scene @returns {Block[]} */
 function blocksOf(row, { view, selected, isDimmed }) {
-  const thinMs = (THIN_PIXELS * view.length) / view.pixels;
+  const msPerPixel = view.length / view.pixels;
   /** @type {Block[]} */
   const blocks = [];
   /** @type {Map<string, Block>} */
@@ -48,11 +68,12 @@ function blocksOf(row, { view, selected, isDimmed }) {
   for (const bar of row.bars) {
     if (bar.start > view.start + view.length) break;
     if (bar.end < view.start) continue;
+    const thinMs = (isFailed(bar) ? FAILURE_PIXELS : THIN_PIXELS) * msPerPixel;
     const alone = (selected && bar.job === selected) || (!row.crowded && bar.end - bar.start >= thinMs);
     // Only bars that look alike merge, so a failure or a match never hides among the rest.
     const look = `${bar.kind}${bar.kind === "work" && bar.state}${isDimmed(bar)}`;
     const block = alone ? undefined : growing.get(look);
-    if (block && bar.start - block.end < (row.crowded ? 0 : thinMs / 2)) {
+    if (block && bar.start - block.end < (isFailed(bar) ? thinMs : row.crowded ? 0 : thinMs / 2)) {
       block.end = Math.max(block.end, bar.end);
       block.bars.push(bar);
     } else {
@@ -64,50 +85,96 @@ function blocksOf(row, { view, selected, isDimmed }) {
   return blocks;
 }
 
-/** @param {Block} block @param {Scene} scene */
-function drawBlock(block, scene) {
-  const { run, view, selected } = scene;
+/** Where a block is drawn. One that is widened stays centred on its time, and on the chart. @param {Block} block @param {Scene} scene */
+function placeOf(block, { view, selected }) {
   const [bar] = block.bars;
-  const merged = block.bars.length > 1;
-  const many =
-    bar.kind === "work"
-      ? `${STATES[bar.state].glyph} ${plural(block.bars.length, "attempt")}`
-      : plural(block.bars.length, bar.kind === "wait" ? "wait" : "hold");
-  const { label, title } = merged ? { label: many, title: `${many}. Click to zoom in` } : describe(run, bar);
-  const onclick = () => {
-    const inner = (block.end - block.start) * 0.25;
-    if (merged) scene.frame({ start: block.start + inner, end: block.end - inner });
-    else if (bar.job) navigate({ job: bar.job.id });
-  };
   const { left, width } = view.extentOf(block);
-  const glyph = bar.kind === "work" && width >= GLYPH_PIXELS && STATES[bar.state].glyph;
-  const text = width >= LABEL_PIXELS ? label : glyph;
+  const least = isFailed(bar) ? FAILURE_PIXELS : selected && bar.job === selected ? SELECTED_PIXELS : 0;
+  if (least === 0 || width > least) return { left, width: Math.max(2, width - 1) };
+  return { left: Math.max(0, Math.min(view.pixels - least, left + (width - least) / 2)), width: least };
+}
+
+/** @param {Block} block @param {Scene} scene */
+function captionOf(block, scene) {
+  const [bar] = block.bars;
+  if (block.bars.length === 1) {
+    const onclick = () => bar.job && navigate({ job: bar.job.id });
+    return { ...describe(scene.run, bar), onclick };
+  }
+  const many = plural(block.bars.length, { work: "attempt", wait: "wait", kept: "hold", foreign: "hold" }[bar.kind]);
+  const inner = isFailed(bar) ? 0 : (block.end - block.start) * 0.25;
+  const onclick = () => scene.frame({ start: block.start + inner, end: block.end - inner });
+  return { label: h("span.clip", many), title: `${many}. Click to zoom in`, onclick };
+}
+
+/** @param {Block} block @param {Scene} scene @param {boolean} labelled */
+function drawBlock(block, scene, labelled) {
+  const { run, selected } = scene;
+  const [bar] = block.bars;
+  const { label, title, onclick } = captionOf(block, scene);
+  const { left, width } = placeOf(block, scene);
   const element = h(
     `div.bar.${bar.kind}`,
     { title, role: "img", "aria-label": title, onclick },
-    text && h("span", text),
+    bar.kind === "work" && width >= GLYPH_PIXELS && h("span.sign", STATES[bar.state].glyph),
+    labelled && width >= LABEL_PIXELS && label,
   );
   const { classList } = element;
   if (bar.kind === "work") classList.add(STATES[bar.state].tone);
-  classList.toggle("failure", bar.kind === "work" && isFailure(bar.state));
-  classList.toggle("critical", bar.kind === "work" && block.bars.every(({ job }) => job && run.critical.has(job)));
+  classList.toggle("failure", isFailed(bar));
+  classList.toggle(
+    "critical",
+    block.bars.every((each) => isCritical(run, each)),
+  );
   classList.toggle("selected", selected !== undefined && bar.job === selected);
-  classList.toggle("merged", merged);
+  classList.toggle("merged", block.bars.length > 1);
   classList.toggle("dimmed", scene.isDimmed(bar));
-  return styled(element, { left: `${left}px`, width: `${Math.max(2, width - 1)}px` });
+  return styled(element, { left: `${left}px`, width: `${width}px` });
+}
+
+/**
+ * A short bar's name goes in the space to its right, or for a row's first bar on the side that has more.
+ * @param {Block[]} blocks
+ * @param {Scene} scene
+ */
+function drawFlagged(blocks, scene) {
+  const places = blocks.map((block) => placeOf(block, scene));
+  return blocks.flatMap((block, index) => {
+    const { left, width } = places[index];
+    const after = (places[index + 1]?.left ?? scene.view.pixels) - left - width;
+    const before = index === 0 && after < 2 * FLAG_PIXELS && left > after;
+    const room = before ? left : after;
+    if (width >= FLAG_PIXELS || room < Math.max(width, LABEL_PIXELS)) return drawBlock(block, scene, true);
+    const { label, title, onclick } = captionOf(block, scene);
+    const side = before ? { right: `${scene.view.pixels - left}px` } : { left: `${left + width}px` };
+    const flag = h("div.flag", { title, "aria-hidden": true, onclick }, label);
+    return [drawBlock(block, scene, false), styled(flag, { ...side, maxWidth: `${room}px` })];
+  });
+}
+
+/** @param {Row} row @param {Run} run */
+function drawHeading(row, run) {
+  const part = row.opensPart && run.queue.parts[row.part ?? 0];
+  const about = part && (part.lost ? "lost" : `${duration(part.durationMs)} on ${part.host}`);
+  return h(
+    part ? "div.lane.heading.part" : "div.lane.heading",
+    { role: "heading", "aria-level": 2 },
+    h("span.clip", part ? capitalized(row.label) : row.label, about && h("span.soft", ` · ${about}`)),
+  );
 }
 
 /** @param {Row} row @param {Scene} scene */
 export function drawRow(row, scene) {
-  if (row.heading) return h("div.lane.heading", { role: "heading", "aria-level": 2 }, h("span.clip", row.label));
+  if (row.heading) return drawHeading(row, scene.run);
+  const blocks = blocksOf(row, scene);
   const track = h(
     "div.track",
-    blocksOf(row, scene).map((block) => drawBlock(block, scene)),
+    row.flagged ? drawFlagged(blocks, scene) : blocks.map((block) => drawBlock(block, scene, true)),
   );
   return h(
     "div.lane",
     { role: "group", "aria-label": `${row.lane} ${row.label}`.trim() },
-    h("span.label", row.label),
+    h("span.label.clip", row.label),
     track,
   );
 }

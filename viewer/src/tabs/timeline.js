@@ -3,26 +3,31 @@
 /** @import { Interval, Run } from "../model/run.js" */
 /** @import { Route } from "../ui/route.js" */
 import { timelineRows } from "../model/lanes.js";
-import { sharedMs } from "../model/overlap.js";
-import { jobMatcher } from "../model/search.js";
+import { timeBeside } from "../model/overlap.js";
+import { hull, stretchOf, waitsOf, workOf } from "../model/run.js";
+import { jobMatcher, partMatcher } from "../model/search.js";
+import { isFailure } from "../model/states.js";
 import { h, refill, styled } from "../ui/dom.js";
 import { Filters, stateChoices } from "../ui/filters.js";
-import { navigate } from "../ui/route.js";
+import { navigate, remember } from "../ui/route.js";
 import { VirtualList } from "../ui/virtual-list.js";
 import { TimeWindow } from "./time-window.js";
 import { listenForGestures } from "./timeline-gestures.js";
 import { drawRow } from "./timeline-row.js";
 
 const ROW_HEIGHT = 26;
+// Browsers limit how often the address may change, so it gets the zoom once that has come to rest.
+const REST_MS = 100;
 const HINT =
   "Choose a job to see what overlapped it. Drag to move, and zoom with Ctrl and the wheel. " +
   "Other runs' holds are known only while a job of this run waited on them.";
 
-function legend() {
+/** @param {Run} run */
+function legend(run) {
   const keys = [
     ["work.good", "Work"],
     ["wait", "Wait"],
-    ["foreign", "Another run's hold"],
+    ["foreign", run.hasShards ? "Another shard's or run's hold" : "Another run's hold"],
     ["kept", "Kept for dependents"],
     ["work.good.critical", "Critical path"],
   ];
@@ -34,13 +39,12 @@ function legend() {
 
 /**
  * From a job's first wait to its end.
- * @param {Run} run
  * @param {Job | undefined} job
  * @returns {Interval | undefined}
  */
-function lifeOf(run, job) {
-  const start = job?.queuedAt ?? job?.startedAt ?? null;
-  return start === null ? undefined : { start, end: job?.endedAt ?? run.end };
+function lifeOf(job) {
+  const stretches = job ? [...waitsOf(job).flatMap(stretchOf), ...workOf(job)] : [];
+  return stretches.length === 0 ? undefined : hull(stretches);
 }
 
 export class TimelineTab {
@@ -50,15 +54,19 @@ export class TimelineTab {
   #axis = h("div.axis");
   #backdrop = h("div.backdrop");
   #empty = h("p.empty");
-  /** @type {{run: Run, rows: Row[], matching: Set<Job>, selected: Job | undefined} | undefined} */
+  /** @type {{run: Run, rows: Row[], matching: Set<Job>, part: string, selected: Job | undefined} | undefined} */
   #shown;
+  /** The job chosen last, from which the keys go on after the details have closed. */
+  #cursor = "";
+  #zoomInAddress = "";
+  #restTimer = 0;
 
   keys = {
-    "+": () => this.#change(() => this.#view.zoom(2)),
-    "=": () => this.#change(() => this.#view.zoom(2)),
-    "-": () => this.#change(() => this.#view.zoom(0.5)),
+    "+": () => this.#zoomBy(2),
+    "=": () => this.#zoomBy(2),
+    "-": () => this.#zoomBy(0.5),
     0: () => this.#frame(this.#view.whole),
-    z: () => this.#frame(this.#shown && lifeOf(this.#shown.run, this.#shown.selected)),
+    z: () => this.#frame(lifeOf(this.#shown?.selected)),
     ArrowLeft: () => this.#change(() => this.#view.pan(-this.#view.pixels / 5)),
     ArrowRight: () => this.#change(() => this.#view.pan(this.#view.pixels / 5)),
     j: () => this.#step(1),
@@ -75,10 +83,23 @@ export class TimelineTab {
   );
   #filters = new Filters("Search jobs, claims and reasons", "only");
 
-  constructor() {
+  /** @param {Run} first */
+  constructor(first) {
+    this.#filters.offerParts(first);
     const chart = h("div.chart", h("div.ruler", this.#axis), this.#backdrop, this.#list.element, this.#empty);
-    this.content = [this.#filters.element, h("div.chart-tools", legend(), this.#zoom), chart, h("p.footnote", HINT)];
-    listenForGestures(chart, this.#axis, this.#view, () => this.#draw());
+    this.content = [
+      this.#filters.element,
+      h("div.chart-tools", legend(first), this.#zoom),
+      chart,
+      h("p.footnote", HINT),
+    ];
+    listenForGestures(
+      chart,
+      this.#axis,
+      this.#view,
+      () => this.#moved(),
+      () => this.#landmarks(),
+    );
     new ResizeObserver(() => {
       if (this.#axis.clientWidth !== this.#view.pixels) requestAnimationFrame(() => this.#draw());
     }).observe(this.#axis);
@@ -87,21 +108,56 @@ export class TimelineTab {
   /** @param {Run} run @param {Route} route */
   show(run, route) {
     const selected = run.jobs.get(route.job);
-    const newlySelected = selected?.id !== this.#shown?.selected?.id && lifeOf(run, selected);
-    const rows = run === this.#shown?.run ? this.#shown.rows : timelineRows(run);
-    this.#shown = { run, rows, selected, matching: new Set(run.queue.jobs.filter(jobMatcher(route))) };
+    const newlySelected = selected?.id !== this.#shown?.selected?.id && selected;
+    const inPart = partMatcher(run, route.part);
+    const rows =
+      run === this.#shown?.run && route.part === this.#shown.part
+        ? this.#shown.rows
+        : timelineRows(run).filter(({ part }) => part === undefined || inPart([part]));
+    const matching = new Set(run.queue.jobs.filter(jobMatcher(run, route)));
+    this.#shown = { run, rows, selected, matching, part: route.part };
+    this.#cursor = selected?.id ?? this.#cursor;
     this.#view.whole = { start: run.queue.startedAt, end: run.end };
-    if (newlySelected) this.#view.reveal(newlySelected);
+    const zoomIsGiven = route.zoom !== this.#zoomInAddress;
+    if (zoomIsGiven) this.#view.text = this.#zoomInAddress = route.zoom;
     this.#filters.show(route, stateChoices(run.queue.jobs));
-    this.#toJob.toggleAttribute("disabled", !lifeOf(run, selected));
+    this.#toJob.toggleAttribute("disabled", !lifeOf(selected));
     refill(this.#empty, rows.length === 0 && "No job has started or waited.");
     this.#draw();
+    if (newlySelected) this.#reveal(newlySelected, rows, !zoomIsGiven);
+  }
+
+  /** @param {Job} job @param {Row[]} rows @param {boolean} mayPan */
+  #reveal(job, rows, mayPan) {
+    const life = lifeOf(job);
+    if (life && mayPan) this.#change(() => this.#view.reveal(life));
+    const own = rows.flatMap((row, index) => (row.bars.some((bar) => bar.job === job) ? index : []));
+    if (own.length > 0 && !own.some((index) => this.#list.isInSight(index))) this.#list.reveal(own[0]);
+  }
+
+  /** The pixels of what a zoom should stay on: the chosen job, then the failures, as far as they are in sight. */
+  #landmarks() {
+    const { selected, rows = [] } = this.#shown ?? {};
+    const failures = rows.flatMap((row) => (row.flagged ? row.bars : []));
+    return [...(selected ? workOf(selected) : []), ...failures].flatMap((each) => this.#view.middleOf(each) ?? []);
+  }
+
+  /** @param {number} factor */
+  #zoomBy(factor) {
+    this.#change(() => this.#view.zoom(factor, this.#landmarks()[0]));
+  }
+
+  #moved() {
+    this.#draw();
+    clearTimeout(this.#restTimer);
+    this.#restTimer = setTimeout(() => remember({ zoom: (this.#zoomInAddress = this.#view.text) }), REST_MS);
   }
 
   /** @param {() => void} move */
   #change(move) {
+    const before = this.#view.text;
     move();
-    this.#draw();
+    if (this.#view.text !== before) this.#moved();
   }
 
   /** @param {Interval | undefined} interval */
@@ -114,16 +170,16 @@ export class TimelineTab {
     const jobs = [...(this.#shown?.matching ?? [])]
       .filter((job) => job.startedAt !== null)
       .sort((a, b) => Number(a.startedAt) - Number(b.startedAt));
-    const next = jobs[jobs.findIndex((job) => job === this.#shown?.selected) + distance];
+    const next = jobs[jobs.findIndex((job) => job.id === this.#cursor) + distance];
     if (next) navigate({ job: next.id }, "replace");
   }
 
   #draw() {
     if (!this.#shown || this.#axis.clientWidth === 0) return;
-    const { run, rows, matching, selected } = this.#shown;
+    const { run, rows, matching, part, selected } = this.#shown;
     const view = this.#view;
     view.pixels = this.#axis.clientWidth;
-    const work = selected ? run.workOf(selected) : [];
+    const work = selected ? workOf(selected) : [];
 
     const ticks = view.ticks().map(({ pixel, label }) => ({ label, place: { left: `${pixel}px` } }));
     refill(
@@ -137,9 +193,13 @@ export class TimelineTab {
       bands.map(({ left, width }) => styled(h("span.band"), { left: `${left}px`, width: `${width}px` })),
     );
 
+    const inPart = partMatcher(run, part);
     const isDimmed = (/** @type {Bar} */ bar) => {
       if (!bar.job || bar.job === selected) return false;
-      return !matching.has(bar.job) || (work.length > 0 && sharedMs(work, [bar]) === 0);
+      if (!matching.has(bar.job) || !inPart([bar.part])) return true;
+      // A failure is never played down just because another job is chosen.
+      if (work.length === 0 || (bar.kind === "work" && isFailure(bar.state))) return false;
+      return timeBeside(work, [bar]) === 0;
     };
     const scene = { run, view, selected, isDimmed, frame: (/** @type {Interval} */ interval) => this.#frame(interval) };
     this.#list.show(rows.length, (index) => drawRow(rows[index], scene));

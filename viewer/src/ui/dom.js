@@ -45,7 +45,7 @@ export function svg(tag, attributes, ...children) {
 /**
  * Sets lengths through the style object, since the page's policy forbids style attributes.
  * @param {HTMLElement} element
- * @param {Record<string, string>} properties
+ * @param {Record<string, string | undefined>} properties
  */
 export function styled(element, properties) {
   Object.assign(element.style, properties);

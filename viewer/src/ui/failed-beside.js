@@ -3,7 +3,7 @@
 /** @import { Run } from "../model/run.js" */
 /** @import { State } from "../model/states.js" */
 import { h } from "./dom.js";
-import { count } from "./format.js";
+import { capitalized, count } from "./format.js";
 import { holder, section, shortList } from "./widgets.js";
 
 const NAMED = 3;
@@ -23,8 +23,7 @@ function neighbourName(run, neighbour) {
 function opening({ state, alone }) {
   const words = (/** @type {State} */ ending) => ending.replace("-", " ");
   const since = alone ? `${words(alone)} alone${alone === "passed" ? "" : " too"}; ` : "";
-  const text = `${since}${words(state)} beside`;
-  return text[0].toUpperCase() + text.slice(1);
+  return capitalized(`${since}${words(state)} beside`);
 }
 
 /** One sentence that names the first few. @param {Run} run @param {Job} job */

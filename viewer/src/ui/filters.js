@@ -1,10 +1,11 @@
 /** @import { Job } from "../data/documents.js" */
+/** @import { Run } from "../model/run.js" */
 /** @import { Child } from "./dom.js" */
 /** @import { Route } from "./route.js" */
 import { groupBy } from "../model/collections.js";
 import { STATE_NAMES } from "../model/states.js";
 import { h, refill } from "./dom.js";
-import { count } from "./format.js";
+import { capitalized, count } from "./format.js";
 import { navigate } from "./route.js";
 import { stateBadge } from "./widgets.js";
 
@@ -13,6 +14,9 @@ import { stateBadge } from "./widgets.js";
 /** A search box and a row of toggles, which keep their values in the route. */
 export class Filters {
   #toggles = h("div.toggles", { role: "group", "aria-label": "Filters" });
+  #parts = /** @type {HTMLSelectElement} */ (
+    h("select", { hidden: "", onchange: () => navigate({ part: this.#parts.value }, "replace") })
+  );
 
   /** @param {string} placeholder @param {"only" | "kind"} key @param {Child[]} extras */
   constructor(placeholder, key, ...extras) {
@@ -22,12 +26,28 @@ export class Filters {
     this.input = /** @type {HTMLInputElement} */ (
       h("input", { type: "search", placeholder, "aria-label": "Search", oninput })
     );
-    this.element = h("div.filters", this.input, this.#toggles, ...extras);
+    this.element = h("div.filters", this.input, this.#parts, this.#toggles, ...extras);
+    // It stays at the top as its tab scrolls, and a table's head stays below it.
+    new ResizeObserver(() => {
+      this.element.parentElement?.style.setProperty("--filters-height", `${this.element.offsetHeight}px`);
+    }).observe(this.element);
+  }
+
+  /** Adds a choice among the shards and reruns, if the run has any. @param {Run} run */
+  offerParts({ isMerged, hasShards, queue }) {
+    this.#parts.hidden = !isMerged;
+    this.#parts.setAttribute("aria-label", hasShards ? "Shard" : "Run");
+    refill(
+      this.#parts,
+      h("option", { value: "" }, hasShards ? "All shards" : "All runs"),
+      queue.parts.map(({ label }) => h("option", { value: label }, capitalized(label))),
+    );
   }
 
   /** @param {Route} route @param {Choice[]} choices */
   show(route, choices) {
     if (this.input.value !== route.search) this.input.value = route.search;
+    this.#parts.value = route.part;
     const chosen = route[this.key].split(",").filter(Boolean);
     // A chosen tag that nothing has any more still needs its toggle, or it could not be turned off.
     const stale = chosen

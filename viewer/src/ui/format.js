@@ -42,11 +42,14 @@ export function bytes(size) {
   return `${(size / 1024 ** power).toFixed(1)} ${" KMGT"[power]}iB`;
 }
 
+/** @param {string} text */
+export function capitalized(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
 /** A reason on its own line. One that begins with a name keeps its case. @param {string} reason */
 export function sentence(reason) {
-  return reason
-    .replace(/^(it|its|the|an?) /, (word) => word[0].toUpperCase() + word.slice(1))
-    .replace(/(?<![.!?])$/, ".");
+  return reason.replace(/^(it|its|the|an?|shards?) /, capitalized).replace(/(?<![.!?])$/, ".");
 }
 
 /** A claim as it is declared. @param {Claim} claim */

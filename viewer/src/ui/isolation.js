@@ -32,6 +32,6 @@ export function isolationSection(run, job) {
     "Isolation",
     h("p", `${sandboxText(job.sandbox)} ${company}`),
     mates.length > 0 &&
-      shortList(`mates ${job.id}`, mates, (mate) => [stateGlyph(mate.state), h("span.grow", jobLink(mate))]),
+      shortList(`mates ${job.id}`, mates, (mate) => [stateGlyph(mate.state), h("span.grow", jobLink(run, mate))]),
   );
 }

@@ -1,4 +1,5 @@
 import { h } from "./dom.js";
+import { focusOpenTab } from "./focus.js";
 
 const HELP = [
   ["1 2 3 4", "Switch tab"],
@@ -6,7 +7,8 @@ const HELP = [
   ["j k", "Next and previous row or job"],
   ["↑ ↓ Home End", "Move within a table"],
   ["Enter", "Go from a table to the details"],
-  ["Esc", "Close the details, or leave the search"],
+  ["o", "Open the output of the chosen job"],
+  ["Esc", "Close the output or the details, or leave the search"],
   ["+ - 0", "Zoom the timeline in, out and to fit"],
   ["← →", "Move along the timeline"],
   ["z", "Zoom the timeline to the chosen job"],
@@ -46,10 +48,8 @@ export function listenForKeys(shortcuts) {
       document.querySelector("dialog[open]")
     )
       return;
-    const typing = event.target instanceof HTMLInputElement;
-    const leaveSearch = () =>
-      /** @type {HTMLElement} */ (event.target).closest("section")?.focus({ preventScroll: true });
-    const action = typing ? ["Escape", "Enter"].includes(event.key) && leaveSearch : shortcuts()[event.key];
+    const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+    const action = typing ? ["Escape", "Enter"].includes(event.key) && focusOpenTab : shortcuts()[event.key];
     if (!action) return;
     event.preventDefault();
     action();

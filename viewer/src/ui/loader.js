@@ -1,5 +1,6 @@
 // Refresh, Import and following a live run. A file changes the view only after all of it has been checked.
 /** @import { Child } from "./dom.js" */
+import { ON_DISK, addressOf } from "../data/address.js";
 import { readQueue, readTrace } from "../data/documents.js";
 import { fetchJson, readJsonFile } from "../data/json.js";
 import { Refusal } from "../data/shape.js";
@@ -11,7 +12,6 @@ const QUEUE_FILE = "tool-queue.json";
 const FOLLOW_MS = 1000;
 // Longer than the largest run goes without rewriting its queue.
 const SILENCE_MS = 15_000;
-const ON_DISK = location.protocol === "file:";
 
 /** @typedef {{value: unknown, live: boolean}} Reply */
 
@@ -68,7 +68,7 @@ export class Loader {
   }
 
   refresh() {
-    if (!ON_DISK) return this.#refresh(QUEUE_FILE, () => fetchJson(QUEUE_FILE));
+    if (!ON_DISK) return this.#refresh(QUEUE_FILE, () => this.#fetchQueue());
     this.#say(
       "info",
       `A page opened from disk cannot read the files beside it. Choose its ${QUEUE_FILE}, or use `,
@@ -86,7 +86,7 @@ export class Loader {
       await pause(rest);
       const began = performance.now();
       try {
-        const reply = await fetchJson(QUEUE_FILE);
+        const reply = await this.#fetchQueue();
         // Redrawing between a press and its release would swallow the click.
         while (document.querySelector("body:active")) await pause(50);
         if (failing) this.#say("info");
@@ -102,6 +102,10 @@ export class Loader {
       // A large run is read less often, so that the page stays usable.
       rest = Math.max(FOLLOW_MS, Math.min(10 * FOLLOW_MS, 3 * (performance.now() - began)));
     }
+  }
+
+  #fetchQueue() {
+    return fetchJson(addressOf(QUEUE_FILE, this.run.queue.runId));
   }
 
   /** @param {string} name @param {() => Promise<Reply>} read */

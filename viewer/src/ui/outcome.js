@@ -24,7 +24,8 @@ export function pageTitle(run) {
 
 /** @param {Run} run */
 export function outcome(run) {
-  const { startedAt, jobs } = run.queue;
+  const { jobs, parts } = run.queue;
+  const lost = parts.filter((part) => part.lost);
   const { glyph, tone } = seal(run);
   const tally = STATE_NAMES.map((state) => ({ ...STATES[state], size: run.byState.get(state)?.length ?? 0 })).filter(
     ({ size }) => size > 0,
@@ -35,13 +36,15 @@ export function outcome(run) {
     h(`span.seal.${tone}`, { "aria-hidden": true }, glyph),
     h(
       "div",
-      h("h1", `${VERDICTS[run.status]} ${duration(run.end - startedAt)}`),
+      h("h1", `${VERDICTS[run.status]} ${duration(run.durationMs)}`),
       h(
         "p",
         run.status === "unfinished" && "Last seen with ",
         plural(jobs.length, "job"),
         words && `: ${words}`,
         flaky > 0 && ` (${count(flaky)} flaky)`,
+        lost.length > 0 &&
+          h("strong.lost", ` · ${lost.length > 1 ? plural(lost.length, "shard") : lost[0].label} lost`),
       ),
     ),
     h(

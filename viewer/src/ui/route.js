@@ -2,7 +2,19 @@
 /** @import { Child } from "./dom.js" */
 import { h } from "./dom.js";
 
-const BLANK = { tab: "", list: "", job: "", span: "", node: "", search: "", only: "", kind: "" };
+const BLANK = {
+  tab: "",
+  list: "",
+  job: "",
+  span: "",
+  node: "",
+  log: "",
+  search: "",
+  only: "",
+  kind: "",
+  part: "",
+  zoom: "",
+};
 
 /** @typedef {typeof BLANK} Route */
 
@@ -29,17 +41,26 @@ export function navigate(change, entry = "push") {
   dispatchEvent(new Event("hashchange"));
 }
 
+/** Puts what is already on screen in the address. @param {Partial<Route>} change */
+export function remember(change) {
+  history.replaceState(null, "", fragmentOf({ ...currentRoute(), ...change }));
+}
+
+/** A link's listener: a plain click changes the view, and any other is left to the browser. @param {Partial<Route>} change */
+export function followInPage(change) {
+  return (/** @type {MouseEvent} */ event) => {
+    event.stopPropagation();
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    navigate(change);
+  };
+}
+
 /**
  * A real link, which can be copied or opened elsewhere. A plain click keeps the tab and filters.
  * @param {Partial<Route>} change
  * @param {Child[]} children
  */
 export function link(change, ...children) {
-  const onclick = (/** @type {MouseEvent} */ event) => {
-    event.stopPropagation();
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    navigate(change);
-  };
-  return h("a", { href: fragmentOf(change), onclick }, ...children);
+  return h("a", { href: fragmentOf(change), onclick: followInPage(change) }, ...children);
 }

@@ -1,6 +1,7 @@
 /** @import { Run } from "../model/run.js" */
 /** @import { Route } from "./route.js" */
 import { h } from "./dom.js";
+import { focusOpenTab } from "./focus.js";
 import { navigate } from "./route.js";
 
 /**
@@ -41,6 +42,7 @@ export class TabStrip {
 
   /** @param {Run} run @param {Route} route */
   show(run, route) {
+    const focused = this.panels.find((panel) => panel.contains(document.activeElement));
     this.index = Math.max(
       0,
       this.tabs.findIndex(({ name }) => name.toLowerCase() === route.tab),
@@ -51,6 +53,7 @@ export class TabStrip {
       this.panels[index].hidden = index !== this.index;
     });
     this.tabs[this.index].show(run, route);
+    if (focused?.hidden) focusOpenTab();
   }
 
   /** @param {KeyboardEvent} event */

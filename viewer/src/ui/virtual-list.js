@@ -28,6 +28,21 @@ export class VirtualList {
     this.#draw();
   }
 
+  /** Whether a row is on screen, clear of what stays at the top. @param {number} index */
+  isInSight(index) {
+    const top = this.element.getBoundingClientRect().top + index * this.rowHeight;
+    const head = this.element.parentElement?.firstElementChild?.getBoundingClientRect().bottom ?? 0;
+    return top >= head - 1 && top + this.rowHeight <= innerHeight;
+  }
+
+  /** Leaves the rows where they are on screen, though `change` makes what is above them taller. @param {() => void} change */
+  holdStill(change) {
+    const { top } = this.element.getBoundingClientRect();
+    change();
+    this.element.closest(".panel")?.scrollBy(0, this.element.getBoundingClientRect().top - top);
+    this.#draw();
+  }
+
   /** Scrolls just far enough to show a row. @param {number} index */
   reveal(index) {
     const marker = this.#place(h("div.marker"), index);

@@ -1,11 +1,12 @@
 // Small pieces that every tab shares.
-/** @import { Job, Wait } from "../data/documents.js" */
+/** @import { Attempt, Job, Span, Wait } from "../data/documents.js" */
 /** @import { Run } from "../model/run.js" */
 /** @import { State } from "../model/states.js" */
 /** @import { Child, Leaf } from "./dom.js" */
-import { STATES } from "../model/states.js";
+import { STATES, stateOfAttempt, stateOfSpan } from "../model/states.js";
 import { h } from "./dom.js";
-import { count } from "./format.js";
+import { count, plural } from "./format.js";
+import { nameLabel } from "./name-label.js";
 import { link } from "./route.js";
 
 const MORE_AT_ONCE = 200;
@@ -17,7 +18,18 @@ export function stateGlyph(state) {
 
 /** @param {State} state @param {string} words */
 export function stateBadge(state, words = state) {
-  return h(`span.state.${STATES[state].tone}`, h("span.glyph", { "aria-hidden": true }, STATES[state].glyph), words);
+  const { tone, glyph } = STATES[state];
+  return h(`span.state.${tone}`, h("span.glyph", { "aria-hidden": true, title: words }, glyph), h("span.words", words));
+}
+
+/** @param {Attempt} attempt */
+export function attemptBadge(attempt) {
+  return stateBadge(stateOfAttempt(attempt), attempt.state);
+}
+
+/** Another producer's span may not know how its attempt ended. @param {Span} span */
+export function spanBadge(span) {
+  return stateBadge(stateOfSpan(span), !span.state && span.status === "unknown" ? "unknown" : undefined);
 }
 
 /** @param {{flaky?: boolean, leaked: boolean}} subject */
@@ -28,9 +40,11 @@ export function marks({ flaky, leaked }) {
   ];
 }
 
-/** @param {Job} job */
-export function jobLink(job) {
-  return link({ job: job.id }, job.name);
+/** A link that keeps to one line. @param {Run} run @param {Job} job */
+export function jobLink(run, job) {
+  const anchor = link({ job: job.id }, nameLabel(job.name, run.nameSplitter));
+  anchor.className = "job";
+  return anchor;
 }
 
 /**
@@ -45,14 +59,14 @@ export function obstacle(run, wait) {
   if (!wait.holder) return [resource];
   const verb =
     wait.kind === "queued" ? ", queued behind " : wait.kind === "held" ? ", kept across jobs by " : ", held by ";
-  return [resource, verb, ...holder(run, wait)];
+  return [resource, verb, ...holder(run, wait), wait.others > 0 && ` and ${plural(wait.others, "job")} before it`];
 }
 
 /** @param {Run} run @param {Pick<Wait, "holder">} wait @returns {Leaf[]} */
 export function holder(run, wait) {
   const own = run.holderOf(wait);
-  const name = own ? jobLink(own) : h("strong", wait.holder?.job || "a job");
-  if (!wait.holder || !run.isOnOtherRun(wait)) return [name, " in this run"];
+  const name = own ? jobLink(run, own) : h("strong", wait.holder?.job || "a job");
+  if (!wait.holder || !run.isOnOtherRun(wait)) return [name, ` in ${run.partOfHolder(wait)?.label ?? "this run"}`];
   const { runId, workspace } = wait.holder;
   const checkout = workspace === run.queue.scope.workspace ? "this checkout" : h("code", workspace);
   return [name, " in ", checkout, " ", h("span.faint.unbroken", `(run ${runId})`)];
@@ -69,6 +83,11 @@ export function facts(entries) {
 /** @param {string} title @param {Child[]} children */
 export function section(title, ...children) {
   return h("section", { "aria-label": title }, h("h3", title), ...children);
+}
+
+/** @param {string} title @param {string} tone @param {Child[]} children */
+export function card(title, tone, ...children) {
+  return h("section.card", { "aria-label": title, "data-tone": tone }, h("h2", title), ...children);
 }
 
 /** How far each long list has been opened, so that a refresh does not close it. @type {Map<string, number>} */

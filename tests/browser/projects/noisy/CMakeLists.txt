@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.25)
+project(parser LANGUAGES NONE)
+find_package(Interlock REQUIRED)
+enable_testing()
+interlock_enable()
+
+foreach(name colours flood flaky live)
+  add_test(NAME ${name} COMMAND sh ${CMAKE_SOURCE_DIR}/print.sh ${name})
+endforeach()
+set_tests_properties(flaky PROPERTIES INTERLOCK_RETRIES 1)
+set_tests_properties(live PROPERTIES TIMEOUT 120)
+add_test(NAME silent COMMAND false)
