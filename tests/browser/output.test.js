@@ -41,6 +41,9 @@ test("from disk, a failure and every attempt link to their logs, and the page ho
   await region(page, "Worth a look").getByRole("link", { name: "Output" }).click();
   await page.waitForURL(/\.1\.log$/);
   await says(page.locator("body"), "first try");
+  await page.goBack();
+  await outputOf(failure(page, "colours")).click();
+  await page.getByText("expected 8").waitFor({ timeout: 5000 });
 });
 
 test("through interlock view, one click shows the output as plain text", async (t) => {

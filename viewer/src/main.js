@@ -16,6 +16,7 @@ import { watchForNewerRun } from "./ui/newer-run.js";
 import { outcome, pageTitle } from "./ui/outcome.js";
 import { NOTHING, currentRoute, navigate } from "./ui/route.js";
 import { TabStrip } from "./ui/tab-strip.js";
+import { makeRoomForNames } from "./ui/table.js";
 import { themeButton } from "./ui/theme.js";
 
 /** @param {string} id @returns {unknown} */
@@ -52,7 +53,7 @@ function start(first) {
     document.title = visible(pageTitle(run));
     refill(headline, outcome(run));
     refill(snapshot, run.queue.status !== "running" && newer.sign, snapshotNote(run, following));
-    document.body.classList.toggle("long-names", run.hasLongNames);
+    makeRoomForNames(run.longestName);
     details.show(run, route);
     strip.show(run, route);
     output.show(run, route);

@@ -1,6 +1,6 @@
 // Finds the words that tell a long name from the others, so that a short space can keep them and cut the rest.
 
-export const LONG_NAME = 32;
+export const LONG_NAME = 24;
 const SHORTEST_CUT = 5;
 const WORDS = /\p{Lu}*\p{Ll}+|\p{Lu}+(?!\p{Ll})|\p{N}+|[^]/gu;
 
@@ -18,7 +18,7 @@ function rank(sorted, text) {
 }
 
 /**
- * A word is telling if some name is the same up to it and then differs. So is the last word.
+ * A word is telling if some name is the same up to it and then differs.
  * @param {string[]} names
  * @returns {(name: string) => Piece[]}
  */
@@ -32,7 +32,7 @@ export function nameSplitter(names) {
     for (const word of name.match(WORDS) ?? []) {
       start += word;
       const left = rivals > 1 ? startingWith(start) : rivals;
-      const telling = left < rivals || start === name;
+      const telling = left < rivals;
       rivals = left;
       const last = pieces.at(-1);
       if (last?.telling === telling) last.text += word;

@@ -2,7 +2,7 @@
 /** @import { State } from "./states.js" */
 import { onAxis } from "../data/one-axis.js";
 import { addTo, groupBy, lazy, sum } from "./collections.js";
-import { LONG_NAME, nameSplitter } from "./names.js";
+import { nameSplitter } from "./names.js";
 import { stateOfAttempt } from "./states.js";
 
 /** @typedef {{start: number, end: number}} Interval */
@@ -101,7 +101,7 @@ export class Run {
     this.byState = groupBy(queue.jobs, (job) => job.state);
     /** One for each part. A run that was not merged counts as part 0. */
     this.criticalPaths = (this.isMerged ? queue.parts : [queue]).map((part) => new Set(this.jobsOf(part.criticalPath)));
-    this.hasLongNames = queue.jobs.some(({ name }) => name.length > 1.5 * LONG_NAME);
+    this.longestName = queue.jobs.reduce((longest, { name }) => Math.max(longest, name.length), 0);
     this.nameSplitter = lazy(() => nameSplitter(queue.jobs.map(({ name }) => name)));
     this.attemptsByLog = lazy(
       () => new Map(queue.jobs.flatMap((job) => job.history.map((attempt) => [attempt.log, { job, attempt }]))),

@@ -17,6 +17,6 @@ export function nameLabel(name, splitter, titled = true) {
     { title },
     pieces.map(({ text }) => h("span", text)),
   );
-  const tracks = pieces.map(({ telling }) => (telling ? "max-content" : "minmax(1.1em, max-content)"));
+  const tracks = pieces.map(({ telling }) => (telling ? "max-content" : "minmax(1.8em, max-content)"));
   return styled(label, { gridTemplateColumns: tracks.join(" ") });
 }

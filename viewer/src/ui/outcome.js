@@ -31,6 +31,7 @@ export function outcome(run) {
     ({ size }) => size > 0,
   );
   const flaky = jobs.filter((job) => job.flaky).length;
+  const lostJobs = Math.max(1, (lost.length * jobs.length) / Math.max(1, parts.length - lost.length)); // A guess, for the bar
   const words = tally.map(({ size, words }) => `${count(size)} ${words}`).join(", ");
   return [
     h(`span.seal.${tone}`, { "aria-hidden": true }, glyph),
@@ -50,6 +51,7 @@ export function outcome(run) {
     h(
       "div.tally",
       { "aria-hidden": true },
+      lost.length > 0 && styled(h("span.bad"), { flexGrow: String(lostJobs) }),
       tally.map(({ tone, size }) => styled(h(`span.${tone}`), { flexGrow: String(size) })),
     ),
   ];

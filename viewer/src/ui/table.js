@@ -20,6 +20,12 @@ const PAGE_ROWS = 15;
 
 const collator = new Intl.Collator("en", { numeric: true });
 
+/** Widens every table's name column. Long names also take the place of the lesser columns. @param {number} letters */
+export function makeRoomForNames(letters) {
+  document.body.style.setProperty("--name-letters", String(letters));
+  document.body.classList.toggle("long-names", letters > 48);
+}
+
 /** @param {Pick<Column<unknown>, "role" | "needs">} column */
 function cellOf({ role, needs }) {
   return `div.${role}${needs ? `.needs-${needs}` : ""}`;

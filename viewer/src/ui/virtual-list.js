@@ -43,11 +43,11 @@ export class VirtualList {
     this.#draw();
   }
 
-  /** Scrolls just far enough to show a row. @param {number} index */
+  /** Scrolls a near row just into sight, and a far one to the middle. @param {number} index */
   reveal(index) {
     const marker = this.#place(h("div.marker"), index);
     this.element.append(marker);
-    marker.scrollIntoView({ block: "nearest" });
+    marker.scrollIntoView({ block: this.#rows.has(index) ? "nearest" : "center" });
     marker.remove();
     this.#draw();
   }
