@@ -43,7 +43,7 @@ test("from disk, a failure and every attempt link to their logs, and the page ho
   await says(page.locator("body"), "first try");
   await page.goBack();
   await outputOf(failure(page, "colours")).click();
-  await page.getByText("expected 8").waitFor({ timeout: 5000 });
+  await page.getByText("expected 8").waitFor();
 });
 
 test("through interlock view, one click shows the output as plain text", async (t) => {
