@@ -87,12 +87,18 @@ int begin_hook(const Strings& arguments) {
   return 0;
 }
 
-// The last moment at which CTest can be made to print a line before a wait.
-void warn_of_silent_waits() try {
-  if (environment_value(kRunRequestVariable) || !console_is_out_of_reach(token_of(parent_process()))) {
+// The last moment at which CTest can be made to print a line before a wait. The ledger is asked first, since
+// the kernel may log a refused try at the console.
+void warn_of_silent_waits(ProcessId ctest) try {
+  const LockFolder folder = open_lock_folder();
+  if (environment_value(kRunRequestVariable) || Ledger(folder.runs()).board().tickets.empty() ||
+      CtestCall::of_process(ctest, fs::current_path(), kNewestCmake).arguments.has("-Q") ||
+      !console_is_out_of_reach(token_of(ctest))) {
     return;
   }
-  if (const auto holders = survey_leases(open_lock_folder()).holders; !holders.empty()) {
+  auto holders = survey_leases(folder).holders;
+  std::erase_if(holders, [&](const SurveyedTicket& holder) { return holder.process == ctest; });
+  if (!holders.empty()) {
     const SurveyedTicket& oldest = holders.front();
     fmt::print(
         stderr, "interlock: {}\n",
@@ -111,7 +117,7 @@ std::string start_run(const std::string& role, const std::string& recording) {
   if (!RunToken::of_parent()) {
     throw Error("the ctest that loaded the tests is gone");
   }
-  warn_of_silent_waits();
+  warn_of_silent_waits(ctest);
   Helper helper = start_helper(role);
   helper.channel.send({{std::to_string(ctest), recording}});
   auto reply = helper.channel.receive();

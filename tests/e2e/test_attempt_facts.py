@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from support.twins import SH_TEST, verdicts
+from support.machine import wait_until
+from support.twins import SH_TEST, start_script, verdicts
 
 MIB = 1 << 20
 
@@ -98,6 +99,14 @@ def test_a_timeout_names_programs_and_ids_and_no_argument(machine):
     assert reason in checkout.interlock("explain", "hangs").expect(0).output
     log = (checkout.evidence.folder / "logs/0-hangs.1.log").read_text()
     assert log.endswith(f"half a line\n[interlock: it was stopped with these {named[1]}]\n")
+
+
+def test_a_timeout_that_only_ctest_knows_names_them_too(machine):
+    checkout = machine.checkout("add_test(NAME hangs COMMAND sleep 987654)")
+    start_script(checkout, "set(CTEST_TEST_TIMEOUT 3)\nctest_test()").wait()
+    wait_until(lambda: checkout.evidence.finished, "the evidence")
+    job = checkout.evidence.jobs["hangs"]
+    assert job["state"] == "timed-out" and re.search(r"; still running: sleep \(pid \d+\)$", job["reason"])
 
 
 @pytest.mark.once

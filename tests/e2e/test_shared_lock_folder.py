@@ -42,6 +42,7 @@ def test_two_users_share_a_group_writable_folder(shared, mode):
     wait_for_status(shared, waiters=1)
     seen = json.loads(shared.start([*second, shared.program, "status", "--json"]).expect(0).output)
     assert [ticket["pid"] for ticket in seen["holders"] + seen["waiters"]] == [holder.pid, waiter.pid]
+    assert [ticket["user"] for ticket in seen["holders"] + seen["waiters"]] == [str(FIRST), str(SECOND)]
     refused = shared.start([*as_user(STRANGER), *claim, "true"]).expect(1)
     assert "Permission denied" in refused.output
 

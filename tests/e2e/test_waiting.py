@@ -109,9 +109,12 @@ def test_a_wait_is_announced_in_a_file_between_ctests_own_lines(machine):
         "out of reach": [refuser, CTEST],
     }
     runs = {way: machine.start(command, cwd=checkout.build) for way, command in ways.items()}
+    quiet = machine.start([refuser, CTEST, "-Q"], cwd=checkout.build)
     for run in runs.values():
         wait_until(lambda: "waiting for" in run.output, "the line")
+    wait_for_status(machine, waiters=4)
     machine.post("go")
+    assert quiet.expect(0).output == ""
     for way, run in runs.items():
         lines = run.expect(0).output.splitlines()
         [said] = [line for line in lines if "waiting for" in line]
