@@ -133,7 +133,10 @@ export class Run {
     return together?.filter((other) => other !== job) ?? [];
   }
 
-  /** The attempt's span, if the trace has one with exactly this run's trace ID and that span ID. @param {Attempt} attempt */
+  /**
+   * The attempt's span, if the trace has one with exactly this run's trace ID and that span ID.
+   * @param {Attempt} attempt
+   */
   spanOf({ spanId }) {
     return this.spans().get(spanKey({ traceId: this.queue.traceId, spanId }));
   }

@@ -85,7 +85,11 @@ function blocksOf(row, { view, selected, isDimmed }) {
   return blocks;
 }
 
-/** Where a block is drawn. One that is widened stays centred on its time, and on the chart. @param {Block} block @param {Scene} scene */
+/**
+ * Where a block is drawn. One that is widened stays centred on its time, and on the chart.
+ * @param {Block} block
+ * @param {Scene} scene
+ */
 function placeOf(block, { view, selected }) {
   const [bar] = block.bars;
   const { left, width } = view.extentOf(block);

@@ -12,7 +12,11 @@ export function partsText(run, indexes) {
   return [`shards ${shards.join(", ")}`, ...parts.flatMap(({ shard, label }) => (shard ? [] : label))].join(", ");
 }
 
-/** "Attempt 2", or where the same job ran in several shards, "Attempt 1 in shard 2/3". @param {Run} run @param {Attempt} attempt */
+/**
+ * "Attempt 2", or where the same job ran in several shards, "Attempt 1 in shard 2/3".
+ * @param {Run} run
+ * @param {Attempt} attempt
+ */
 export function attemptName(run, { attempt, part }) {
   return `Attempt ${attempt}${run.isMerged ? ` in ${partsText(run, [part])}` : ""}`;
 }

@@ -46,7 +46,10 @@ export function remember(change) {
   history.replaceState(null, "", fragmentOf({ ...currentRoute(), ...change }));
 }
 
-/** A link's listener: a plain click changes the view, and any other is left to the browser. @param {Partial<Route>} change */
+/**
+ * A link's listener: a plain click changes the view, and any other is left to the browser.
+ * @param {Partial<Route>} change
+ */
 export function followInPage(change) {
   return (/** @type {MouseEvent} */ event) => {
     event.stopPropagation();

@@ -35,7 +35,10 @@ export class VirtualList {
     return top >= head - 1 && top + this.rowHeight <= innerHeight;
   }
 
-  /** Leaves the rows where they are on screen, though `change` makes what is above them taller. @param {() => void} change */
+  /**
+   * Leaves the rows where they are on screen, though `change` makes what is above them taller.
+   * @param {() => void} change
+   */
   holdStill(change) {
     const { top } = this.element.getBoundingClientRect();
     change();
