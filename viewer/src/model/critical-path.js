@@ -6,8 +6,8 @@ import { stretchOf, workOf } from "./run.js";
 /** @typedef {{job: Job, turn: Interval, runMs: number, waitMs: number}} Step */
 
 /**
- * Divides one part of the run among the jobs of its critical path. A job may have been waiting while the one before it ran, and a
- * service runs on beside the next, so each counts only for its turn: otherwise the parts would exceed the whole.
+ * Divides one part of the run among the jobs of its critical path. A job may have been waiting while the one before it
+ * ran, and a service runs on beside the next, so each counts only for its turn: otherwise they would exceed the whole.
  * @param {Run} run
  * @param {number} part
  * @returns {Step[]}

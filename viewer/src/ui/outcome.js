@@ -31,7 +31,8 @@ export function outcome(run) {
     ({ size }) => size > 0,
   );
   const flaky = jobs.filter((job) => job.flaky).length;
-  const lostJobs = Math.max(1, (lost.length * jobs.length) / Math.max(1, parts.length - lost.length)); // A guess, for the bar
+  // A lost shard's jobs are unknown, so its share of the bar is that of an average shard.
+  const lostJobs = Math.max(1, (lost.length * jobs.length) / Math.max(1, parts.length - lost.length));
   const words = tally.map(({ size, words }) => `${count(size)} ${words}`).join(", ");
   return [
     h(`span.seal.${tone}`, { "aria-hidden": true }, glyph),
