@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "catalog/catalog.hpp"
 #include "catalog/code_model.hpp"
+#include "model/failure_memory.hpp"
 #include "process/capture.hpp"
 
 namespace interlock {
@@ -42,12 +44,27 @@ std::set<std::string> targets_of(const PlannedRun& run) {
   return targets;
 }
 
+// As after a clean, which takes the discovered tests away.
+bool lacks_a_failed_test(const BuildTree& tree, const Recording& recording) {
+  std::set<std::string_view> names;
+  for (const RecordedTest& test : recording.tests) {
+    names.insert(test.name);
+  }
+  return std::ranges::any_of(remembered_failures(tree.top.build), [&](std::string_view id) {
+    return !names.contains(id.substr(id.find(':') + 1));
+  });
+}
+
 // Null if what was asked for may be among the tests that are not known yet.
 std::unique_ptr<PlannedRun> plan_before_discovery(const TreeChoice& choice, const BuildTree& tree,
                                                   Recording recording) try {
   // Shards must agree on the tests, so all are discovered before the split.
-  auto run = choice.shard.empty() && !choice.slurm_tasks ? choice.plan(tree, std::move(recording)) : nullptr;
-  return run && (!run->plan.steps.empty() || choice.rerun_failed) ? std::move(run) : nullptr;
+  if (!choice.shard.empty() || choice.slurm_tasks ||
+      (choice.rerun_failed && lacks_a_failed_test(tree, recording))) {
+    return nullptr;
+  }
+  auto run = choice.plan(tree, std::move(recording));
+  return !run->plan.steps.empty() || choice.rerun_failed ? std::move(run) : nullptr;
 } catch (const UsageError&) {
   return nullptr;
 }

@@ -163,8 +163,7 @@ class WordReader {
   Strings spellings_;
   Keywords& keywords_;
   Takes takes_ = Takes::Nothing;
-  bool is_lost_ =
-      false;  ///< The words that follow an unknown keyword are its values, and no further mistakes
+  bool is_lost_ = false;  ///< After an unknown keyword, whose values are no further mistakes
 };
 
 // CMake pairs the words of an unquoted list while configuring, and sorts the pairs, so the claim's key is

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support.machine import wait_until
+from support.machine import CMAKE, wait_until
 
 pytestmark = pytest.mark.once
 
@@ -65,6 +65,15 @@ def test_a_new_target_and_a_new_discovered_test_are_found(machine, generator, en
     edit(checkout, "CMakeLists.txt", lists + "no_such_command()\n")
     output = checkout.interlock("run", "--build", *options).expect(1).output
     assert "no_such_command" in output and "so no job was started" in output
+
+
+def test_a_failed_test_is_discovered_again_after_a_clean(machine):
+    checkout = project(machine, options=["-DMORE=PROPERTIES;WILL_FAIL;ON"])
+    checkout.interlock("run", "--build").expect(1)
+    machine.start([CMAKE, "--build", checkout.build, "--target", "clean"]).expect(0)
+    assert "cases_NOT_BUILT" in checkout.ctest("-N").output
+    checkout.interlock("run", "--build", "--rerun-failed").expect(1)
+    assert checkout.evidence.states == {"Suite.Old": "failed"}
 
 
 def test_the_prerequisite_of_a_discovered_test_is_built(machine):
