@@ -22,7 +22,7 @@ void CtestConsole::announce(const std::string& line) {
 }
 
 void CtestConsole::end(const Ending& ending, const Handle& /*interrupt*/) {
-  fmt::print(is_only_progress_ ? stderr : stdout, "{}", ending.summary);
+  fmt::print(is_only_progress_ ? stderr : stdout, "{}{}", ending.unseen_logs, ending.summary);
 }
 
 }  // namespace interlock

@@ -33,6 +33,7 @@ class Console {
   virtual Message lend_terminal(const Message& /*request*/, const Handle& /*interrupt*/) { return {}; }
 
   struct Ending {
+    std::string unseen_logs;  ///< Of services that failed after CTest had counted them as passed
     std::string summary;
     bool only_ctest_failed = false;
     bool was_interrupted = false;

@@ -59,6 +59,9 @@ class DebugConsole final : public DisplayConsole {
 
   void service(const Poller& poller) override {
     DisplayConsole::service(poller);
+    if (on_loan_) {
+      on_loan_->follow_suspended_shell();
+    }
     if (const RunRecord* run = display().run();
         on_loan_ && run != nullptr && is_final(run->jobs[run->indexes.at(*request_.debug)].state)) {
       on_loan_.reset();

@@ -49,6 +49,7 @@ class CtestChild {
   }
 
   std::optional<int> result;
+  std::string unseen_logs;
   std::string summary;
   fs::path evidence;
   int interrupts = 0;
@@ -70,7 +71,8 @@ class CtestChild {
   bool take_signal() {
     const auto signal = signals_.take();
     const bool cancels = signal && console_.is_cancelled_by(*signal);
-    interrupts += cancels ? 1 : 0;
+    // Each further line breaks the pipe again, and that is no second request.
+    interrupts += cancels && !(signal->is_broken_pipe && interrupts > 0) ? 1 : 0;
     return cancels;
   }
 
@@ -90,12 +92,13 @@ class CtestChild {
         result = std::stoi(parts.at(1));
         summary = parts.at(2);
         evidence = parts.at(3);
+        unseen_logs = parts.at(4);
       }
     }
   }
 
   Console& console_;
-  const StopSignals signals_;
+  const StopSignals signals_{StopSignals::Also::BrokenPipes};
   const Listener listener_;
   Channel coordinator_;
 };
@@ -169,7 +172,8 @@ CtestResult drive_ctest(const BuildTree& tree, Strings arguments, RunRequest req
 
   const bool ctest_failed = status.code != 0 || status.signal != 0;
   const bool interrupted = child.interrupts > 0;
-  console.end({child.summary, ctest_failed && child.result.value_or(0) == 0 && !interrupted, interrupted},
+  console.end({child.unseen_logs, child.summary,
+               ctest_failed && child.result.value_or(0) == 0 && !interrupted, interrupted},
               child.interrupt());
   if (child.result.value_or(0) != 0) {
     return {*child.result, child.evidence};

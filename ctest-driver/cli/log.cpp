@@ -13,6 +13,7 @@
 #include "evidence/folder.hpp"
 #include "evidence/journal.hpp"
 #include "evidence/parts.hpp"
+#include "evidence/summary.hpp"
 #include "platform/machine.hpp"
 #include "platform/poller.hpp"
 #include "report/explain.hpp"
@@ -148,22 +149,31 @@ void print_job(FollowedRun& run, std::size_t job, std::optional<int> only) {
   }
 }
 
+// One log that cannot be read must not hide the other failures.
+void print_failure(FollowedRun& run, std::size_t job) try {
+  const JobRecord& record = run.record().jobs[job];
+  if (const Attempt* attempt = failed_attempt(record)) {
+    const auto at = static_cast<std::size_t>(attempt - record.attempts.data());
+    std::cout << attempt_heading(run.record(), job, at);
+    std::cout << (print_attempt(run, job, at) ? "" : "\n");
+  } else {
+    std::cout << printable_lines({fmt::format("--- {}: {} ({})", run.record().plan.jobs[job].name,
+                                              state_name(record.state), record.reason)})
+              << unstarted_text(run.record(), job);
+  }
+} catch (const Error& error) {
+  flush_standard_output();
+  fmt::print(stderr, "interlock: {}\n", printable(error.what()));
+}
+
 void print_failures(FollowedRun& run) {
   std::set<std::pair<std::size_t, std::size_t>> printed;  // Jobs, with how many attempts they had
   while (true) {
-    for (const std::size_t job : jobs_to_blame(run.record())) {
-      const JobRecord& record = run.record().jobs[job];
-      if (!printed.emplace(job, record.attempts.size()).second) {
-        continue;
-      }
-      if (const Attempt* attempt = failed_attempt(record)) {
-        const auto at = static_cast<std::size_t>(attempt - record.attempts.data());
-        std::cout << attempt_heading(run.record(), job, at);
-        std::cout << (print_attempt(run, job, at) ? "" : "\n");
-      } else {
-        std::cout << printable(fmt::format("--- {}: {} ({})", run.record().plan.jobs[job].name,
-                                           state_name(record.state), record.reason))
-                  << '\n';
+    auto jobs = jobs_to_blame(run.record());
+    std::ranges::copy(interrupted_jobs(run.record()), std::back_inserter(jobs));
+    for (const std::size_t job : jobs) {
+      if (printed.emplace(job, run.record().jobs[job].attempts.size()).second) {
+        print_failure(run, job);
       }
     }
     if (!run.may_go_on()) {
@@ -172,9 +182,11 @@ void print_failures(FollowedRun& run) {
     run.wait();
   }
   flush_standard_output();
-  if (printed.empty()) {
-    fmt::print(stderr, "interlock: no job {} in run {}\n",
-               run.record().finished() ? "failed" : "has failed so far", printable(run.record().plan.run_id));
+  if (const RunRecord& record = run.record(); printed.empty() || !record.reason.empty()) {
+    const char* nothing = record.finished() ? "no job failed" : "no job has failed so far";
+    fmt::print(stderr, "interlock: {}\n",
+               printable(fmt::format("in run {}, {}", record.plan.run_id,
+                                     record.reason.empty() ? nothing : record.reason)));
   }
 }
 

@@ -29,8 +29,8 @@ Strings starting_command_for(const std::string& verb, const TreeChoice& choice) 
 
 }  // namespace
 
-NextCommands next_commands(const TreeChoice& choice, CmakeVersion version, const std::string& evidence_dir) {
-  const CtestArguments given(choice.ctest_arguments, version);
+NextCommands next_commands(const TreeChoice& choice, const TestTree& tree, const std::string& evidence_dir) {
+  const CtestArguments given(choice.ctest_arguments, tree.version);
   NextCommands commands{.run = starting_command_for("run", choice),
                         .debug = starting_command_for("debug", choice),
                         .log = evidence_dir.empty()
@@ -39,9 +39,18 @@ NextCommands next_commands(const TreeChoice& choice, CmakeVersion version, const
   add_option(commands.run, "-j", choice.slots ? std::to_string(*choice.slots) : "");
   add_option(commands.debug, "--preset", given.last("--preset").value_or(""));
   for (const CtestArgument& argument : given.all()) {
-    if ((argument.role == OptionRole::Setting && argument.name != "--stop-time") || argument.name == "--") {
+    if ((argument.role == OptionRole::Setting && argument.name != "--stop-time") || argument.name == "--" ||
+        argument.name.starts_with("--repeat")) {
       std::ranges::copy(argument.words, std::back_inserter(commands.for_ctest));
     }
+  }
+  for (const Job& job : tree.graph.jobs) {
+    if (job.has_namesake) {
+      commands.shared_names.insert(job.name);
+    }
+  }
+  for (const Group& group : tree.graph.groups) {
+    commands.shared_names.insert(group.name);
   }
   return commands;
 }

@@ -7,6 +7,6 @@ namespace interlock {
 
 /// The commands to offer after a red run. They keep the options that could change a job's verdict, and drop
 /// those that select.
-NextCommands next_commands(const TreeChoice& choice, CmakeVersion version, const std::string& evidence_dir);
+NextCommands next_commands(const TreeChoice& choice, const TestTree& tree, const std::string& evidence_dir);
 
 }  // namespace interlock

@@ -95,9 +95,15 @@ std::unique_ptr<Console> console_for(const RunOptions& options, const PlannedRun
   if (options.ctest_output || !leased || asked.verbose || asked.quiet || asked.dashboard) {
     return std::make_unique<CtestConsole>();
   }
-  NextCommands commands = next_commands(options.choice, run.tree.version, options.evidence_dir);
+  NextCommands commands = next_commands(options.choice, run.tree, options.evidence_dir);
   if (options.timeout) {
     commands.run.insert(commands.run.end(), {"--timeout", fmt::format("{}", *options.timeout)});
+  }
+  if (options.retries) {
+    commands.run.insert(commands.run.end(), {"--retries", std::to_string(*options.retries)});
+  }
+  if (options.fail_on_flaky) {
+    commands.run.emplace_back("--fail-on-flaky");
   }
   if (options.build) {
     commands.run.emplace_back("--build");

@@ -261,7 +261,7 @@ class Coordinator {
     }
     const bool failed_unseen = runner_->failed_unseen();
     const bool strays = runner_->lost_a_guardian();
-    summary_ = runner_->unseen_logs();
+    unseen_logs_ = runner_->unseen_logs();
     runner_.reset();
     if (strays) {
       sweep(tree_);
@@ -280,12 +280,12 @@ class Coordinator {
     if (counts_for_history(run_->request)) {
       remember_run(locks(), record);
     }
-    summary_ += evidence_->summary();
+    summary_ = evidence_->summary();
     const bool intact = ending_ == event::Ending::Completed && evidence_->failure().empty();
     ctest_must_fail_ = failed_unseen || !intact;
     const int status = evidence_->failure().empty() ? exit_status(record) : kExitFailed;
-    command_.send(
-        {{std::string(kRunResult), std::to_string(status), summary_, evidence_->folder().string()}});
+    command_.send({{std::string(kRunResult), std::to_string(status), summary_, evidence_->folder().string(),
+                    unseen_logs_}});
   }
 
   // ctest may still be launching tests. Each fails at once with the reason, and so does the run.
@@ -307,7 +307,7 @@ class Coordinator {
       }
     }
     const bool silent = run_->request || (run_->options.quiet && !ctest_must_fail_);
-    post_test_.send({{ctest_must_fail_ ? "1" : "0", silent ? "" : summary_}});
+    post_test_.send({{ctest_must_fail_ ? "1" : "0", silent ? "" : unseen_logs_ + summary_}});
   }
 
   Channel& warden_;
@@ -334,6 +334,7 @@ class Coordinator {
   std::string reason_;
   bool stopped_ = false;
   bool calls_failed_ = false;  ///< Accepting callers may be what failed, as for want of descriptors
+  std::string unseen_logs_;
   std::string summary_;
   bool ctest_must_fail_ = false;
 };
@@ -358,7 +359,7 @@ int coordinator_main() {
     coordinator->start();
   } catch (const std::exception& error) {
     const auto status = std::to_string(exit_status_for(error));
-    command.send({{std::string(kRunResult), status, "", ""}});
+    command.send({{std::string(kRunResult), status, "", "", ""}});
     warden.send({{status, error.what()}});
     return 0;
   }

@@ -72,7 +72,7 @@ class Signals {
   }
 
  private:
-  StopSignals signals_{true};
+  StopSignals signals_{StopSignals::Also::TimeoutSignals};
   bool timer_ran_out_ = false;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "display/style.hpp"
@@ -13,10 +14,11 @@ struct NextCommands {
   Strings for_ctest;  ///< These end the command, after "--"
   Strings debug;
   Strings log;
+  std::set<std::string> shared_names;  ///< Several jobs or suites of the tree have each
 };
 
-/// The failures again, each with the end of its output, and how to rerun and debug them. Without commands,
-/// as for evidence that is about to go, the output is whole. Empty if no job is to blame.
+/// The failures again and the jobs that were interrupted, each with the end of its output, and how to rerun
+/// and debug the failures. Without commands, as for evidence that is about to go, the output is whole.
 std::string failures_text(const RunRecord& run, const fs::path& folder,
                           const std::optional<NextCommands>& commands, const Style& style,
                           std::size_t columns);

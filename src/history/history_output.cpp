@@ -6,7 +6,7 @@
 #include <functional>
 #include <set>
 
-#include "base/error.hpp"
+#include "base/job_lookup.hpp"
 #include "base/json.hpp"
 #include "history/trends.hpp"
 
@@ -164,23 +164,11 @@ Json ranking_json(const History& history, const std::vector<JobTrend>& jobs) {
 }  // namespace
 
 std::string find_past_job(const History& history, const std::string& project, const std::string& id_or_name) {
-  if (history.jobs.contains(id_or_name)) {
-    return id_or_name;
+  std::vector<JobName> jobs;
+  for (const auto& [id, results] : history.jobs) {
+    jobs.push_back({id, std::string_view(id).substr(id.find(':') + 1)});
   }
-  const Strings namesakes = ids_named(history, id_or_name);
-  if (namesakes.empty()) {
-    Strings names;
-    for (const auto& [id, results] : history.jobs) {
-      names.push_back(name_in_id(id));
-    }
-    throw UsageError(fmt::format("the history of project '{}' has no job '{}'.{}", project, id_or_name,
-                                 did_you_mean(id_or_name, names)));
-  }
-  if (namesakes.size() > 1) {
-    throw UsageError(fmt::format("several jobs are named '{}'; give one of these IDs: {}", id_or_name,
-                                 join(namesakes, ", ")));
-  }
-  return namesakes.front();
+  return look_up_job(jobs, id_or_name, fmt::format("the history of project '{}'", project));
 }
 
 std::string rankings_text(const History& history, const std::string& project, Micros now) {

@@ -6,6 +6,7 @@
 #include <bit>
 #include <set>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "lease/run_owner.hpp"
 #include "lease/run_variable.hpp"
@@ -77,11 +78,14 @@ LeaseClient::LeaseClient(const LockFolder& folder, const std::string& run, const
 void LeaseClient::refuse_nesting() const {
   for (const Ticket& ticket : ledger_.board().tickets) {
     if (ticket.is_lease() && !ticket.claims.empty() && runs_beneath(ticket.guardian)) {
+      const char* remedy =
+          environment_value("INTERLOCK_DEBUG_JOB")
+              ? "Leave interlock debug first, or run the job's own command in it"
+              : "Mark that job ORCHESTRATOR, or give the inner queue its own INTERLOCK_LOCK_DIR";
       throw UsageError(fmt::format(
           "this queue was started beneath the job '{}' of run {}, which holds leases, so it could wait for "
-          "its own "
-          "parent. Mark that job ORCHESTRATOR, or give the inner queue its own INTERLOCK_LOCK_DIR",
-          ticket.job, ticket.run));
+          "its own parent. {}",
+          ticket.job, ticket.run, remedy));
     }
   }
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/job_lookup.hpp"
+
 namespace interlock {
 namespace {
 
@@ -69,32 +71,19 @@ Indexes with_all_needed(const Graph& graph, const Indexes& roots,
 }
 
 std::size_t job_named(const Graph& graph, const std::string& id_or_name) {
-  Indexes found;
-  Strings names;
-  for (std::size_t at = 0; at < graph.jobs.size(); ++at) {
-    if (graph.jobs[at].id == id_or_name) {
-      return at;
-    }
-    if (names.emplace_back(graph.jobs[at].name) == id_or_name) {
-      found.push_back(at);
-    }
+  std::vector<JobName> jobs;
+  for (const Job& job : graph.jobs) {
+    jobs.push_back({job.id, job.name});
   }
   for (const Group& group : graph.groups) {
-    if (found.empty() && (group.id == id_or_name || group.name == id_or_name)) {
-      found = group.members;
+    for (const std::size_t member : group.members) {
+      if (graph.jobs[member].name != group.name) {
+        jobs.push_back({graph.jobs[member].id, group.name});
+      }
     }
   }
-  if (found.empty()) {
-    throw UsageError(fmt::format("there is no job '{}'.{}", id_or_name, did_you_mean(id_or_name, names)));
-  }
-  if (found.size() > 1) {
-    Strings ids;
-    std::ranges::transform(found, std::back_inserter(ids),
-                           [&](std::size_t job) { return graph.jobs[job].id; });
-    throw UsageError(fmt::format("'{}' stands for several jobs; give one of these IDs: {}", id_or_name,
-                                 first_few(ids, 20)));
-  }
-  return found.front();
+  const auto found = std::ranges::find(graph.jobs, look_up_job(jobs, id_or_name, "this tree"), &Job::id);
+  return static_cast<std::size_t>(found - graph.jobs.begin());
 }
 
 Indexes select_by_globs(const Graph& graph, const Strings& globs) {

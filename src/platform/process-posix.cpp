@@ -223,7 +223,7 @@ Helper start_helper(const std::string& role) {
 }
 
 Channel helper_channel() {
-  ::prctl(PR_SET_NAME, "interlock");
+  ::prctl(PR_SET_NAME, kHelperName);
   if (::fcntl(kHelperChannel, F_SETFD, FD_CLOEXEC) != 0) {
     throw_errno("only Interlock itself starts this command");
   }

@@ -45,6 +45,9 @@ std::string token_from(ProcessId process, const ProcessStat& stat);
 /// The process group in a result of process_traits(); zero if it is empty.
 ProcessId group_in_traits(const std::string& traits);
 
+/// The name under which a helper shows in `ps`.
+constexpr const char* kHelperName = "interlock";
+
 /// The name under which a GroupAnchor shows in `ps`. It is never one of a job's processes.
 constexpr const char* kGroupAnchorName = "interlock-group";
 

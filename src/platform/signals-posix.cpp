@@ -39,7 +39,7 @@ constexpr auto kSignalNames = std::to_array<NamedSignal>({{SIGINT, "SIGINT"},
 
 }  // namespace
 
-StopSignals::StopSignals(bool with_timeout_signals) {
+StopSignals::StopSignals(Also also) {
   sigset_t watched;
   ::sigemptyset(&watched);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
@@ -50,7 +50,9 @@ StopSignals::StopSignals(bool with_timeout_signals) {
       ::sigaddset(&watched, signal);
     }
   }
-  if (with_timeout_signals) {
+  if (also == Also::BrokenPipes) {
+    ::sigaddset(&watched, SIGPIPE);
+  } else if (also == Also::TimeoutSignals) {
     ::sigaddset(&watched, SIGUSR1);
     ::sigaddset(&watched, SIGUSR2);
   }
@@ -64,7 +66,8 @@ std::optional<StopSignals::Received> StopSignals::take() const {
     return std::nullopt;
   }
   return Received{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP,
-                  info.ssi_code == SI_USER && static_cast<pid_t>(info.ssi_pid) == ::getppid()};
+                  info.ssi_code == SI_USER && static_cast<pid_t>(info.ssi_pid) == ::getppid(),
+                  info.ssi_signo == SIGPIPE};
 }
 
 void die_by_signal(int signal) {

@@ -64,7 +64,7 @@ void break_own_console_group() {
   }
 }
 
-StopSignals::StopSignals(bool /*with_timeout_signals*/) : handle_(duplicate(console_events().arrived)) {
+StopSignals::StopSignals(Also /*also*/) : handle_(duplicate(console_events().arrived)) {
   catch_console_events();
 }
 

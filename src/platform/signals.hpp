@@ -12,8 +12,12 @@ namespace interlock {
 /// Make it before any thread.
 class StopSignals {
  public:
-  /// `with_timeout_signals` adds the others that timeout_signal_named() knows.
-  explicit StopSignals(bool with_timeout_signals = false);
+  enum class Also {
+    Nothing,
+    TimeoutSignals,  ///< The others that timeout_signal_named() knows
+    BrokenPipes
+  };
+  explicit StopSignals(Also also = Also::Nothing);
 
   const Handle& handle() const { return handle_; }
 
@@ -22,6 +26,7 @@ class StopSignals {
     /// It was typed, and so reached the terminal's whole foreground group.
     bool from_keyboard = false;
     bool from_parent = false;
+    bool is_broken_pipe = false;
   };
   std::optional<Received> take() const;
 

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "platform/errors-posix.hpp"
+#include "platform/process-posix.hpp"
 #include "platform/terminal.hpp"
 
 namespace interlock {
@@ -61,6 +62,22 @@ SavedTerminal::SavedTerminal() : state_(std::make_unique<State>()) {
   if (::tcgetpgrp(terminal) != ::getpgrp() || ::tcgetattr(terminal, &state_->modes) != 0) {
     state_.reset();
   }
+}
+
+void SavedTerminal::follow_suspended_shell() const {
+  const pid_t holder = state_ ? ::tcgetpgrp(fd(state_->terminal)) : -1;
+  const auto shell = holder > 0 && holder != ::getpgrp() ? stat_of(holder) : std::nullopt;
+  // A job of that shell, or a debugger's program, has a parent that takes the foreground back.
+  if (!shell || shell->state != 'T' || stat_of(shell->parent).value_or(ProcessStat()).name != kHelperName) {
+    return;
+  }
+  sigset_t before;
+  ::sigprocmask(SIG_SETMASK, nullptr, &before);
+  mask_one(SIG_UNBLOCK, SIGTSTP);
+  ::kill(0, SIGTSTP);
+  ::sigprocmask(SIG_SETMASK, &before, nullptr);
+  ::tcsetpgrp(fd(state_->terminal), holder);  // In the background, this stops us again until we are not
+  ::kill(-holder, SIGCONT);
 }
 
 SavedTerminal::~SavedTerminal() {

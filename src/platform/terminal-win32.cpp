@@ -18,5 +18,6 @@ void SuspendRequests::obey() {}
 struct SavedTerminal::State {};
 SavedTerminal::SavedTerminal() = default;
 SavedTerminal::~SavedTerminal() = default;
+void SavedTerminal::follow_suspended_shell() const {}
 
 }  // namespace interlock

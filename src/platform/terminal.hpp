@@ -44,6 +44,11 @@ class SavedTerminal {
   SavedTerminal& operator=(const SavedTerminal&) = delete;
   ~SavedTerminal();
 
+  /// A shell that a guardian started keeps the foreground when it suspends itself, and no key reaches
+  /// anybody. If that has happened, this suspends our own group too, and continues the shell when that is
+  /// continued.
+  void follow_suspended_shell() const;
+
  private:
   struct State;
   std::unique_ptr<State> state_;  ///< Null if there is nothing to put back

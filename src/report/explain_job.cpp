@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/job_lookup.hpp"
 #include "evidence/critical_path.hpp"
 #include "evidence/delays.hpp"
 #include "evidence/failed_beside.hpp"
@@ -173,28 +174,13 @@ void add_attempt_lines(Strings& lines, const RunRecord& run, const JobRecord& jo
 }  // namespace
 
 std::size_t find_job(const RunRecord& run, const std::string& id_or_name) {
-  if (const auto job = run.index_of(id_or_name); job && run.reports(*job)) {
-    return *job;
-  }
-  Strings names;
-  Strings namesakes;
+  std::vector<JobName> jobs;
   for (std::size_t job = 0; job < run.jobs.size(); ++job) {
     if (run.reports(job)) {
-      names.push_back(run.plan.jobs[job].name);
-      if (names.back() == id_or_name) {
-        namesakes.push_back(run.plan.jobs[job].id);
-      }
+      jobs.push_back({run.plan.jobs[job].id, run.plan.jobs[job].name});
     }
   }
-  if (namesakes.empty()) {
-    throw UsageError(fmt::format("run {} has no job '{}'.{}", run.plan.run_id, id_or_name,
-                                 did_you_mean(id_or_name, names)));
-  }
-  if (namesakes.size() > 1) {
-    throw UsageError(fmt::format("several jobs are named '{}'; give one of these IDs: {}", id_or_name,
-                                 shortened(join(namesakes, ", "), 2000)));
-  }
-  return run.indexes.at(namesakes.front());
+  return run.indexes.at(look_up_job(jobs, id_or_name, "run " + run.plan.run_id));
 }
 
 std::string explain_job_text(const RunRecord& run, std::size_t job, const fs::path& folder, Micros now) {

@@ -4,25 +4,28 @@
 
 #include <algorithm>
 
+#include "base/shell_word.hpp"
 #include "evidence/log_file.hpp"
+#include "evidence/readiness.hpp"
 #include "evidence/summary.hpp"
 
 namespace interlock {
 namespace {
 
 constexpr std::string_view kControlSequence = "\x1b[";
-constexpr std::size_t kLongLine = 1000;
+constexpr std::size_t kLongestQuotedLine = 2000;
+constexpr std::size_t kSearchedTail = std::size_t{1} << 20;
 
-std::string with_plain_line_breaks(std::string_view bytes) {
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); ++at) {
-    if (bytes[at] != '\r') {
-      text += bytes[at];
-    } else if (at + 1 == bytes.size() || (bytes[at + 1] != '\n' && bytes[at + 1] != '\r')) {
-      text += '\n';
-    }
+// Each line is the last of what carriage returns divide it into, as with a progress bar.
+std::vector<std::string_view> visible_lines(std::string_view bytes) {
+  std::vector<std::string_view> lines;
+  while (!bytes.empty()) {
+    std::string_view line = bytes.substr(0, bytes.find('\n'));
+    bytes.remove_prefix(std::min(bytes.size(), line.size() + 1));
+    line = line.substr(0, line.find_last_not_of('\r') + 1);
+    lines.push_back(line.substr(line.rfind('\r') + 1));
   }
-  return text;
+  return lines;
 }
 
 }  // namespace
@@ -38,10 +41,21 @@ std::vector<std::size_t> jobs_to_blame(const RunRecord& run) {
   return jobs;
 }
 
+std::vector<std::size_t> interrupted_jobs(const RunRecord& run) {
+  std::vector<std::size_t> jobs;
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    if (run.jobs[job].state == JobState::Cancelled && failed_attempt(run.jobs[job]) != nullptr &&
+        !is_service(run.plan.jobs[job])) {
+      jobs.push_back(job);
+    }
+  }
+  return jobs;
+}
+
 const Attempt* failed_attempt(const JobRecord& job) {
   const auto found = std::find_if(job.attempts.rbegin(), job.attempts.rend(), [&](const Attempt& attempt) {
-    // CTest can fail a job after its last attempt has passed.
-    const bool is_verdict = &attempt == &job.attempts.back() && is_red(job.state);
+    // CTest can fail a job after its last attempt has passed, and a run can die before that ends.
+    const bool is_verdict = &attempt == &job.attempts.back() && is_final(job.state) && !is_green(job.state);
     return attempt.ran() && !attempt.duplicate && !attempt.start.log.empty() &&
            (is_verdict || (attempt.end && !is_green(attempt.end->state)));
   });
@@ -49,7 +63,11 @@ const Attempt* failed_attempt(const JobRecord& job) {
 }
 
 std::string readable_output(std::string_view bytes, bool keep_colors) {
-  const std::string whole = with_plain_line_breaks(bytes);
+  std::string whole;
+  for (const std::string_view line : visible_lines(bytes)) {
+    whole.append(line) += '\n';
+  }
+  whole.resize(whole.size() - (bytes.empty() || bytes.ends_with('\n') ? 0 : 1));
   std::string text;
   bool has_colors = false;
   for (std::string_view rest = whole; !rest.empty();) {
@@ -67,29 +85,38 @@ std::string readable_output(std::string_view bytes, bool keep_colors) {
 }
 
 OutputEnd output_end(const fs::path& log, std::size_t lines, bool keep_colors) {
-  const std::size_t most_bytes = lines == kWholeOutput ? kMaxFileBytes : lines * kLongLine;
-  const std::string tail = log_tail(log, most_bytes);
-  const std::string text = readable_output(tail, keep_colors);
-  std::vector<std::string_view> all;
-  for (std::string_view rest = text; !rest.empty();) {
-    all.push_back(rest.substr(0, rest.find('\n')));
-    rest.remove_prefix(std::min(rest.size(), all.back().size() + 1));
-  }
-  OutputEnd end{.is_whole = tail.size() < most_bytes && all.size() <= lines};
+  const bool is_limited = lines != kWholeOutput;
+  const std::string tail = log_tail(log, is_limited ? kSearchedTail : kMaxFileBytes);
+  const auto all = visible_lines(tail);
+  OutputEnd end{.is_whole = !is_limited || (tail.size() < kSearchedTail && all.size() <= lines)};
   for (std::size_t at = all.size() - std::min(all.size(), lines); at < all.size(); ++at) {
-    end.text.append(all[at].empty() ? "" : "    ").append(all[at]) += '\n';
+    const bool is_cut = is_limited && all[at].size() > kLongestQuotedLine;
+    end.is_whole = end.is_whole && !is_cut;
+    end.text.append(all[at].empty() ? "" : "    ")
+        .append(is_cut ? shortened(all[at], kLongestQuotedLine) : std::string(all[at])) += '\n';
   }
+  end.text = readable_output(end.text, keep_colors);
   return end;
+}
+
+std::string unstarted_text(const RunRecord& run, std::size_t job) {
+  const PlannedJob& planned = run.plan.jobs[job];
+  if (run.jobs[job].state != JobState::Errored) {
+    return {};
+  }
+  return printable_lines({"    Command: " + shortened(shell_command(planned.command), kLongestQuotedLine),
+                          "    Folder:  " + planned.working_directory});
 }
 
 std::string failure_output_text(const RunRecord& run, std::size_t job, const fs::path& folder,
                                 std::size_t lines) {
   const JobRecord& record = run.jobs[job];
   const Attempt* attempt = failed_attempt(record);
-  if (attempt == nullptr) {
-    return {};
-  }
   auto subject = printable(shortened(run.plan.jobs[job].name));
+  if (attempt == nullptr) {
+    const auto unstarted = unstarted_text(run, job);
+    return unstarted.empty() ? "" : fmt::format("\n{} could not be started:\n{}", subject, unstarted);
+  }
   if (record.attempts_run() > 1) {
     subject += fmt::format(", attempt {},", attempt->number);
   }

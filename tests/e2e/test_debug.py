@@ -151,6 +151,25 @@ def test_the_shell_has_the_terminal_and_ctrl_c_reaches_only_what_it_runs(machine
 
 
 @once
+def test_a_shell_that_suspends_itself_suspends_the_session(machine):
+    checkout = machine.checkout(GPU_JOB)
+    with Terminal(machine) as terminal:
+        terminal.type(debug_line(checkout, "job", "--", "env", "PS1=<status $?>", "bash", "--norc",
+                                 "--noediting"))
+        terminal.expect("--noediting")
+        terminal.status()
+        terminal.type("suspend\n")
+        assert terminal.status() == SUSPENDED
+        terminal.type("fg\n")
+        terminal.status()
+        terminal.type(line([INTERLOCK, "exec", "--", "true"]))
+        terminal.expect("Leave interlock debug first")
+        terminal.status()
+        terminal.type("exit 5\n")
+        assert terminal.status() == 5
+
+
+@once
 def test_the_terminal_is_put_right_when_the_session_is_ended_from_outside(machine):
     checkout = machine.checkout(GPU_JOB)
     with Terminal(machine, SHELL="sh") as terminal:

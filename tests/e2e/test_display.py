@@ -24,6 +24,10 @@ def run_line(checkout, *options):
     return line([INTERLOCK, "run", "--test-dir", checkout.build, *options])
 
 
+def rerun_as_told(machine, output):
+    return machine.start(["sh", "-c", f"{INTERLOCK} {re.search(r'^Rerun: interlock (.*)', output, re.M)[1]}"])
+
+
 def results(text):
     found = re.findall(r"^\[ *\d+/\d+\] (\S+) .*?  (\S+)(?: \(.*)?$", text, re.M)
     return {name: state for state, name in found}
@@ -35,9 +39,8 @@ def test_a_file_gets_plain_lines_the_failures_output_and_a_rerun_that_works(mach
     assert results(output) == {"good": "passed", "bad": "failed"}
     assert re.search(r"^--- failed: bad \(it exited with code 3\) -+\n    expected 8\n", output, re.M)
     assert not re.search(r"\x1b|\a|\r|quiet-words|Start |Errors while running|--output-on-failure", output)
-    rerun = re.search(r"^Rerun: interlock (.*)", output, re.M)[1]
-    assert "--timeout 80" in rerun
-    machine.start(["sh", "-c", f"{INTERLOCK} {rerun}"]).expect(1)
+    assert "--timeout 80 --id bad\n" in output
+    rerun_as_told(machine, output).expect(1)
     assert checkout.evidence.states == {"bad": "failed"}
 
 
@@ -55,7 +58,7 @@ def test_long_output_is_cut_unless_all_is_asked_for(machine, options, variables,
     checkout = machine.checkout('add_test(NAME long COMMAND sh -c "seq 1000; false")')
     output = checkout.interlock("run", *options, env=variables).expect(1).output
     assert ("\n    1\n" in output) == is_whole and "\n    901\n" in output
-    log = re.search(r"for the earlier lines: interlock (.*)\)", output)[1]
+    log = re.search(r"for all of it: interlock (.*)\)", output)[1]
     assert machine.interlock(*log.split()).expect(0).output.split() == [str(n) for n in range(1, 1001)]
 
 
@@ -70,6 +73,64 @@ def test_attempts_blocked_jobs_and_a_flaky_failure_are_shown(machine):
     assert results(output) == {"root": "failed", "leaf": "blocked", "shaky": "flaky"}
     assert re.findall(r"^--- (\S+: \w+)", output, re.M) == ["failed: root", "flaky: shaky"]
     assert "shaky (attempt 2)" in output and "\n    first-try\n" in output and "[3/3]" in output
+
+
+@once
+def test_the_rerun_of_a_dead_service_fails_again_and_its_log_is_shown_once(machine):
+    checkout = machine.checkout("""
+        interlock_add_service(db COMMAND sh -c "rm -f used; echo up; until test -e used; do sleep 0.01; done"
+                              READY_OUTPUT up)
+        interlock_add_tool(use COMMAND touch used DEPENDS_ON db)
+        interlock_add_suite(api COMMAND sh -c "until grep -q failed $0; do sleep 0.01; done"
+                            Testing/Interlock/latest/journal.jsonl DEPENDS_ON use db)
+    """)
+    output = checkout.interlock("run").expect(1).output
+    assert len(re.findall(r"^ *up$", output, re.M)) == 1
+    rerun_as_told(machine, output).expect(1)
+
+
+@once
+def test_the_commands_name_a_namesake_by_its_id_and_keep_a_repeat(machine):
+    checkout = machine.checkout("add_test(NAME dup COMMAND true)\nadd_subdirectory(sub)",
+                                files={"sub/CMakeLists.txt": "add_test(NAME dup COMMAND false)"})
+    output = checkout.interlock(*"run --id test:dup#2 -- --repeat until-fail:3".split()).expect(1).output
+    assert re.search(r"--id 'test:dup#2' -- --repeat until-fail:3\nDebug: .* 'test:dup#2'\n", output)
+
+
+@once
+def test_the_cause_is_shown_where_the_last_lines_would_not_tell(machine):
+    checkout = machine.checkout(r"""
+        add_test(NAME matches COMMAND sh -c "echo runtime error; seq 200")
+        set_tests_properties(matches PROPERTIES FAIL_REGULAR_EXPRESSION "Sanitizer;runtime error")
+        add_test(NAME missing COMMAND no-such-program)
+        add_test(NAME bar COMMAND sh -c "echo assertion; seq 200 | tr '\\n' '\\r'; false")
+        add_test(NAME hangs COMMAND ${JOB} say:step-3 post:stuck await:never)
+    """)
+    run = checkout.start_interlock("run")
+    machine.wait_for("stuck")
+    run.signal_group(signal.SIGINT)
+    for output in (run.expect(130).output, checkout.interlock("log").expect(0).output):
+        for cause in ("Regex=[runtime error]", "Command: no-such-program", "assertion\n", "step-3\n"):
+            assert cause in output
+
+
+@once
+def test_a_reader_that_has_gone_cancels_the_run_and_the_tree_is_as_it_was(machine):
+    checkout = machine.checkout("""
+        add_test(NAME one COMMAND ${JOB} await:gone)
+        add_test(NAME two COMMAND ${JOB} await:never)
+    """, enable=None)
+    before = (checkout.build / "CTestTestfile.cmake").read_text()
+    command = [INTERLOCK, "run", "--test-dir", checkout.build]
+    with subprocess.Popen(command, env=machine.env, stdout=subprocess.PIPE, start_new_session=True) as run:
+        try:
+            assert run.stdout.readline().startswith(b"Running 2 jobs")
+            run.stdout.close()
+            machine.post("gone")
+            assert run.wait(PATIENCE) == 130
+        finally:
+            run.kill()
+    assert checkout.evidence.finished and (checkout.build / "CTestTestfile.cmake").read_text() == before
 
 
 def test_ctests_warnings_and_its_own_failure_still_reach_the_user(machine):

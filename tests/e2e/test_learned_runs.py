@@ -183,9 +183,9 @@ def test_a_rerun_keeps_the_order_of_the_failed_tests(machine, way):
     write_claims(checkout, **IN_ORDER)
     checkout.ctest("-j4").expect("red")
     options = ("-j4", "--rerun-failed")
-    mended = {"MENDED": "1"}
-    rerun = checkout.ctest(*options, env=mended) if way == "ctest" else checkout.interlock("run", *options,
-                                                                                           env=mended)
+    machine.env["MENDED"] = "1"
+    rerun = (checkout.ctest(*options) if way == "ctest"
+             else checkout.interlock("run", "--ctest-output", *options))
     assert verdicts(rerun) == {"writes": "Passed", "reads": "Passed"}
 
 
@@ -206,7 +206,7 @@ def test_readers_between_many_writers_do_not_stall_a_serial_ctest(machine, way):
     if way.startswith("ctest"):
         run = checkout.ctest() if way == "ctest" else start_script(checkout, way)
     else:
-        run = checkout.interlock(way)
+        run = checkout.interlock(way, *["--ctest-output"] * (way == "run"))
     assert verdicts(run.expect(0)) == dict.fromkeys(scripts, "Passed")
 
 

@@ -72,6 +72,7 @@ def test_a_learned_suite_gives_its_serial_verdicts(machine, seed):
     told = [dice.sample(sorted(set(suite.stories) - {"failure"}), len(suite.stories) * 3 // 4) for _ in "ab"]
     chosen = [[test for test in suite.order if suite.story_of(test) in names] for names in told]
     runs = [first.start_ctest(*AT_RANDOM, *only(chosen[0])),
-            second.start_interlock("run", "-j8", "--", "--schedule-random", *only(chosen[1]))]
+            second.start_interlock("run", "--ctest-output", "-j8", "--", "--schedule-random",
+                                   *only(chosen[1]))]
     for run, tests in zip(runs, chosen):
         assert verdicts(run.expect(0)) == dict.fromkeys(tests, "Passed")

@@ -1,5 +1,6 @@
 """`interlock log`, and the output that `explain` quotes."""
 
+import re
 import signal
 
 import pytest
@@ -47,6 +48,11 @@ def test_what_has_no_log_is_refused_with_the_cause(machine):
     [log] = checkout.evidence.folder.glob("logs/*good*")
     log.unlink()
     assert log.name in checkout.interlock("log", "good").expect(1).output
+    next(checkout.evidence.folder.glob("logs/*root*")).unlink()
+    assert "cannot read" in (rest := checkout.interlock("log").expect(0).output) and "\n50\n" in rest
+    checkout.interlock("run", "--shard", "1/2", "-R", "good", "--evidence-dir", "shard").expect(0)
+    machine.interlock("merge", "shard", "--evidence-dir", "merged").expect(1)
+    assert "shard 2/2" in machine.interlock("log", "--evidence-dir", "merged").expect(0).output
     checkout.ctest("-R", "good").expect(0)
     assert "no job failed" in checkout.interlock("log").expect(0).output
 
@@ -82,7 +88,7 @@ def test_follow_waits_for_the_job_and_ends_with_it_or_with_the_run(machine):
     assert failures.status is None and last.status is None
     run.signal_group(signal.SIGINT)
     last.expect(0)
-    assert failures.expect(0).output.count("---") == 1
+    assert re.findall(r"--- (\w+: \w+)", failures.expect(0).output) == ["talks: failed", "last: cancelled"]
 
 
 def test_follow_reaches_the_end_of_a_log_that_outgrows_its_limit(machine):

@@ -79,7 +79,7 @@ def test_selection(machine):
         (["--", "-L", "slow"], "api check-docs"),
         (["--id", "*", "--", "-E", "unit"], "api check-docs idle"),
     ]:
-        run = checkout.interlock("run", *options).expect(0)
+        run = checkout.interlock("run", "--ctest-output", *options).expect(0)
         started = Witness(machine.board).started[seen:]
         seen += len(started)
         assert sorted(started) == sorted(checkout.evidence.states) == expected.split()
@@ -154,7 +154,7 @@ def test_timeout_applies_to_jobs_without_their_own(machine):
         interlock_add_suite(own COMMAND sleep 1 TIMEOUT 1000 PARALLEL_SAFE)
         interlock_add_suite(unbounded COMMAND sleep 1 TIMEOUT 0 PARALLEL_SAFE)
     """)
-    run = checkout.interlock("run", "--jobs", "3", "--timeout", "0.2").expect(1)
+    run = checkout.interlock("run", "--jobs", "3", "--timeout", "0.2", "--ctest-output").expect(1)
     assert checkout.evidence.states == {"hangs": "timed-out", "own": "passed", "unbounded": "passed"}
     assert ctest_verdicts(run.output) == {"hangs": "Timeout", "own": "Passed", "unbounded": "Passed"}
 

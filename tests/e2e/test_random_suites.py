@@ -48,7 +48,8 @@ class Run:
     def start(self, env):
         env = {**env, "RUN": self.name}
         if self.by_interlock:
-            self.process = self.checkout.start_interlock("run", "-j", self.slots, "--", *self.filter, env=env)
+            self.process = self.checkout.start_interlock(
+                "run", "--ctest-output", "-j", self.slots, "--", *self.filter, env=env)
         else:
             self.process = self.checkout.start_ctest(f"-j{self.slots}", *self.filter, env=env)
 

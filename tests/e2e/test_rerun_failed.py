@@ -36,7 +36,7 @@ def tree(machine, request):
 
 
 def assert_narrowed_run_is_rerun(tree, options, names):
-    run = tree.interlock("run", *options.split()).expect(1)
+    run = tree.interlock("run", "--ctest-output", *options.split()).expect(1)
     assert list(rounds(run)) == [(NUMBERS[name], name) for name in names.split()], options
     assert_evidence_agrees(tree.evidence, run)
     assert failures(tree.ctest("--rerun-failed").expect("red")) == failures(run), options

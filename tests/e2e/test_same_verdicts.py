@@ -325,5 +325,5 @@ def test_a_descriptor_at_or_above_the_limit_reaches_the_test(machine, number, li
     twins = Twins(machine, f'sh_test(t "test -e /proc/self/fd/{number} && test `ulimit -n` = 256")')
     with_descriptor = ["bash", "-c", f'exec {number}</dev/null; ulimit {limit}; exec "$@"', "bash"]
     for command in ([CTEST, "--test-dir", twins.plain.build], [CTEST, "--test-dir", twins.leased.build],
-                    [INTERLOCK, "run", "--test-dir", twins.plain.build]):
+                    [INTERLOCK, "run", "--ctest-output", "--test-dir", twins.plain.build]):
         assert verdicts(machine.start([*with_descriptor, *command]).expect(0)) == {"t": "Passed"}

@@ -261,7 +261,7 @@ def test_fail_fast_admits_nothing_and_keeps_what_is_running(machine, driven):
     """)
     other.start_ctest()
     machine.wait_for("holds")
-    run = (checkout.start_interlock("run", "--jobs", "3", "--fail-fast") if driven
+    run = (checkout.start_interlock("run", "--jobs", "3", "--fail-fast", "--ctest-output") if driven
            else checkout.start_ctest("-j3", "--stop-on-failure"))
     checkout.wait_for_blockage("waits")
     machine.post("fail")

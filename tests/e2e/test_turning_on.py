@@ -28,7 +28,8 @@ def test_each_way_covers_every_test(machine, way):
         MIXED, files=SUB, enable="interlock_enable()" if way in ("enable", "both") else None,
         options=[INJECT] if way in ("inject", "both") else [],
     )
-    process = checkout.interlock("run").expect(1) if way == "run" else checkout.ctest().expect("red")
+    process = checkout.interlock("run", "--ctest-output") if way == "run" else checkout.ctest()
+    process.expect(1 if way == "run" else "red")
     assert checkout.evidence.states == STATES
     assert_evidence_agrees(checkout.evidence, process)
 
@@ -38,7 +39,7 @@ def test_run_leaves_an_untouched_tree_as_ctest_would(machine):
     body = MIXED + "include(CTest)\nconfigure_file(custom.cmake CTestCustom.cmake)\n"
     checkout = machine.checkout(body, files={**SUB, **custom}, enable=None)
     before = {path: path.read_bytes() for path in checkout.build.rglob("*") if path.is_file()}
-    leased = checkout.interlock("run", "--", "--output-junit", "results.xml").expect(1)
+    leased = checkout.interlock("run", "--ctest-output", "--", "--output-junit", "results.xml").expect(1)
     assert all(path.read_bytes() == content for path, content in before.items())
     assert 'name="inner"' in (checkout.build / "results.xml").read_text()
     assert verdicts(checkout.ctest("--rerun-failed")) == {"fails": "Failed"}
@@ -226,7 +227,8 @@ def test_a_superbuild_drops_no_test(machine):
     assert verdicts(run) == everything and "'interlock run' covers them all" in run.output
     wait_until(lambda: top.evidence.finished, "the evidence")
 
-    for start in (lambda: top.interlock("run"), lambda: top.configure(INJECT) and top.ctest()):
+    for start in (lambda: top.interlock("run", "--ctest-output"),
+                  lambda: top.configure(INJECT) and top.ctest()):
         run = start().expect(0)
         assert verdicts(run) == everything and "covers them all" not in run.output
         assert_evidence_agrees(top.evidence, run)

@@ -25,7 +25,7 @@ def test_ctest_works_from_the_real_folder(machine):
         sh_test(prepared "test -f prepared")
         sh_test(fails false)
     """, enable=None)
-    run = checkout.interlock("run", "--", "--output-junit", "results.xml").expect(1)
+    run = checkout.interlock("run", "--ctest-output", "--", "--output-junit", "results.xml").expect(1)
     assert verdicts(run) == {"prepared": "Passed", "fails": "Failed"}
     assert f"Test project {checkout.build}\n" in run.output and (checkout.build / "results.xml").exists()
     assert "fails" in Path(re.search(r"Output from these tests are in: (.*)", run.output)[1]).read_text()
@@ -100,7 +100,7 @@ def test_a_wide_test_fits_under_a_test_load(machine, load, setting):
 def test_ctest_starts_no_more_tests_with_affinity_than_there_are_slots(machine):
     body = "".join(f"sh_test(t{number} true PROCESSOR_AFFINITY ON)\n" for number in range(5))
     checkout = machine.checkout(SH_TEST + body)
-    output = checkout.interlock("run", "--jobs", "2").expect(0).output
+    output = checkout.interlock("run", "--jobs", "2", "--ctest-output").expect(0).output
     assert output.partition("Test #")[0].count("Start") == 2
 
 

@@ -9,7 +9,7 @@ using namespace interlock;
 using namespace interlock::made_up;
 
 TEST_CASE("output is made readable") {
-  CHECK(readable_output("a\r\nb\rc\r\r\n", false) == "a\nb\nc\n");
+  CHECK(readable_output("a\r\n\n1%\r2%\r\r\nb\r", false) == "a\n\n2%\nb");
   CHECK(readable_output("\x1b[1;31mred\x1b[2J\x1b[?25l\n", false) == "red\n");
   CHECK(readable_output("\x1b[1;31mred\x1b[2J\n", true) == "\x1b[1;31mred\x1b[0m\n");
   CHECK(readable_output("\x1b]0;title\a \x1b[>4;2m \x1b[12", true) ==
