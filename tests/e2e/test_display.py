@@ -78,7 +78,7 @@ def test_attempts_blocked_jobs_and_a_flaky_failure_are_shown(machine):
 @once
 def test_the_rerun_of_a_dead_service_fails_again_and_its_log_is_shown_once(machine):
     checkout = machine.checkout("""
-        interlock_add_service(db COMMAND sh -c "rm -f used; echo up; until test -e used; do sleep 0.01; done"
+        interlock_add_service(db COMMAND sh -c "rm -f used; echo up; until [ -e used ]; do sleep .01; done; false"
                               READY_OUTPUT up)
         interlock_add_tool(use COMMAND touch used DEPENDS_ON db)
         interlock_add_suite(api COMMAND sh -c "until grep -q failed $0; do sleep 0.01; done"
@@ -102,7 +102,6 @@ def test_the_cause_is_shown_where_the_last_lines_would_not_tell(machine):
     checkout = machine.checkout(r"""
         add_test(NAME matches COMMAND sh -c "echo runtime error; seq 200")
         set_tests_properties(matches PROPERTIES FAIL_REGULAR_EXPRESSION "Sanitizer;runtime error")
-        add_test(NAME missing COMMAND no-such-program)
         add_test(NAME bar COMMAND sh -c "echo assertion; seq 200 | tr '\\n' '\\r'; false")
         add_test(NAME hangs COMMAND ${JOB} say:step-3 post:stuck await:never)
     """)
@@ -110,8 +109,11 @@ def test_the_cause_is_shown_where_the_last_lines_would_not_tell(machine):
     machine.wait_for("stuck")
     run.signal_group(signal.SIGINT)
     for output in (run.expect(130).output, checkout.interlock("log").expect(0).output):
-        for cause in ("Regex=[runtime error]", "Command: no-such-program", "assertion\n", "step-3\n"):
+        for cause in ("Regex=[runtime error]", "assertion\n", "step-3\n"):
             assert cause in output
+    unbuilt = machine.checkout("add_test(NAME missing COMMAND no-such-program)", "unbuilt")
+    for verb in ("run", "log", "explain"):
+        assert "    Command: no-such-program\n" in unbuilt.interlock(verb).output
 
 
 @once
@@ -233,7 +235,7 @@ def test_the_status_follows_the_size_and_ctrl_c_leaves_none_of_it(machine):
     checkout = machine.checkout("""
         foreach(n RANGE 1 8)
           add_test(NAME Instantiation/AVeryLongFixtureName.AndAVeryLongCaseName/${n}
-                   COMMAND ${JOB} await:never)
+                   COMMAND sleep 1000)
         endforeach()
     """)
     with Terminal(machine) as terminal:
