@@ -78,8 +78,8 @@ def test_attempts_blocked_jobs_and_a_flaky_failure_are_shown(machine):
 @once
 def test_the_rerun_of_a_dead_service_fails_again_and_its_log_is_shown_once(machine):
     checkout = machine.checkout("""
-        interlock_add_service(db COMMAND sh -c "rm -f used; echo up; until [ -e used ]; do sleep .01; done; false"
-                              READY_OUTPUT up)
+        interlock_add_service(db READY_OUTPUT up
+          COMMAND sh -c "rm -f used; echo up; until [ -e used ]; do sleep .01; done; false")
         interlock_add_tool(use COMMAND touch used DEPENDS_ON db)
         interlock_add_suite(api COMMAND sh -c "until grep -q failed $0; do sleep 0.01; done"
                             Testing/Interlock/latest/journal.jsonl DEPENDS_ON use db)
