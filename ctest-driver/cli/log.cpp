@@ -146,6 +146,9 @@ void print_job(FollowedRun& run, std::size_t job, std::optional<int> only) {
       fmt::print(stderr, "{}{}", ends_line ? "" : "\n", attempt_heading(run.record(), job, at));
     }
     ends_line = print_attempt(run, job, at);
+    if (run.record().jobs[job].attempts[at].was_silent()) {
+      fmt::print(stderr, "interlock: '{}' printed nothing\n", printable(run.record().plan.jobs[job].name));
+    }
   }
 }
 
@@ -155,6 +158,7 @@ void print_failure(FollowedRun& run, std::size_t job) try {
   if (const Attempt* attempt = failed_attempt(record)) {
     const auto at = static_cast<std::size_t>(attempt - record.attempts.data());
     std::cout << attempt_heading(run.record(), job, at);
+    std::cout << (attempt->was_silent() ? "    (no output)\n" : "");
     std::cout << (print_attempt(run, job, at) ? "" : "\n");
   } else {
     std::cout << printable_lines({fmt::format("--- {}: {} ({})", run.record().plan.jobs[job].name,

@@ -41,6 +41,18 @@ bool fails_for_want_of_tests(const PlannedRun& run, const RunRecord& record) {
   return std::ranges::none_of(all_indexes(run.plan.steps.size()), counts) && run.options.probe.needs_tests();
 }
 
+bool is_full_run(const PlannedRun& run, const RunRecord& record) {
+  const auto is_expected = [&](const Job& job) {
+    return !job.is_optional() && !job.outside && std::ranges::count(run.options.ignored_tests, job.name) == 0;
+  };
+  const auto was_reported = [&](std::size_t step) {
+    return is_expected(*run.plan.steps[step].job) && !run.plan.steps[step].excluded && record.reports(step);
+  };
+  return record.ending == event::Ending::Completed &&
+         std::ranges::count_if(all_indexes(run.plan.steps.size()), was_reported) ==
+             std::ranges::count_if(run.tree.graph.jobs, is_expected);
+}
+
 }  // namespace
 
 EvidenceWriter::EvidenceWriter(const PlannedRun& run, RunPlan plan)
@@ -112,6 +124,9 @@ void EvidenceWriter::finish(event::Ending ending, const std::string& reason) {
     note_failure(error.what());
   }
   remember_failures(planned_, run());
+  if (is_full_run(planned_, run())) {
+    mark_as_full_run(folder());
+  }
   prune_evidence(run().plan.scope.build_dir);
 }
 

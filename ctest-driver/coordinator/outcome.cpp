@@ -79,7 +79,8 @@ input::Ended outcome_of(std::size_t job, const GuardianReport& report, const Att
                      .cpu_time = report.result.usage.cpu_microseconds,
                      .peak_memory_bytes = report.result.usage.peak_memory_bytes,
                      .output_bytes = report.result.output_bytes,
-                     .reached_outside = report.miss == NetworkMiss::Outside},
+                     .reached_outside = report.miss == NetworkMiss::Outside,
+                     .silent = report.result.silent},
           .cause = cause_of(report.result.end),
           .leftovers = report.result.leftovers,
           .still_running = report.result.still_running};

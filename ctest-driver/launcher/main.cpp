@@ -2,10 +2,11 @@
 // It hands everything that it inherited to the run's coordinator, and ends as the job did. It is a program
 // of its own, and a small one, because it starts once for every test.
 
-#include <array>
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <iterator>
 
 #include "launcher/protocol.hpp"
 #include "platform/poller.hpp"
@@ -28,7 +29,7 @@ void print(const Handle& output, std::string_view text) {
 }
 
 void print_file(const Handle& output, const std::string& path) {
-  if (std::FILE* file = std::fopen(path.c_str(), "rb")) {
+  if (std::FILE* file = path.empty() ? nullptr : std::fopen(path.c_str(), "rb")) {
     std::vector<char> block(std::size_t{1} << 16);
     while (const auto count = std::fread(block.data(), 1, block.size(), file)) {
       print(output, {block.data(), count});
@@ -43,14 +44,16 @@ int fail(const std::string& problem) {
   return 1;
 }
 
-void request_launch(const Channel& coordinator, const std::vector<std::string>& arguments) {
+// The request is ready before the call, so that the coordinator wakes once for both.
+Channel request_launch(const std::vector<std::string>& arguments) {
   Message request{
       {std::string(launch::kRequest), arguments[1], process_traits(), std::to_string(arguments.size() - 2)},
       inherited_handles()};
-  const auto environment = own_environment();
   request.parts.insert(request.parts.end(), arguments.begin() + 2, arguments.end());
-  request.parts.insert(request.parts.end(), environment.begin(), environment.end());
+  std::ranges::move(own_environment(), std::back_inserter(request.parts));
+  Channel coordinator = Channel::connect(arguments[0]);
   coordinator.send(request);
+  return coordinator;
 }
 
 // CTest signals a test only when its timer runs out. The launcher then stays for the job's last output.
@@ -105,8 +108,7 @@ int launch_job(const std::vector<std::string>& arguments) {
     return fail("ctest started a test that Interlock did not expect it to select, so the test has no leases");
   }
   Signals signals;
-  Channel coordinator = Channel::connect(arguments[0]);
-  request_launch(coordinator, arguments);
+  Channel coordinator = request_launch(arguments);
   while (!coordinator.closed()) {
     Poller poller;
     poller.add(coordinator.handle());

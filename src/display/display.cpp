@@ -11,6 +11,8 @@ namespace interlock {
 namespace {
 
 constexpr Micros kFrameInterval = 100 * kMillisecond;
+// Wording the status takes a look at every job, so a large run's is worded less often.
+constexpr Micros kStatusIntervalForEachJob = 20;
 
 }  // namespace
 
@@ -63,6 +65,19 @@ Micros Display::watch(Poller& poller) const {
   return results_ ? refresh_at_ : kNever;
 }
 
+void Display::show_status(Micros now) {
+  const auto size = results_ && shows_status_ && !run()->finished() ? screen_.size() : std::nullopt;
+  if (!size) {
+    status_.clear();
+  } else if (status_.empty() || steady_now() >= status_due_ || size->columns != status_size_.columns ||
+             size->rows != status_size_.rows) {
+    status_ = status_lines(*run(), results_->usual(), now, screen_.style(), *size);
+    status_size_ = *size;
+    status_due_ = steady_now() + kStatusIntervalForEachJob * std::ssize(run()->jobs);
+  }
+  screen_.show_status(status_);
+}
+
 void Display::service(const Poller& poller) {
   if (steady_now() >= refresh_at_) {
     catch_up();
@@ -70,9 +85,7 @@ void Display::service(const Poller& poller) {
     for (const auto& slow : results_ ? results_->flag_slow_jobs(now) : std::vector<ResultLines::Result>()) {
       print(slow);
     }
-    const auto size = results_ && shows_status_ && !run()->finished() ? screen_.size() : std::nullopt;
-    screen_.show_status(size ? status_lines(*run(), results_->usual(), now, screen_.style(), *size)
-                             : Strings());
+    show_status(now);
     refresh_at_ = steady_now() + kFrameInterval;
   }
   screen_.service(poller);

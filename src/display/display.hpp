@@ -41,6 +41,7 @@ class Display {
 
  private:
   void print(const ResultLines::Result& result);
+  void show_status(Micros now);
   void give_up(const std::exception& error);
 
   const Options options_;
@@ -50,6 +51,9 @@ class Display {
   std::optional<ResultLines> results_;
   bool shows_status_ = true;
   Micros refresh_at_ = 0;
+  Strings status_;
+  TerminalSize status_size_;  ///< For which it was worded
+  Micros status_due_ = 0;
 };
 
 }  // namespace interlock

@@ -16,8 +16,8 @@ std::string LogPrinter::read_more(const Attempt& attempt) {
       attempt.end->output_bytes > static_cast<std::int64_t>(2 * LogFile::kKeptBytes)) {
     offset_ = std::min<std::uintmax_t>(offset_, LogFile::kKeptBytes);
   }
-  // An attempt is recorded just before its guardian makes the log.
-  if (!attempt.end && !fs::exists(log_)) {
+  // The log is made with the first output.
+  if (attempt.end ? attempt.end->silent : !fs::exists(log_)) {
     return {};
   }
   std::string more = read_log_from(log_, offset_);

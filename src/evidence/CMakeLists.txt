@@ -4,6 +4,7 @@ _interlock_library(
           combine.cpp
           critical_path.cpp
           delays.cpp
+          embedded_json.cpp
           evidence_files.cpp
           failed_beside.cpp
           folder.cpp
@@ -26,3 +27,4 @@ _interlock_library(
           trace_file.cpp
   USES interlock_base interlock_viewer)
 set_target_properties(interlock_evidence PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(embedded_json.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -86,7 +86,7 @@ struct Waiting {
 struct Started {
   std::size_t job = 0;
   std::string span_id;
-  std::string log;  ///< Relative to the evidence folder
+  std::string log;  ///< Relative to the evidence folder. The file is made with the first output
   std::vector<GrantedItems> items;
   std::size_t argument_count = 0;
   std::size_t argument_bytes = 0;
@@ -108,6 +108,7 @@ struct Ended {
   bool alone = false;            ///< No other test of the project could run meanwhile
   Neighbours beside;             ///< Only if it failed or timed out
   bool reached_outside = false;  ///< In vain, from its private network. It is not looked for after a pass
+  bool silent = false;           ///< It printed nothing, so its log was never made
 };
 
 /// The job reached a final state without an attempt, or without another one.

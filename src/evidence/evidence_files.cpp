@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "evidence/embedded_json.hpp"
 #include "evidence/folder.hpp"
 #include "evidence/fragments.hpp"
 #include "evidence/junit_file.hpp"
@@ -39,19 +40,6 @@ void write_run(std::ostream& stream, const RunRecord& run) {
   }
   out.close();
   out.close();
-}
-
-// In JSON a '<' can only be inside a string, where the escape means the same and cannot end a script.
-void embed_json(std::ostream& out, std::istream& in) {
-  std::string block(std::size_t{1} << 18, '\0');
-  while (in.read(block.data(), static_cast<std::streamsize>(block.size())).gcount() > 0) {
-    std::string_view rest(block.data(), static_cast<std::size_t>(in.gcount()));
-    for (auto at = rest.find('<'); at != std::string_view::npos; at = rest.find('<')) {
-      out << rest.substr(0, at) << "\\u003c";
-      rest.remove_prefix(at + 1);
-    }
-    out << rest;
-  }
 }
 
 std::ifstream open_report(const fs::path& path) {

@@ -17,10 +17,13 @@
 namespace interlock {
 namespace {
 
-constexpr std::size_t kKeptRuns = 20;
+constexpr std::ptrdiff_t kKeptRuns = 20;
+constexpr std::uintmax_t kKeptEvidenceBytes = 500000000;
 constexpr const char* kLatestLink = "latest";
 // Only a folder that Interlock named holds this file, so a requested one is safe wherever it lies.
+// Once the run has ended it holds the folder's size.
 constexpr const char* kPrunableMark = ".prunable";
+constexpr const char* kFullRunMark = ".full-run";
 constexpr std::string_view kDiscardedPrefix = ".discarded-";
 
 fs::path evidence_root(const fs::path& build_dir) {
@@ -58,7 +61,51 @@ std::optional<fs::file_time_type> time_of_ending(const fs::path& folder) {
   return error ? std::nullopt : std::optional(time);
 }
 
-// A run that is not stopped replaces its queue file every few seconds, which changes its folder's time.
+// The runs that have ended, the last first: a long run outlasts the short ones that began after it. Stale
+// links and half-removed runs are cleared on the way.
+std::vector<fs::path> prunable_runs(const fs::path& root) {
+  std::error_code listing;
+  std::error_code error;
+  std::vector<std::pair<fs::file_time_type, fs::path>> by_time;
+  for (fs::directory_iterator entry(root, listing); entry != fs::directory_iterator();
+       entry.increment(listing)) {
+    const auto& run = entry->path();
+    const auto folder = followed(run);
+    const bool our_link = folder != run && looks_like_run_id(run.filename().string());
+    if (run.filename().string().starts_with(kDiscardedPrefix) || (our_link && !fs::exists(folder, error))) {
+      fs::remove_all(run, error);
+    } else if (our_link || (folder == run && fs::exists(run / kPrunableMark, error))) {
+      if (const auto ended = time_of_ending(folder)) {
+        by_time.emplace_back(*ended, run);
+      }
+    }
+  }
+  std::ranges::sort(by_time, std::greater());
+  std::vector<fs::path> runs;
+  std::ranges::transform(by_time, std::back_inserter(runs), [](const auto& entry) { return entry.second; });
+  return runs;
+}
+
+// Zero for the link to a requested folder. A run is measured once, since it may have thousands of logs.
+std::uintmax_t bytes_of_run(const fs::path& run) {
+  std::ifstream mark(run / kPrunableMark);
+  std::uintmax_t bytes = 0;
+  if (!mark || mark >> bytes) {
+    return bytes;
+  }
+  bytes = 0;
+  std::error_code listing;
+  for (fs::recursive_directory_iterator entry(run, listing); entry != fs::recursive_directory_iterator();
+       entry.increment(listing)) {
+    std::error_code not_a_file;
+    const auto size = entry->file_size(not_a_file);
+    bytes += not_a_file ? 0 : size;
+  }
+  std::ofstream(run / kPrunableMark, std::ios::in | std::ios::out) << bytes;
+  return bytes;
+}
+
+// A run that is not stopped shows a sign of life every few seconds.
 bool changed_lately(const fs::path& folder) {
   std::error_code error;
   const auto time = fs::last_write_time(folder, error);
@@ -76,6 +123,14 @@ bool is_live(const fs::path& folder) {
   }
   const auto marked = is_file_marked(folder / kJournalFile);
   return marked ? *marked : changed_lately(folder);
+}
+
+bool show_sign_of_life(const fs::path& folder) {
+  // Only a folder's owner may set its time, but a file that comes and goes changes it for anyone.
+  const AtomicFile never_committed(folder / kQueueFile);
+  std::error_code error;
+  fs::last_write_time(folder / kQueueFile, fs::file_time_type::clock::now(), error);
+  return !error;
 }
 
 std::string new_run_id() {
@@ -111,30 +166,33 @@ LiveFolder reserve_evidence_folder(const fs::path& build_dir, const std::string&
   return folder;
 }
 
+void mark_as_full_run(const fs::path& folder) {
+  if (std::error_code error; fs::exists(folder / kPrunableMark, error)) {
+    const std::ofstream mark(folder / kFullRunMark);
+  }
+}
+
 void prune_evidence(const fs::path& build_dir) {
   const auto root = evidence_root(build_dir);
-  std::error_code listing;
-  std::error_code error;
-  std::vector<std::pair<fs::file_time_type, fs::path>> finished;
-  for (fs::directory_iterator entry(root, listing); entry != fs::directory_iterator();
-       entry.increment(listing)) {
-    const auto& run = entry->path();
-    const auto folder = followed(run);
-    const bool our_link = folder != run && looks_like_run_id(run.filename().string());
-    if (run.filename().string().starts_with(kDiscardedPrefix) || (our_link && !fs::exists(folder, error))) {
-      fs::remove_all(run, error);
-    } else if (our_link || (folder == run && fs::exists(run / kPrunableMark, error))) {
-      // By the time of ending, so that a long run outlasts the short ones that began after it.
-      if (const auto ended = time_of_ending(folder)) {
-        finished.emplace_back(*ended, run);
-      }
-    }
-  }
-  std::ranges::sort(finished, std::greater());
+  const auto runs = prunable_runs(root);
   const auto latest = read_folder_link(root / kLatestLink);
-  for (std::size_t at = kKeptRuns; at < finished.size(); ++at) {
-    if (finished[at].second.filename() != latest) {
-      discard_run(finished[at].second);
+  const auto last_full = std::ranges::find_if(runs, [](const fs::path& run) {
+    std::error_code error;
+    return fs::exists(run / kFullRunMark, error);
+  });
+  // The last full run is counted first, so that no newer run takes its room.
+  std::uintmax_t total = last_full == runs.end() ? 0 : bytes_of_run(*last_full);
+  for (auto run = runs.begin(); run != runs.end(); ++run) {
+    if (run == last_full) {
+      continue;
+    }
+    const bool always_stays = run == runs.begin() || run->filename() == latest;
+    const bool is_recent = run - runs.begin() < kKeptRuns;
+    const auto bytes = always_stays || is_recent ? bytes_of_run(*run) : 0;
+    if (always_stays || (is_recent && (bytes == 0 || total + bytes <= kKeptEvidenceBytes))) {
+      total += bytes;
+    } else {
+      discard_run(*run);
     }
   }
 }

@@ -39,6 +39,10 @@ class LiveFolder {
 /// Ask before reading the journal: a run that ends in between would otherwise look abandoned.
 bool is_live(const fs::path& folder);
 
+/// Renews the times of the folder and its queue, for readers that cannot see the run's lock. Returns false if
+/// the queue's cannot be set, and throws Error if the folder cannot be written.
+bool show_sign_of_life(const fs::path& folder);
+
 /// Takes a new or empty folder for the caller alone, and returns its absolute path. Of several callers
 /// one wins; the others get a UsageError.
 LiveFolder claim_empty_folder(const fs::path& folder);
@@ -48,8 +52,11 @@ LiveFolder claim_empty_folder(const fs::path& folder);
 LiveFolder reserve_evidence_folder(const fs::path& build_dir, const std::string& run_id,
                                    const fs::path& requested);
 
-/// Removes all but the last 20 runs that finished or died. Live runs and requested folders stay. It never
-/// throws.
+/// Notes that the folder's run had every test of its tree, for pruning. It never throws.
+void mark_as_full_run(const fs::path& folder);
+
+/// Of the runs that finished or died, keeps the last 20 as far as they fit in 500 MB. The last run, the last
+/// full one, live runs and requested folders always stay. It never throws.
 void prune_evidence(const fs::path& build_dir);
 
 struct EndedRun {

@@ -97,6 +97,7 @@ Json attempt_json(const RunRecord& run, const JobRecord& job, const Attempt& att
   entry["startedAt"] = iso_time(attempt.started_at);
   entry["ms"] = milliseconds((live ? now : attempt.ended_at) - attempt.started_at);
   entry["log"] = text_or_null(attempt.start.log);
+  set_if_any(entry, "silent", attempt.was_silent());
   entry["spanId"] = attempt.has_span() || live ? Json(attempt.start.span_id) : Json();
   set_part(entry, run, attempt.origin);
   return entry;

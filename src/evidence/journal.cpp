@@ -89,6 +89,7 @@ struct LineWriter {
     set_if_any(line, "leaked", event.leaked);
     set_if_any(line, "alone", event.alone);
     set_if_any(line, "reachedOutside", event.reached_outside);
+    set_if_any(line, "silent", event.silent);
     if (!event.beside.listed.empty()) {
       line["beside"] = neighbours_json(event.beside);
     }
@@ -162,7 +163,8 @@ event::Ended ended_from(const Json& line) {
           .leaked = line.value("leaked", false),
           .alone = line.value("alone", false),
           .beside = line.contains("beside") ? neighbours_from(line["beside"]) : Neighbours(),
-          .reached_outside = line.value("reachedOutside", false)};
+          .reached_outside = line.value("reachedOutside", false),
+          .silent = line.value("silent", false)};
 }
 
 decltype(Event::what) event_from(const Json& line) {

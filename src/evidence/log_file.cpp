@@ -34,9 +34,15 @@ std::string read_log_part(const fs::path& path, std::uintmax_t offset, std::uint
 
 }  // namespace
 
-LogFile::LogFile(fs::path path) : path_(std::move(path)), stream_(path_, std::ios::binary) {
-  if (!stream_) {
-    fail_on_log(path_);
+LogFile::LogFile(fs::path path) : path_(std::move(path)) {}
+
+void LogFile::open() {
+  if (!is_made_) {
+    stream_.open(path_, std::ios::binary);
+    if (!stream_) {
+      fail_on_log(path_);
+    }
+    is_made_ = true;
   }
 }
 
@@ -64,6 +70,7 @@ void LogFile::remember(std::string_view bytes, std::uint64_t offset) {
 }
 
 void LogFile::append(std::string_view bytes) {
+  open();
   const auto before = total_;
   total_ += bytes.size();
   if (total_ > kKeptBytes) {

@@ -11,7 +11,8 @@
 namespace interlock {
 
 /// One attempt's output: its first and last 8 MiB, and a line that says how much lay between them.
-/// The first 16 MiB reach the disk as they arrive. Every member throws Error if it cannot write.
+/// The file is made with the first output, and the first 16 MiB reach it as they arrive. Every member throws
+/// Error if it cannot write.
 class LogFile {
  public:
   static constexpr std::size_t kKeptBytes = std::size_t{8} << 20;
@@ -21,8 +22,11 @@ class LogFile {
   LogFile& operator=(const LogFile&) = delete;
   ~LogFile();
 
+  /// Makes the file now, unless it has been made.
+  void open();
   void append(std::string_view bytes);
   void close();
+  bool is_made() const { return is_made_; }
 
  private:
   void write(std::string_view bytes);
@@ -30,6 +34,7 @@ class LogFile {
 
   fs::path path_;
   std::ofstream stream_;
+  bool is_made_ = false;
   std::uint64_t total_ = 0;
   std::vector<char> ring_;  ///< Byte n of the output is at n modulo kKeptBytes; empty for a short log
 };

@@ -51,29 +51,40 @@ Recorder::Recorder(fs::path folder, RunPlan plan, CatalogSource catalog)
       run_(std::move(plan)),
       catalog_(std::move(catalog)),
       journal_(folder_ / kJournalFile),
-      live_(folder_),
-      refreshed_at_(steady_now()) {
+      live_(folder_) {
   write_plan_file(folder_, run_.plan);
   fs::create_directory(folder_ / kLogFolder);
   write_reports(folder_, run_, {.limitations = {"Spans and the catalog are written when the run ends."}},
                 queue_);
+  note_queue_written();
+}
+
+void Recorder::note_queue_written() {
+  touched_at_ = steady_now();
+  schedule_.note_write(static_cast<std::int64_t>(fs::file_size(folder_ / kQueueFile)), touched_at_);
 }
 
 void Recorder::record(const Event& event) {
   run_.apply(event);
-  changed_ = true;
+  if (!std::holds_alternative<event::Digested>(event.what)) {
+    schedule_.note_event();
+  }
   journal_.append(event);
 }
 
 void Recorder::refresh() {
-  // Without events only the clocks move, and that is not worth rewriting a large file twice a second.
-  const Micros idle_period = 400 * kMillisecond * static_cast<Micros>(1 + run_.jobs.size() / 5000);
-  if (run_.finished() || (!changed_ && steady_now() - refreshed_at_ < idle_period)) {
+  // The page takes 15 s without a sign of life for a death.
+  constexpr Micros kTouchInterval = 4 * kSecond;
+  const bool is_due = schedule_.is_due(steady_now());
+  if (run_.finished() || (!is_due && steady_now() < touched_at_ + kTouchInterval)) {
     return;
   }
-  refreshed_at_ = steady_now();
+  if (!is_due && show_sign_of_life(folder_)) {
+    touched_at_ = steady_now();
+    return;
+  }
   write_queue_file(folder_, run_, queue_, std::max(wall_now(), run_.latest));
-  changed_ = false;
+  note_queue_written();
 }
 
 void Recorder::finish(Micros at, event::Ending ending, std::string reason) {

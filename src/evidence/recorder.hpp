@@ -6,6 +6,7 @@
 #include "evidence/folder.hpp"
 #include "evidence/journal.hpp"
 #include "evidence/queue_file.hpp"
+#include "evidence/queue_schedule.hpp"
 #include "evidence/run_record.hpp"
 
 namespace interlock {
@@ -19,7 +20,7 @@ class Recorder {
   /// Folds the event into run(), then appends it to the journal.
   void record(const Event& event);
 
-  /// Replaces tool-queue.json if it is out of date.
+  /// Replaces tool-queue.json if that is due, and otherwise keeps its time and the folder's recent.
   void refresh();
 
   /// Writes the final files, attempting each. If one fails the run becomes broken, the others are written
@@ -30,14 +31,16 @@ class Recorder {
   const fs::path& folder() const { return folder_; }
 
  private:
+  void note_queue_written();
+
   fs::path folder_;
   RunRecord run_;
   CatalogSource catalog_;
   Journal journal_;
   LiveFolder live_;  ///< After journal_, which makes the file that it marks
   QueueWriter queue_;
-  bool changed_ = false;
-  Micros refreshed_at_ = 0;
+  QueueSchedule schedule_;
+  Micros touched_at_ = 0;
 };
 
 }  // namespace interlock

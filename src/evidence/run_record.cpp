@@ -56,6 +56,9 @@ class Fold {
     auto& job = named(event.job);
     if (job.state == JobState::Running) {
       job.attempts.back().end = event;
+      if (event.silent) {
+        job.attempts.back().start.log.clear();
+      }
     }
     end_waiting(job);
     job.leaked = job.leaked || event.leaked;

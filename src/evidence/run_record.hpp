@@ -56,6 +56,8 @@ struct Attempt {
   /// False if the program could not be started.
   bool ran() const { return !end || end->state != JobState::Errored; }
   bool has_span() const { return end && ran(); }
+  /// It ended without any output, and `start` names no log.
+  bool was_silent() const { return end && end->silent && ran(); }
 };
 
 /// What was observed of one job.

@@ -4,6 +4,7 @@ _interlock_library(
           explain_run.cpp
           github_summary.cpp
           job_output.cpp
+          live_queue.cpp
           merge.cpp
           merge_rules.cpp
           missing_reports.cpp

@@ -155,10 +155,11 @@ void add_attempt_lines(Strings& lines, const RunRecord& run, const JobRecord& jo
   for (auto at = skipped; at < job.attempts.size(); ++at) {
     const auto& attempt = job.attempts[at];
     const auto time = attempt_time(job, attempt, now);
-    lines.push_back(
-        fmt::format("Attempt {}{}: {} after {}{}", attempt.number, in_part_text(run, attempt.origin),
-                    job.state_of(attempt), duration_text(time.to - time.from),
-                    attempt.start.log.empty() ? "" : "; see " + (folder / attempt.start.log).string()));
+    const auto log = attempt.start.log.empty() ? "" : "; see " + (folder / attempt.start.log).string();
+    lines.push_back(fmt::format("Attempt {}{}: {} after {}{}", attempt.number,
+                                in_part_text(run, attempt.origin), job.state_of(attempt),
+                                duration_text(time.to - time.from),
+                                attempt.was_silent() ? "; it printed nothing" : log));
   }
   if (has_only_a_verdict(job)) {
     lines.emplace_back("Only its verdict was recorded: it has no attempt, time or log.");

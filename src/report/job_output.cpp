@@ -56,7 +56,7 @@ const Attempt* failed_attempt(const JobRecord& job) {
   const auto found = std::find_if(job.attempts.rbegin(), job.attempts.rend(), [&](const Attempt& attempt) {
     // CTest can fail a job after its last attempt has passed, and a run can die before that ends.
     const bool is_verdict = &attempt == &job.attempts.back() && is_final(job.state) && !is_green(job.state);
-    return attempt.ran() && !attempt.duplicate && !attempt.start.log.empty() &&
+    return attempt.ran() && !attempt.duplicate && (attempt.was_silent() || !attempt.start.log.empty()) &&
            (is_verdict || (attempt.end && !is_green(attempt.end->state)));
   });
   return found == job.attempts.rend() ? nullptr : &*found;
@@ -120,7 +120,9 @@ std::string failure_output_text(const RunRecord& run, std::size_t job, const fs:
   if (record.attempts_run() > 1) {
     subject += fmt::format(", attempt {},", attempt->number);
   }
-  if (std::error_code missing; !fs::exists(folder / attempt->start.log, missing)) {
+  // An attempt that was not seen to end may not have printed anything yet.
+  if (std::error_code missing;
+      attempt->end && !attempt->was_silent() && !fs::exists(folder / attempt->start.log, missing)) {
     return fmt::format("\nThe log of {} is missing.\n", subject);
   }
   const OutputEnd end = output_end(folder / attempt->start.log, lines);

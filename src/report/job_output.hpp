@@ -14,7 +14,8 @@ std::vector<std::size_t> jobs_to_blame(const RunRecord& run);
 /// The tests and tools that were running when they were cancelled.
 std::vector<std::size_t> interrupted_jobs(const RunRecord& run);
 
-/// The attempt whose output tells what went wrong: the last that did not pass. Null if none has a log.
+/// The attempt whose output tells what went wrong: the last that did not pass. Null if no such output was
+/// kept.
 const Attempt* failed_attempt(const JobRecord& job);
 
 /// Output that cannot harm a terminal. What a carriage return would overwrite goes, colours stay if asked,

@@ -18,6 +18,7 @@
 #include "base/text.hpp"
 #include "evidence/folder.hpp"
 #include "platform/secure_random.hpp"
+#include "report/live_queue.hpp"
 #include "report/missing_reports.hpp"
 
 namespace interlock {
@@ -42,6 +43,7 @@ struct Site {
   ServedRuns runs;
   // "/<secret>/". It is in the path because a browser would send a cookie to every port of the host.
   std::string prefix;
+  LiveQueue live_queue;
 };
 
 std::string new_secret_prefix() {
@@ -188,6 +190,11 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     if (auto text = live ? std::nullopt : missing_report(folder, file)) {
       return reply(http::response<http::string_body>(http::status::ok, kHttpVersion, std::move(*text)), type);
     }
+    if (auto text = live && file == folder / kQueueFile ? site_.live_queue.text_for(folder) : std::nullopt) {
+      http::response<http::string_body> queue(http::status::ok, kHttpVersion, std::move(*text));
+      queue.set(kLiveHeader, "true");
+      return reply(std::move(queue), type);
+    }
     beast::error_code error;
     http::response<http::file_body> response;
     if (std::error_code absent; fs::is_regular_file(file, absent)) {
@@ -268,7 +275,7 @@ tcp::acceptor listen_on_loopback(asio::io_context& context, std::uint16_t port) 
 
 void serve_evidence(ServedRuns runs, std::uint16_t port,
                     const std::function<void(const std::string&)>& listening) {
-  Site site{std::move(runs), new_secret_prefix()};
+  Site site{std::move(runs), new_secret_prefix(), {}};
   asio::io_context context(1);
   auto acceptor = listen_on_loopback(context, port);
   asio::steady_timer pause(context);

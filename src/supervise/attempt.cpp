@@ -63,6 +63,9 @@ AttemptRunner::AttemptRunner(ProcessTree& tree, const AttemptRules& rules, const
 bool AttemptRunner::start(Spawn request) try {
   if (!rules_.log.empty()) {
     log_.emplace(rules_.log);
+    if (rules_.readiness) {
+      log_->open();  // The user is told where a service's log is
+    }
     if (!rules_.held_back.empty()) {
       held_back_.open(fs::path(rules_.held_back), std::ios::binary | std::ios::app);
     }
@@ -144,6 +147,24 @@ void AttemptRunner::note_in_log(const std::string& line) {
   if (!line.empty()) {
     append_to_log(fmt::format("{}[interlock: {}]\n", result_.output_ends_line ? "" : "\n", printable(line)));
   }
+}
+
+// What is left may go on writing; a log that has outgrown its limit must be closed to get its tail.
+void AttemptRunner::settle_log() try {
+  if (!log_) {
+    return;
+  }
+  if (output_ && result_.end != AttemptEnd::NotStarted) {
+    log_->open();
+  }
+  result_.silent = !log_->is_made();
+  if (!output_ || result_.output_bytes > static_cast<std::int64_t>(LogFile::kKeptBytes)) {
+    log_->close();
+    log_.reset();
+  }
+} catch (const Error& error) {
+  result_.log_error = error.what();
+  log_.reset();
 }
 
 // Returns when it is next due.
@@ -307,10 +328,11 @@ bool AttemptRunner::reap_those_exiting() {
 
 AttemptResult AttemptRunner::run(Spawn request) {
   if (rules_.readiness && rules_.readiness->port != 0 && port_accepts_for(request, rules_.readiness->port)) {
-    return {.end = AttemptEnd::PortTaken};
+    return {.end = AttemptEnd::PortTaken, .silent = true};
   }
   if (!start(std::move(request))) {
     result_.end = AttemptEnd::NotStarted;
+    settle_log();
     return result_;
   }
   try {
@@ -342,16 +364,7 @@ AttemptResult AttemptRunner::run(Spawn request) {
   if (result_.leftovers) {
     record_processes();
   }
-  try {
-    // What is left may go on writing; a log that has outgrown its limit must be closed to get its tail.
-    if (log_ && (!output_ || result_.output_bytes > static_cast<std::int64_t>(LogFile::kKeptBytes))) {
-      log_->close();
-      log_.reset();
-    }
-  } catch (const Error& error) {
-    result_.log_error = error.what();
-    log_.reset();
-  }
+  settle_log();
   return result_;
 }
 

@@ -54,6 +54,7 @@ struct AttemptResult {
   bool clock_restarted = false;
   std::int64_t output_bytes = 0;
   bool output_ends_line = true;
+  bool silent = false;  ///< There was nothing to log, so no log was made
   std::string start_error;
   std::string log_error;
 };
@@ -103,6 +104,7 @@ class AttemptRunner {
   Micros measure();
   void append_to_log(std::string_view bytes);
   void note_in_log(const std::string& line);
+  void settle_log();
   void record_processes() const;
   void read_output();
   void restart_clock_on_match(const std::vector<bool>& found);

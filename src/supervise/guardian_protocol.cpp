@@ -18,7 +18,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardianOrder, attempt, verdict, leftovers, w
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExitStatus, code, signal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TreeUsage, cpu_microseconds, peak_memory_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttemptResult, end, status, usage, still_running, leftovers,
-                                   clock_restarted, output_bytes, output_ends_line, start_error, log_error)
+                                   clock_restarted, output_bytes, output_ends_line, silent, start_error,
+                                   log_error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, state, reason, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardianReport, result, verdict, miss)
 

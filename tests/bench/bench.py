@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import contention
+import evidence
 import handoff
 import isolation
 import learning
@@ -19,6 +20,9 @@ BENCHMARKS = {
     "many": overhead.many_empty_tests,
     "one": overhead.one_of_many,
     "output": overhead.loud_job,
+    "idle": evidence.idle_writes,
+    "evidence": evidence.size_of_a_run,
+    "per-job": evidence.work_for_each_job,
     "gpu": contention.one_gpu,
     "ports": contention.port_per_test,
     "chains": contention.short_chains,

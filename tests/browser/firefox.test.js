@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import puppeteer from "puppeteer-core";
 import { programOnPath } from "./support/browser.js";
-import { finishedRun, newFolder } from "./support/product.js";
+import { crowdedRun, finishedRun, newFolder } from "./support/product.js";
 
 let launched;
 
@@ -76,4 +76,10 @@ test("from disk, a link opens a job, which links to its log", async (t) => {
   await shows(page, "aside h2", "migrate");
   await Promise.all([page.waitForNavigation(), page.click("aside .output-link")]);
   await shows(page, "body", "secret-output");
+});
+
+test("from disk, a large run's packed queue and trace are read", async (t) => {
+  const page = await open(t, `${(await crowdedRun()).url}#tab=invocations`);
+  await shows(page, ".outcome", "9,401 jobs");
+  await shows(page, "#panel-Invocations .virtual .name", "case-");
 });

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import http from "node:http";
 import { test } from "node:test";
 import { hasFocus, open, openServed, openTab, output, press, region, row, says } from "./support/browser.js";
-import { Checkout, finishedRun } from "./support/product.js";
+import { Checkout, contention, finishedRun } from "./support/product.js";
 
 const noisyRun = () => finishedRun("noisy", [], ["-j4", "-E", "live"]);
 const failure = (page, name) =>
@@ -56,6 +56,7 @@ test("through interlock view, one click shows the output as plain text", async (
   await output(page).waitFor({ state: "hidden" });
   assert.ok(await hasFocus(outputOf(failure(page, "colours"))));
 
+  await says(failure(page, "silent"), "No output");
   await row(page, "silent").click();
   await region(page, "Output").getByText("It printed nothing.").waitFor();
   await row(page, "flaky").click();
@@ -109,4 +110,12 @@ test("the output of a running job is followed to its end", async (t) => {
   checkout.go();
   await shows(output(page), "before after");
   await ended;
+});
+
+test("a running job that has no log yet has printed nothing so far", async (t) => {
+  const { holder, finish } = await contention();
+  const page = await openServed(t, holder.evidence);
+  await outputOf(region(page, "Right now")).click();
+  await output(page).getByText("It has printed nothing so far.").waitFor();
+  await finish();
 });

@@ -10,9 +10,11 @@ import { Evidence, contention, finishedRun } from "./support/product.js";
 const old = (name) => new Evidence(fileURLToPath(new URL(`../fixtures/0.1.0/${name}`, import.meta.url)));
 
 /** Opens a report through a plain web server, which knows nothing of runs. */
-async function openPublished(t, evidence) {
+async function openPublished(t, evidence, headers = () => ({})) {
   const server = http.createServer(({ url }, response) =>
-    response.end(fs.readFileSync(evidence.path(url === "/" ? "tools.html" : "tool-queue.json"))),
+    response
+      .writeHead(200, headers())
+      .end(fs.readFileSync(evidence.path(url === "/" ? "tools.html" : "tool-queue.json"))),
   );
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.after(() => server.close().closeAllConnections());
@@ -45,6 +47,15 @@ test("behind a plain web server, a queue that keeps changing shows that the run 
   await page.getByRole("heading", { name: "Running for" }).waitFor();
   await finish();
   await notice(page, "The run has ended");
+});
+
+test("behind a plain web server, so does a queue of which only the time changes", async (t) => {
+  const { evidence, finish } = await contention();
+  const still = evidence.copy();
+  await finish();
+  let seconds = 0;
+  const page = await openPublished(t, still, () => ({ "Last-Modified": new Date(++seconds * 1000).toUTCString() }));
+  await page.getByRole("heading", { name: "Running for" }).waitFor();
 });
 
 test("a run that interlock view vouches for is running, though its queue stands still", async (t) => {

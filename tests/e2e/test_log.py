@@ -7,6 +7,7 @@ import pytest
 
 from support.machine import INTERLOCK, wait_until
 from support.terminal import Terminal, line
+from support.whole_evidence import assert_whole
 
 pytestmark = pytest.mark.once
 
@@ -101,3 +102,52 @@ def test_follow_reaches_the_end_of_a_log_that_outgrows_its_limit(machine):
     wait_until(lambda: follower.log.stat().st_size > 16 << 20)
     machine.post("go")
     assert follower.expect(0).output.endswith("\n3000000\nthe-end\n")
+
+
+def test_a_silent_job_has_no_log_and_every_reader_says_that_it_printed_nothing(machine):
+    checkout = machine.checkout("""
+        add_test(NAME quiet COMMAND true)
+        add_test(NAME mute COMMAND false)
+        add_test(NAME loud COMMAND echo hello)
+    """)
+    assert "(no output)" in checkout.interlock("run", "--", "--output-on-failure").expect(1).output
+    folder = checkout.evidence.folder.resolve()
+    assert [log.name for log in (folder / "logs").iterdir()] == ["2-loud.1.log"]
+    assert_whole(checkout.evidence)
+    attempts = [job["history"][0] for job in checkout.evidence.queue.values()]
+    assert [(attempt["log"], attempt.get("silent")) for attempt in attempts] == [
+        (None, True), (None, True), ("logs/2-loud.1.log", None)]
+    machine.interlock("merge", folder, "--evidence-dir", "merged").expect(1)
+    for evidence in (folder, machine.folder / "merged"):
+        def read(*words, evidence=evidence):
+            return machine.interlock(*words, "--evidence-dir", evidence).expect(0).output
+
+        assert read("log", "quiet") == "interlock: 'quiet' printed nothing\n"
+        assert read("log") == "--- mute: failed (it exited with code 1)\n    (no output)\n"
+        assert "; it printed nothing" in read("explain", "quiet")
+        assert "mute printed nothing" in read("explain")
+        assert ">it exited with code 1</failure>" in (evidence / "junit.xml").read_text()
+
+
+def test_following_a_job_that_ends_in_silence(machine):
+    checkout = machine.checkout("add_test(NAME quiet COMMAND ${JOB} post:runs await:go)")
+    ctest = checkout.start_ctest()
+    machine.wait_for("runs")
+    assert checkout.interlock("log", "quiet").expect(0).output == ""
+    follower = checkout.start_interlock("log", "quiet", "--follow")
+    machine.post("go")
+    assert follower.expect(0).output == "interlock: 'quiet' printed nothing\n"
+    ctest.expect(0)
+
+
+def test_what_a_silent_jobs_leftover_prints_later_is_logged(machine):
+    checkout = machine.checkout("""
+        interlock_add_suite(starts COMMAND sh -c "$<JOIN:${JOB}, > await:go say:late post:said &"
+                            KEEP_PROCESSES)
+        interlock_add_suite(uses COMMAND ${JOB} post:go await:said await:end DEPENDS_ON starts)
+    """)
+    ctest = checkout.start_ctest()
+    machine.wait_for("said")
+    wait_until(lambda: checkout.interlock("log", "starts").expect(0).output == "late\n")
+    machine.post("end")
+    ctest.expect(0)

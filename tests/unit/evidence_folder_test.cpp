@@ -89,6 +89,34 @@ TEST_CASE("pruning keeps the last 20 finished runs, live runs and requested fold
   CHECK(latest_evidence(build.path()) == runs.back());
 }
 
+TEST_CASE("pruning keeps runs up to 500 MB, and always the last and the last full one") {
+  const ScratchFolder build;
+  const auto run_of = [&](std::uintmax_t megabytes, int minutes_ago) {
+    auto folder = finished_run(build.path(), minutes_ago);
+    fs::create_directory(folder / kLogFolder);
+    write_file(folder / kLogFolder / "sparse", "");
+    fs::resize_file(folder / kLogFolder / "sparse", megabytes * 1000000);
+    return folder;
+  };
+  const auto earlier_full = run_of(100, 9);
+  const auto full = run_of(200, 8);
+  const auto tiny = run_of(0, 7);
+  const auto too_many = run_of(120, 6);
+  const auto fits = run_of(120, 5);
+  const auto last = run_of(120, 4);
+  mark_as_full_run(earlier_full);
+  mark_as_full_run(full);
+  prune_evidence(build.path());
+  for (const auto& run : {earlier_full, full, tiny, too_many, fits, last}) {
+    CHECK(fs::exists(run) == (run != earlier_full && run != too_many));
+  }
+  const auto huge = run_of(501, 3);
+  prune_evidence(build.path());
+  for (const auto& run : {full, tiny, fits, last, huge}) {
+    CHECK(fs::exists(run) == (run == full || run == huge));
+  }
+}
+
 TEST_CASE("a run without a plan is starting or dead, and is pruned only when dead") {
   const ScratchFolder build;
   std::optional<LiveFolder> reserved = reserve_evidence_folder(build.path(), new_run_id(), {});
@@ -117,7 +145,7 @@ TEST_CASE("a log keeps its first and last 8 MiB and counts the rest") {
   const ScratchFolder folder;
   const auto path = folder.path() / "log";
   const auto all = numbered_bytes(5 * kKept + 13);
-  for (const std::size_t size : {std::size_t{0}, kKept + 1, 2 * kKept, 2 * kKept + 1, all.size()}) {
+  for (const std::size_t size : {std::size_t{1}, kKept + 1, 2 * kKept, 2 * kKept + 1, all.size()}) {
     for (const std::size_t step : {std::size_t{65521}, all.size()}) {
       const auto output = std::string_view(all).substr(0, size);
       LogFile log(path);
@@ -136,7 +164,7 @@ TEST_CASE("a log keeps its first and last 8 MiB and counts the rest") {
     }
   }
   CHECK(log_tail(path, 5) == all.substr(all.size() - 5));
-  CHECK_THROWS_AS(LogFile(folder.path() / "missing" / "log"), Error);
+  CHECK_THROWS_AS(LogFile(folder.path() / "missing" / "log").append("x"), Error);
 }
 
 TEST_CASE("any job name gives a plain log name") {

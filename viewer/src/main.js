@@ -1,4 +1,5 @@
 import { readQueue, readTrace } from "./data/documents.js";
+import { embeddedText } from "./data/embedded.js";
 import { OutputDialog } from "./details/output-dialog.js";
 import { DetailsPanel } from "./details/panel.js";
 import { lazy } from "./model/collections.js";
@@ -18,11 +19,6 @@ import { NOTHING, currentRoute, navigate } from "./ui/route.js";
 import { TabStrip } from "./ui/tab-strip.js";
 import { makeRoomForNames } from "./ui/table.js";
 import { themeButton } from "./ui/theme.js";
-
-/** @param {string} id @returns {unknown} */
-function embedded(id) {
-  return JSON.parse(document.getElementById(id)?.textContent ?? "");
-}
 
 /** @param {Run} run @param {boolean} following */
 function snapshotNote({ queue, status }, following) {
@@ -92,9 +88,9 @@ addEventListener("error", ({ message }) => {
     h("p.notice.fault", { role: "alert", "data-tone": "bad" }, `This report cannot be shown in full. ${message}`),
   );
 });
-start(
-  new Run(
-    readQueue(embedded("queue-data")),
-    lazy(() => readTrace(embedded("trace-data"))),
-  ),
-);
+Promise.all(["queue-data", "trace-data"].map(embeddedText))
+  .then(([queueText, traceText]) => {
+    const trace = lazy(() => readTrace(JSON.parse(traceText)));
+    start(new Run(readQueue(JSON.parse(queueText)), trace));
+  })
+  .catch(reportError);

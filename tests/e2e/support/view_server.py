@@ -1,11 +1,19 @@
 """`interlock view`, and a client for it."""
 
+import base64
 import contextlib
 import http.client
 import json
 import re
+import zlib
 
 from support.machine import PATIENCE, wait_until
+
+
+def embedded(page, name):
+    """The queue or the trace inside a page, packed or not."""
+    value = json.loads(re.search(f'id="{name}-data">(.*?)</script>', page, re.S)[1])
+    return json.loads(zlib.decompress(base64.b64decode(value), -15)) if isinstance(value, str) else value
 
 
 class Server:
@@ -32,5 +40,4 @@ class Server:
         return json.loads(self.ask(f"/{name}").body)
 
     def embedded(self, name):
-        """The queue or the trace inside the page."""
-        return json.loads(re.search(f'id="{name}-data">(.*?)</script>', self.ask("/").body.decode(), re.S)[1])
+        return embedded(self.ask("/").body.decode(), name)

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 from support.machine import wait_until
 from support.schemas import check_evidence
+from support.view_server import embedded
 
 UNFINISHED = {"pending", "waiting", "running"}
 NEVER_STARTED = {"blocked", "queue-timeout", "errored", "not-run"}
@@ -31,7 +32,7 @@ def assert_whole(evidence):
     is_red = bool(junit.findall(".//testcase/failure") + junit.findall(".//testcase/error"))
     assert is_red == (run["status"] != "passed") == (run["exitStatus"] != 0)
     assert run["status"] != "passed" or set(states.values()) <= {"passed", "skipped"}
-    assert run["runId"] in (evidence.folder / "tools.html").read_text()
+    assert embedded((evidence.folder / "tools.html").read_text(), "queue")["runId"] == run["runId"]
     assert not list(evidence.folder.glob(".*.tmp"))
     return evidence.states
 

@@ -61,6 +61,7 @@ const attempt = record({
   startedAt: time,
   ms: amount,
   log: orElse(logPath, ""),
+  silent: mark,
   spanId: note,
   part: amount,
 });

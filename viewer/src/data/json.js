@@ -35,9 +35,13 @@ export async function readJsonFile(file) {
 }
 
 /**
- * @param {string} address Of a file beside this page
- * @returns {Promise<{value: unknown, live: boolean}>} `live` if the server vouches that the run is alive
+ * @typedef {object} Reply
+ * @property {unknown} value
+ * @property {boolean} live The server vouches that the run is alive
+ * @property {string | null} [modified] The file's time, if the server gives it
  */
+
+/** @param {string} address Of a file beside this page @returns {Promise<Reply>} */
 export async function fetchJson(address) {
   const response = await fetch(address, { cache: "no-cache" });
   if (!response.ok || !response.body) throw new Error(`the server answered ${response.status}`);
@@ -54,5 +58,9 @@ export async function fetchJson(address) {
   } finally {
     await reader.cancel();
   }
-  return { value: parse(await new Blob(chunks).text()), live: response.headers.get("interlock-live") === "true" };
+  return {
+    value: parse(await new Blob(chunks).text()),
+    live: response.headers.get("interlock-live") === "true",
+    modified: response.headers.get("last-modified"),
+  };
 }

@@ -8,10 +8,15 @@ const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\
 
 /** @typedef {{lines: string[], omittedBytes: number}} LogTail */
 
-/** @param {string} address @returns {Promise<LogTail>} */
-export async function fetchLogTail(address) {
+/**
+ * @param {string} address
+ * @param {boolean} mayBeUnmade A log is made with the first output, so an attempt that has not ended may have none
+ * @returns {Promise<LogTail>}
+ */
+export async function fetchLogTail(address, mayBeUnmade) {
   const response = await fetch(address, { cache: "no-store", headers: { Range: `bytes=-${TAIL_BYTES}` } });
-  if (response.status === 416) return { lines: [], omittedBytes: 0 }; // An empty file has no last bytes
+  // An empty file has no last bytes.
+  if (response.status === 416 || (response.status === 404 && mayBeUnmade)) return { lines: [], omittedBytes: 0 };
   if (!response.ok) throw new Error(`the server answered ${response.status}`);
   // A server may ignore the range and send it all.
   const body = await response.blob();

@@ -11,7 +11,7 @@ import { h } from "../ui/dom.js";
 import { besideSection } from "../ui/failed-beside.js";
 import { claimText, duration, offset, plural, sentence } from "../ui/format.js";
 import { isolationMark, isolationSection } from "../ui/isolation.js";
-import { outputLink, tellingAttempt } from "../ui/output.js";
+import { outputLink, silenceNote, tellingAttempt } from "../ui/output.js";
 import { attemptName, partsText } from "../ui/parts.js";
 import { link } from "../ui/route.js";
 import {
@@ -58,7 +58,7 @@ function attempts(run, job) {
     return [
       h("span.grow", about),
       attemptBadge(attempt),
-      outputLink(run, attempt),
+      outputLink(run, attempt) ?? silenceNote(attempt),
       h("span.figure", duration(attempt.ms)),
     ];
   });

@@ -17,6 +17,7 @@ const lastLines = new OutputText(LAST_LINES);
  * @param {string} which Names the attempt, if the job has several
  */
 export function outputSection(run, attempt, which = "") {
+  if (attempt?.silent) return section("Output", h("p.lead", "It printed nothing.", which && h("span.soft", which)));
   if (!attempt?.log) return undefined;
   if (CAN_FETCH) lastLines.show(run, attempt);
   return section(

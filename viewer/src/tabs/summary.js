@@ -9,7 +9,7 @@ import { holdups, rootCauses } from "../model/findings.js";
 import { h, styled } from "../ui/dom.js";
 import { besideSentence, learnHint } from "../ui/failed-beside.js";
 import { count, duration, plural, sentence, timestamp } from "../ui/format.js";
-import { outputLink, tellingAttempt } from "../ui/output.js";
+import { outputLink, silenceNote, tellingAttempt } from "../ui/output.js";
 import { partsText } from "../ui/parts.js";
 import { link } from "../ui/route.js";
 import { card, facts, jobLink, marks, obstacle, shortList, stateBadge, stateGlyph } from "../ui/widgets.js";
@@ -30,7 +30,7 @@ function causeEntry(run, { job, blocked }) {
       marks(job),
       job.attempts > 1 && h("span.faint", `${job.attempts} attempts`),
       run.isMerged && h("span.soft", partsText(run, job.parts)),
-      outputLink(run, tellingAttempt(job)),
+      outputLink(run, tellingAttempt(job)) ?? silenceNote(tellingAttempt(job)),
     ),
     job.reason && h("p", sentence(job.reason)),
     job.flaky && h("p", "It passed only after a failed attempt."),

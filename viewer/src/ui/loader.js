@@ -1,4 +1,5 @@
 // Refresh, Import and following a live run. A file changes the view only after all of it has been checked.
+/** @import { Reply } from "../data/json.js" */
 /** @import { Child } from "./dom.js" */
 import { ON_DISK, addressOf } from "../data/address.js";
 import { readQueue, readTrace } from "../data/documents.js";
@@ -10,10 +11,8 @@ import { plural, timestamp } from "./format.js";
 
 const QUEUE_FILE = "tool-queue.json";
 const FOLLOW_MS = 1000;
-// Longer than the largest run goes without rewriting its queue.
+// Longer than a live run goes without rewriting its queue, or renewing that file's time.
 const SILENCE_MS = 15_000;
-
-/** @typedef {{value: unknown, live: boolean}} Reply */
 
 class OtherRun extends Refusal {
   /** @param {string} theirs @param {string} ours */
@@ -49,6 +48,8 @@ export class Loader {
   following = false;
   #fetchedOnce = false;
   #changedAt = -Infinity;
+  /** @type {Reply["modified"]} */
+  #modified;
 
   /** @param {Run} run @param {() => void} onChange */
   constructor(run, onChange) {
@@ -119,7 +120,7 @@ export class Loader {
   }
 
   /**
-   * A plain web server cannot vouch for a run, but a queue that changes from one fetch to the next does.
+   * A plain web server cannot vouch for a run, but a queue whose content or time changes from one fetch to the next does.
    * @param {boolean} changed
    */
   #keepsChanging(changed) {
@@ -129,7 +130,7 @@ export class Loader {
   }
 
   /** @param {Reply} reply @returns {boolean} Whether this snapshot is the first to show the run's end */
-  #useQueue({ value, live }) {
+  #useQueue({ value, live, modified }) {
     const queue = readQueue(value);
     const shown = this.run.queue;
     if (queue.runId !== shown.runId) throw new OtherRun(queue.runId, shown.runId);
@@ -145,7 +146,9 @@ export class Loader {
         " to get them.",
       );
     }
-    const changing = this.following && this.#keepsChanging(queue.generatedAt > shown.generatedAt);
+    const changed = queue.generatedAt > shown.generatedAt || modified !== this.#modified;
+    this.#modified = modified;
+    const changing = this.following && this.#keepsChanging(changed);
     this.run = new Run(queue, this.run.trace, this.run.importedFrom, live || changing);
     this.onChange();
     return justEnded;

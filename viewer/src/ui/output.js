@@ -23,9 +23,14 @@ export function outputLink(run, attempt, label = "Output") {
   return h("a.output-link", { href: addressOf(attempt.log, run.queue.runId), onclick }, label);
 }
 
+/** In place of the link, where there is room to say why there is none. @param {Attempt | undefined} attempt */
+export function silenceNote(attempt) {
+  return attempt?.silent && h("span.soft.unbroken", "No output");
+}
+
 /** The attempt whose output explains a job: its last failure if it is red or flaky, else its last. @param {Job} job */
 export function tellingAttempt({ history, state, flaky }) {
-  const logged = history.filter(({ log }) => log);
+  const logged = history.filter(({ log, silent }) => log || silent);
   const explains = (/** @type {Attempt} */ attempt) =>
     flaky ? attempt.state === "failed" || attempt.state === "timed-out" : attempt.state === state;
   return logged.filter(explains).at(-1) ?? logged.at(-1);
@@ -61,7 +66,7 @@ export class OutputText {
     const reading = ++this.#reading;
     this.#busy = true;
     /** @type {LogTail | Error} */
-    const tail = await fetchLogTail(address).catch((error) => error);
+    const tail = await fetchLogTail(address, running || attempt.state === "unfinished").catch((error) => error);
     if (reading !== this.#reading) return;
     this.#busy = false;
     if (tail instanceof Error) {
