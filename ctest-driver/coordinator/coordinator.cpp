@@ -80,6 +80,7 @@ class Coordinator {
   }
 
   void run() {
+    runner_->start_first_guardian();  // While ctest reads its tests and starts a launcher
     try {
       while (!ending_) {
         step();

@@ -45,6 +45,14 @@ Launch* CtestRunner::open_launch(std::size_t step) {
   return found == launches_.end() ? nullptr : &*found;
 }
 
+void CtestRunner::start_first_guardian() try {
+  if (std::ranges::any_of(run_.plan.steps, &Step::will_run)) {
+    guardians_.next_guardian();
+  }
+} catch (const std::exception&) {
+  // The first job tries again, and fails with the reason.
+}
+
 void CtestRunner::accept(Channel launcher, Message request) {
   const auto step = parse_number<std::size_t>(request.parts.at(launch::kStep));
   if (!step || *step >= run_.plan.steps.size()) {

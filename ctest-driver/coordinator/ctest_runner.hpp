@@ -32,6 +32,9 @@ class CtestRunner final : public Runner {
 
   explicit CtestRunner(Context context);
 
+  /// Starts the first job's guardian before it is needed.
+  void start_first_guardian();
+
   void accept(Channel launcher, Message request);
 
   /// Adds what it waits on, and returns the steady time by which service() is due regardless.

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "model/cmake_text.hpp"
 #include "platform/process.hpp"
+#include "process/capture.hpp"
 
 namespace interlock {
 namespace {
@@ -119,6 +120,16 @@ std::string build_type_of(const fs::path& build) {
 fs::path workspace_of(const fs::path& source) {
   const auto resolved = fs::weakly_canonical(source);
   return nearest_with(resolved, ".git").value_or(resolved);
+}
+
+std::string commit_of(const fs::path& workspace) {
+  const auto git = fs::exists(workspace / ".git") ? find_on_path("git") : std::nullopt;
+  if (!git) {
+    return {};
+  }
+  const auto head = capture({*git, "rev-parse", "--verify", "-q", "HEAD"}, own_environment(),
+                            workspace.string(), 5 * kSecond);
+  return head.succeeded() ? trim(head.output) : "";
 }
 
 }  // namespace interlock

@@ -45,4 +45,7 @@ std::string build_type_of(const fs::path& build);
 /// The nearest folder holding .git at or above this one, else this one, with links resolved.
 fs::path workspace_of(const fs::path& source);
 
+/// The commit that is checked out there; empty if git does not tell.
+std::string commit_of(const fs::path& workspace);
+
 }  // namespace interlock

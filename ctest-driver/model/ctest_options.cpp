@@ -98,7 +98,7 @@ class OptionReader {
  public:
   explicit OptionReader(const CtestCall& call) : call_(call), preset_(preset_of(call)) {}
 
-  CtestOptions read() {
+  CtestOptions read(bool may_ask) {
     options_.listing = lists(call_, preset_);
     options_.probe = bare_probe(call_, preset_);
     options_.has_test_load = !call_.is_running && dashboard_sets_test_load(call_.start);
@@ -115,7 +115,7 @@ class OptionReader {
     options_.memory_check = std::ranges::any_of(steps, checks_memory);
     options_.lacks_test_step = !steps.empty() && std::ranges::none_of(steps, runs_tests);
     read_test_step();
-    if (!options_.listing) {
+    if (may_ask && !options_.listing) {
       ask_for_settings();
     }
     // A script need not have read the file that names them, and CTest drops them in any case.
@@ -247,6 +247,9 @@ class OptionReader {
     if (const auto spec = find_variable(step_, "CTEST_RESOURCE_SPEC_FILE"); spec && !spec->empty()) {
       from_step.insert(from_step.end(), {"--resource-spec-file", (call_.start / *spec).generic_string()});
     }
+    if (call_.is_running) {
+      from_step.emplace_back("-Q");  // Its log has the answers, and nobody is shown its errors
+    }
     // A preset, unlike --test-dir, takes ctest to the tests only after it has begun.
     const bool has_moved = preset_ && !call_.arguments.has("--test-dir");
     const CtestSettings settings =
@@ -305,8 +308,12 @@ CtestProbe probe_with_preset(const CtestCall& call) {
   return probe;
 }
 
+CtestOptions read_without_asking(const CtestCall& call) {
+  return OptionReader(call).read(false);
+}
+
 CtestOptions read_ctest_options(const CtestCall& call) {
-  return OptionReader(call).read();
+  return OptionReader(call).read(true);
 }
 
 }  // namespace interlock

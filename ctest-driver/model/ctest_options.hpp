@@ -80,6 +80,9 @@ bool is_listing(const CtestCall& call);
 /// A probe with the call's preset alone, which may set the configuration and the environment.
 CtestProbe probe_with_preset(const CtestCall& call);
 
+/// The options but for what CTest has to be asked. Asking may also hide them.
+CtestOptions read_without_asking(const CtestCall& call);
+
 /// Throws UsageError if the call is yet to be made and ctest refuses it.
 CtestOptions read_ctest_options(const CtestCall& call);
 

@@ -10,7 +10,6 @@
 #include "plan/claim_syntax.hpp"
 #include "plan/effective_claims.hpp"
 #include "platform/machine.hpp"
-#include "process/capture.hpp"
 
 namespace interlock {
 namespace {
@@ -114,16 +113,6 @@ void identify_uses(RunPlan& plan, const Graph& graph) {
   };
   identify(plan.groups);
   identify(plan.jobs);
-}
-
-std::string commit_of(const fs::path& workspace) {
-  const auto git = fs::exists(workspace / ".git") ? find_on_path("git") : std::nullopt;
-  if (!git) {
-    return {};
-  }
-  const auto head = capture({*git, "rev-parse", "--verify", "-q", "HEAD"}, own_environment(),
-                            workspace.string(), 5 * kSecond);
-  return head.succeeded() ? trim(head.output) : "";
 }
 
 void join_trace(RunPlan& plan) {
@@ -237,7 +226,7 @@ RunPlan describe_run(const PlannedRun& run, const std::string& run_id) {
                          .build_dir = tree.build_folder().string(),
                          .configuration = configuration,
                          .host = host_name(),
-                         .commit = commit_of(tree.workspace),
+                         .commit = run.commit ? *run.commit : commit_of(tree.workspace),
                          .caller = run.request ? "interlock run" : "ctest",
                          .slots = run.options.hidden() ? 0 : run.slots(),
                          .shard = run.request ? run.request->shard : std::nullopt},

@@ -1,8 +1,11 @@
 #include "model/planned_run.hpp"
 
+#include <algorithm>
+#include <future>
 #include <unordered_set>
 
 #include "base/environment.hpp"
+#include "model/build_tree.hpp"
 #include "model/settings.hpp"
 #include "supervise/sandbox_paths.hpp"
 #include "supervise/sandbox_pool.hpp"
@@ -52,37 +55,93 @@ RunFacts facts_of(const PlannedRun& run, RunnerLevel runner_level) {
           .why_no_sandbox = [&run](Isolation kinds) { return why_not_isolated(run, kinds); }};
 }
 
-}  // namespace
-
-PlannedRun::PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::optional<RunRequest> run_request,
-                       RunnerLevel runner_level)
-    : tree(std::move(test_tree)),
-      options(std::move(ctest_options)),
-      request(std::move(run_request)),
-      selection(select_jobs(tree, options, requested_jobs(tree.graph, request))),
-      plan(make_plan(tree.graph, selection.selected, facts_of(*this, runner_level))) {}
-
-std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& recording_file,
-                                           bool is_memory_check) {
-  auto request = read_run_request();
-  const fs::path start = fs::current_path();
-  auto recording = parse_recording(read_file(recording_file), start);
-  fs::remove(recording_file);
-  CtestCall call = CtestCall::of_process(ctest, start, recording.version);
-  call.typed_in = request ? environment_value("PWD").value_or("") : "";
-  auto options = read_ctest_options(call);
-  options.memory_check = is_memory_check;
+TestTree tree_for(Recording recording, const fs::path& start, const CtestOptions& options,
+                  const std::optional<RunRequest>& request) {
   const bool parallel =
       request ? request->slots > 1 : (options.parallel() || options.hidden()) && !options.listing;
   if (options.listing) {
     recording.spec_file.clear();  // The build may not have written it yet
   }
   const ClaimsUse asked = request ? request->claims : ClaimsUse::Full;
-  auto tree = understand_recording(std::move(recording), start, options.spec_file, parallel,
-                                   options.listing || interlock_is_disabled() ? ClaimsUse::None : asked);
+  return understand_recording(std::move(recording), start, options.spec_file, parallel,
+                              options.listing || interlock_is_disabled() ? ClaimsUse::None : asked);
+}
+
+// What was worked out while a probe asked CTest for its settings.
+struct HeadStart {
+  std::optional<TestTree> tree;
+  std::optional<JobSelection> selection;
+  std::optional<std::string> commit;
+};
+
+// Whether there are two probes, and they can run side by side. A rerun's selection rewrites CTest's log of
+// failures, and each probe puts a preset's log back. In a subfolder the level decides which tests are read.
+bool may_select_ahead(const CtestOptions& options, const Recording& recording, const fs::path& start) {
+  const auto is_start = [real = fs::weakly_canonical(start)](const EnabledTree& tree) {
+    return fs::weakly_canonical(tree.build) == real;
+  };
+  return options.has_filters && !options.listing && !options.hidden() && !options.rerun_failed &&
+         options.probe.log_of_preset.empty() && std::ranges::any_of(recording.trees, is_start);
+}
+
+HeadStart select_ahead(Recording recording, const fs::path& start, const CtestOptions& options,
+                       const std::optional<RunRequest>& request) try {
+  TestTree tree = tree_for(std::move(recording), start, options, request);
+  JobSelection selection = select_jobs(tree, options, requested_jobs(tree.graph, request));
+  std::string commit = commit_of(tree.workspace);
+  return {std::move(tree), std::move(selection), std::move(commit)};
+} catch (const std::exception&) {
+  return {};  // If the settings do not mend it, it fails again once they are known
+}
+
+}  // namespace
+
+PlannedRun::PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::optional<RunRequest> run_request,
+                       RunnerLevel runner_level, std::optional<JobSelection> selected)
+    : tree(std::move(test_tree)),
+      options(std::move(ctest_options)),
+      request(std::move(run_request)),
+      selection(selected ? std::move(*selected)
+                         : select_jobs(tree, options, requested_jobs(tree.graph, request))),
+      plan(make_plan(tree.graph, selection.selected, facts_of(*this, runner_level))) {}
+
+std::unique_ptr<PlannedRun> plan_for_ctest(ProcessId ctest, const fs::path& recording_file,
+                                           bool is_memory_check) {
+  auto request = read_run_request();
+  const fs::path start = fs::current_path();
+  std::string text = read_file(recording_file);
+  fs::remove(recording_file);
+  auto recording = parse_recording(text, start);
+  CtestCall call = CtestCall::of_process(ctest, start, recording.version);
+  call.typed_in = request ? environment_value("PWD").value_or("") : "";
+
+  CtestOptions options = read_without_asking(call);
+  HeadStart ahead;
+  if (may_select_ahead(options, recording, start)) {
+    auto told = std::async(std::launch::async | std::launch::deferred, read_ctest_options, std::cref(call));
+    const std::string likely_spec = call.arguments.last("--resource-spec-file").value_or("");
+    options.spec_file = likely_spec;
+    ahead = select_ahead(std::move(recording), start, options, request);
+    options = told.get();
+    if (options.hidden()) {
+      ahead = {};
+    } else if (start / options.spec_file != start / likely_spec) {
+      ahead.tree.reset();  // The spec sizes resources, and has no say in the selection
+    }
+    recording = ahead.tree ? Recording() : parse_recording(text, start);
+  } else {
+    options = read_ctest_options(call);
+  }
+  options.memory_check = is_memory_check;
+  std::string().swap(text);  // It is large
+
+  auto tree = ahead.tree ? std::move(*ahead.tree) : tree_for(std::move(recording), start, options, request);
   const RunnerLevel known_level = options.slots == 1 ? RunnerLevel::Serial : RunnerLevel::Parallel;
   const RunnerLevel level = options.hidden() ? RunnerLevel::Hidden : known_level;
-  return std::make_unique<PlannedRun>(std::move(tree), std::move(options), std::move(request), level);
+  auto run = std::make_unique<PlannedRun>(std::move(tree), std::move(options), std::move(request), level,
+                                          std::move(ahead.selection));
+  run->commit = std::move(ahead.commit);
+  return run;
 }
 
 }  // namespace interlock

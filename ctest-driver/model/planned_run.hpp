@@ -13,9 +13,10 @@ namespace interlock {
 
 /// All that is decided before the first job starts. The plan points into the tree, so it cannot be copied.
 struct PlannedRun {
-  /// A plan that is only shown has the order of a parallel CTest.
+  /// A plan that is only shown has the order of a parallel CTest. The jobs are selected here, unless they
+  /// have been already.
   PlannedRun(TestTree test_tree, CtestOptions ctest_options, std::optional<RunRequest> run_request,
-             RunnerLevel runner_level = RunnerLevel::Parallel);
+             RunnerLevel runner_level = RunnerLevel::Parallel, std::optional<JobSelection> selected = {});
   PlannedRun(const PlannedRun&) = delete;
   PlannedRun& operator=(const PlannedRun&) = delete;
   ~PlannedRun() = default;
@@ -34,6 +35,7 @@ struct PlannedRun {
   std::optional<RunRequest> request;
   JobSelection selection;
   Plan plan;
+  std::optional<std::string> commit;  ///< The workspace's, if git has been asked already
 };
 
 /// Plans what a ctest process, whose hook wrote the recording, is about to do.

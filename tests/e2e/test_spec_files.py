@@ -120,6 +120,22 @@ def test_what_ctest_accepts_in_its_own_spec_is_no_error(machine, types):
     assert twins.same_verdicts("--resource-spec-file", "../spec.json") == {"t": "Passed"}
 
 
+@pytest.mark.parametrize("claim", ["host:gpu", "host:gpu=4"])
+def test_a_filtered_run_has_the_spec_that_only_ctest_knows_of(machine, claim):
+    spec = {"version": {"major": 1, "minor": 0}, "local": [{"gpu": [{"id": "seven", "slots": 4}]}]}
+    preset = {"name": "p", "configurePreset": "c",
+              "execution": {"resourceSpecFile": "${sourceDir}/spec.json"}}
+    presets = {"version": 3, "configurePresets": [{"name": "c", "binaryDir": "build"}],
+               "testPresets": [preset]}
+    checkout = machine.checkout(f"""
+        interlock_add_suite(wanted COMMAND env RESOURCES {claim})
+        add_test(NAME other COMMAND false)
+    """, files={"spec.json": json.dumps(spec), "CMakePresets.json": json.dumps(presets)})
+    output = checkout.ctest("--preset", "p", "-R", "wanted", "-V", cwd=checkout.source).expect(0).output
+    assert "=seven" in output
+    assert [job["name"] for job in checkout.evidence.read("run.json")["jobs"]] == ["wanted"]
+
+
 def test_a_listing_needs_no_spec_file_unless_ctest_does(machine):
     twins = Twins(machine, "set(CTEST_RESOURCE_SPEC_FILE ${CMAKE_BINARY_DIR}/built-later)\nsh_test(t true)")
     plain, leased = [checkout.ctest("-N") for checkout in twins.both]
