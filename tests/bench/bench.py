@@ -13,12 +13,16 @@ import handoff
 import isolation
 import learning
 import overhead
+import startup
 from workbench import Workbench
 
 BENCHMARKS = {
     "empty": overhead.empty_tests,
     "many": overhead.many_empty_tests,
     "one": overhead.one_of_many,
+    "ide": startup.one_of_few,
+    "listing": startup.listing,
+    "long-listing": startup.long_listing,
     "output": overhead.loud_job,
     "idle": evidence.idle_writes,
     "evidence": evidence.size_of_a_run,

@@ -2,6 +2,7 @@
 
 import json
 
+from support.twins import Twins
 from support.whole_evidence import assert_whole, ctest_verdicts
 from support.witness import Witness
 
@@ -19,6 +20,26 @@ def listing(checkout, *options):
             fact["name"]: fact["value"] for fact in test["properties"]}
         for test in tests
     }
+
+
+def test_a_listing_keeps_every_argument_and_property(machine):
+    words = r'''"" "a;b" "a\;b" "[" "]]" [[${ARGV0}]] "\"" "end\\" "@command@" PROPERTIES _INTERLOCK_KIND x'''
+    twins = Twins(machine, "set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_SOURCE_DIR}/found)", {
+        "found": f"""
+            cmake_policy(VERSION 3.25)
+            function(add_from_a_function)
+              add_test(short sh)
+              add_test(long sh {words})
+              set_tests_properties(short long PROPERTIES LABELS "_INTERLOCK_KIND;[" ENVIRONMENT "" odd)
+            endfunction()
+            add_from_a_function(its own arguments must not show through)
+            add_test("same;shape" sh)
+            set_tests_properties("same;shape" long PROPERTIES COST 2 TIMEOUT 3 odd)
+            set_directory_properties(PROPERTIES LABELS "one;two")
+        """})
+    commands = {test["name"]: test["command"][1:] for test in twins.same_listing()}
+    assert commands["short"] == commands["same;shape"] == []
+    assert commands["long"][:6] == ["", "a;b", "a\\;b", "[", "]]", "${ARGV0}"]
 
 
 def test_command_takes_what_add_test_takes(machine):
