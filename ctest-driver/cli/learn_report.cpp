@@ -165,7 +165,9 @@ class Findings {
       const Step& step = plan.steps[at];
       const Micros duration = duration_of(*step.job);
       serial_ += duration;
-      alone += step.runs_alone != RunsAlone::No || step.alone_in_project ? duration : 0;
+      alone += step.runs_alone != RunsAlone::No || step.alone_in_project || step.job->native.run_serial
+                   ? duration
+                   : 0;
       for (const std::size_t earlier : step.after) {
         earliest_end[at] = std::max(earliest_end[at], earliest_end[earlier]);
       }

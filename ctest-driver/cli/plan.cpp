@@ -46,6 +46,9 @@ std::string gates_text(const Step& step) {
   if (step.alone_in_project && step.runs_alone == RunsAlone::No) {
     return "exclusive in the project: it runs alone there, as it is unlearned";
   }
+  if (step.job->native.run_serial && step.runs_alone == RunsAlone::No) {
+    return "shared: it runs alone in its own run only, as it is RUN_SERIAL and PARALLEL_SAFE";
+  }
   return std::array{"shared", "exclusive: it runs alone on the machine. PARALLEL_SAFE lifts this",
                     "exclusive: it runs alone on the machine, as it is RUN_SERIAL",
                     "exclusive: it runs alone on the machine, as it has OUTPUTS"}
@@ -86,6 +89,7 @@ const char* kept_apart_from(const Graph& graph, const Step& step, const Effectiv
       return step.job->native.run_serial ? "from all that the project's other runs keep between jobs"
                                          : "from the project's other ordinary tests in other runs";
     case ClaimOrigin::Gate:
+    case ClaimOrigin::Output:
       return "";
     default:
       return nullptr;
@@ -109,6 +113,10 @@ void print_claims(const Graph& graph, const Step& step) {
                       claim.through_service ? ", through its service" : "",
                       is_in_sandbox(claim.resource) ? ", in its sandbox" : ""));
     }
+  }
+  for (const std::string& output :
+       step.job->policy().output_claims.empty() ? Strings() : step.job->policy().outputs) {
+    claims.push_back(output + " (exclusive, outputs)");
   }
   print_fact("claims", claims);
   print_fact("apart", apart, "; ");

@@ -61,6 +61,7 @@ std::string claims_line(const SurveyedTicket& seen) {
                        (items.empty() ? "" : " [" + join(items, ",") + "]"));
     }
   }
+  claims.erase(std::unique(claims.begin(), claims.end()), claims.end());  // Those on OUTPUTS look alike
   if (claims.empty()) {
     return seen.ticket.claims.empty() ? "no claim" : "host:gate (shared)";
   }

@@ -75,7 +75,9 @@ std::string NativeExclusion::group_of(const Use& use, const EffectiveClaim& clai
 }
 
 void NativeExclusion::add_to(Strings& properties, const Step& step) const {
-  if ((step.runs_alone != RunsAlone::No || step.alone_in_project) && !step.job->native.run_serial) {
+  const bool has_unguarded_outputs = backing_ != Backing::Leases && !step.job->policy().outputs.empty();
+  if ((step.runs_alone != RunsAlone::No || step.alone_in_project || has_unguarded_outputs) &&
+      !step.job->native.run_serial) {
     properties.insert(properties.end(), {"RUN_SERIAL", "TRUE"});
   }
   Strings groups;

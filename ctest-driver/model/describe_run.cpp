@@ -198,7 +198,12 @@ Strings warnings_about(const PlannedRun& run) {
 
 std::vector<PlannedClaim> describe_claims(const Step& step) {
   std::vector<PlannedClaim> described;
+  bool lists_outputs = false;
   for (const auto& claim : step.listed_claims()) {
+    // One entry stands for all the paths, which are not named.
+    if (claim.origin == ClaimOrigin::Output && (claim.shared || std::exchange(lists_outputs, true))) {
+      continue;
+    }
     const bool counted = is_counted(claim);
     described.push_back({resource_name(claim.resource),
                          claim.shared ? "shared" : (counted ? "counted" : "exclusive"),

@@ -147,6 +147,12 @@ void declare_other(const RecordedTest& test, const std::vector<RecordedTest>& jo
   }
 }
 
+std::string without_links(const std::string& path) {
+  std::error_code unreadable;
+  const fs::path real = fs::weakly_canonical(path, unreadable);
+  return unreadable ? path : real.string();
+}
+
 }  // namespace
 
 Strings TestTree::labels_of(std::size_t job) const {
@@ -193,7 +199,7 @@ TestTree understand_recording(Recording recording, const fs::path& start, const 
   tree.claims_file = named_claims ? path_from_shell(*named_claims) : tree.top.source / kClaimsFile;
   const bool has_claims = claims != ClaimsUse::None && has_claims_file(tree.claims_file);
   auto outside = tests_outside(recording, folders, parallel || has_claims);
-  Declarations declarations;
+  Declarations declarations{.build = {tree.top.build.string(), without_links}};
   std::vector<const RecordedTest*> others;
   // Jobs that a run may leave out come last, so that the numbers of the rest never change.
   const auto take = [&](std::vector<RecordedTest>& tests, bool is_outside, bool optional_kinds) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -79,11 +80,18 @@ struct AdoptingSuite : NamedDeclaration {
   std::vector<std::size_t> members;  ///< Indexes of tests
 };
 
+struct BuildFolder {
+  std::string path;
+  /// Follows the links in as much of a path as exists.
+  std::function<std::string(const std::string&)> resolve = std::identity();
+};
+
 struct Declarations {
   std::vector<TestDeclaration> tests;
   std::vector<AdoptingSuite> suites;
   std::vector<NamedDeclaration> programs;
   std::vector<NamedDeclaration> resources;
+  BuildFolder build;
 };
 
 }  // namespace interlock

@@ -70,6 +70,9 @@ class ClaimMaker {
       mistakes_.add(job_.place, job_.subject(),
                     fmt::format("it has more than the limit of {} claims", kMaxClaims));
     }
+    for (const Claim& claim : job_.policy().output_claims) {
+      step_.claims.push_back({claim, ClaimOrigin::Output});
+    }
     step_.runs_alone = why_alone();
     add_project_leases();
     add_sandbox_turn();
@@ -148,17 +151,19 @@ class ClaimMaker {
     }
   }
 
+  // CTest itself keeps a RUN_SERIAL test alone in its own run.
   RunsAlone why_alone() const {
+    if (job_.policy().parallel_safe.value_or(false)) {
+      return RunsAlone::No;
+    }
     if (!job_.policy().outputs.empty()) {
       return RunsAlone::Outputs;
     }
     if (job_.native.run_serial) {
       return RunsAlone::RunSerial;
     }
-    return job_.is_declared() && !is_parallel_safe() ? RunsAlone::Declared : RunsAlone::No;
+    return job_.is_declared() && !step_.is_service() ? RunsAlone::Declared : RunsAlone::No;
   }
-
-  bool is_parallel_safe() const { return step_.is_service() || job_.policy().parallel_safe.value_or(false); }
 
   bool may_outlast_job() const { return step_.holds || step_.leftovers == Leftovers::EndWithRun; }
 
@@ -349,7 +354,7 @@ void make_serial(Claim& claim, const Job& job) {
 std::string origin_name(ClaimOrigin origin) {
   return std::array{"declared",     "kind",       "resource-lock", "resource-groups", "same-test",
                     "same-project", "test-order", "fixture-setup", "machine-jobs",    "gate",
-                    "learned",      "learned",    "sandbox"}
+                    "learned",      "learned",    "sandbox",       "outputs"}
       .at(static_cast<std::size_t>(origin));
 }
 

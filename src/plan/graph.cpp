@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "plan/claim_syntax.hpp"
+#include "plan/output_claims.hpp"
 
 namespace interlock {
 namespace {
@@ -123,7 +124,8 @@ void check_program(const Graph& graph, const Policy& policy, Strings& problems) 
   }
 }
 
-void settle_policy(const Graph& graph, Job& job, const std::set<std::string>& unsized, Mistakes& mistakes) {
+void settle_policy(const Graph& graph, Job& job, const std::set<std::string>& unsized,
+                   const BuildFolder& build, Mistakes& mistakes) {
   Policy policy;
   for (const auto& keywords : job.policies) {
     mistakes.add_each(keywords.place, job.subject(), add_keywords(policy, keywords));
@@ -132,6 +134,9 @@ void settle_policy(const Graph& graph, Job& job, const std::set<std::string>& un
   if (policy.orchestrator.value_or(false) && !(job.native.locks.empty() && job.native.groups.empty())) {
     problems.emplace_back(
         "ORCHESTRATOR holds nothing, so it cannot be combined with RESOURCE_LOCK or RESOURCE_GROUPS");
+  }
+  if (policy.parallel_safe.value_or(false) && !policy.outputs.empty()) {
+    note_refusal(problems, [&] { policy.output_claims = claims_on_outputs(policy.outputs, build); });
   }
   check_program(graph, policy, problems);
   for (const Claim& claim : policy.claims) {
@@ -300,7 +305,7 @@ Graph build_graph(Declarations declarations, const MachineFacts& machine) {
   }
   for (Job& job : graph.jobs) {
     if (!job.policies.empty() || job.kind != JobKind::Test) {
-      settle_policy(graph, job, unsized, mistakes);
+      settle_policy(graph, job, unsized, declarations.build, mistakes);
     }
   }
   resolve_prerequisites(graph, mistakes);

@@ -26,7 +26,8 @@ enum class ClaimOrigin {
   Gate,
   LearnedTurn,   ///< On what its users leave as they found it
   LearnedOrder,  ///< On what they use in order
-  SandboxTurn
+  SandboxTurn,
+  Output
 };
 
 /// A claim that a job really makes. Its resource is a plain name, without a scope.

@@ -165,7 +165,6 @@ Strings forbidden_combinations(const Policy& policy, JobKind kind) {
                      (policy.ready_output ? 1 : 0) + (policy.ready_command.empty() ? 0 : 1);
   const bool service = kind == JobKind::Service;
   const std::initializer_list<std::pair<bool, const char*>> rules{
-      {parallel_safe && !policy.outputs.empty(), "PARALLEL_SAFE cannot be combined with OUTPUTS"},
       {orchestrator && !policy.claims.empty(),
        "ORCHESTRATOR holds nothing, so it cannot be combined with RESOURCES, SHARED_RESOURCES or KIND"},
       {orchestrator && parallel_safe, "ORCHESTRATOR cannot be combined with PARALLEL_SAFE"},

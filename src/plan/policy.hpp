@@ -33,7 +33,8 @@ struct Policy {
   std::optional<std::string> working_directory;
   Strings environment;
   Strings labels;
-  Strings outputs;  ///< Absolute
+  Strings outputs;                   ///< Absolute
+  std::vector<Claim> output_claims;  ///< On those paths, if it is PARALLEL_SAFE
   std::optional<Isolation> isolate;
   Strings isolate_keep;  ///< Absolute
   std::optional<std::string> program;

@@ -51,7 +51,7 @@ def assert_second_waits(machine, holder, checkout, resource, workspace):
     (safe("RESOURCES host:browser"), ordinary("INTERLOCK_KIND soak"), "host:browser"),
     (declared(""), safe(), "host:gate"),
     (ordinary(), declared(""), "host:gate"),
-    (safe(), ordinary("RUN_SERIAL ON INTERLOCK_PARALLEL_SAFE ON"), "host:gate"),
+    (safe(), ordinary("RUN_SERIAL ON"), "host:gate"),
     ("interlock_add_tool(job COMMAND @ ALL OUTPUTS CMakeLists.txt)", ordinary(), "host:gate"),
 ])
 def test_conflicting_claims_never_overlap(machine, first, second, resource):
@@ -64,6 +64,9 @@ def test_conflicting_claims_never_overlap(machine, first, second, resource):
     (safe("RESOURCES workspace:docs"), safe("RESOURCES workspace:docs")),
     (safe("RESOURCES host:port:1"), safe("RESOURCES host:port:10 host:port workspace:port:1")),
     (ordinary("INTERLOCK_PARALLEL_SAFE ON"), ordinary("INTERLOCK_PARALLEL_SAFE ON")),
+    (ordinary("RUN_SERIAL ON INTERLOCK_PARALLEL_SAFE ON"),) * 2,
+    (ordinary(), safe("OUTPUTS build/CMakeCache.txt")),
+    (safe("OUTPUTS build/CMakeCache.txt"),) * 2,
     (declared("ORCHESTRATOR"), declared("")),
     (declared(""), declared("ORCHESTRATOR")),
 ])

@@ -42,7 +42,7 @@ std::string refusal_of(Declarations declarations) {
 TEST_CASE("each kind of job gets its gates and automatic leases") {
   using enum JobKind;
   const Words safe{{"PARALLEL_SAFE", {"ON"}}};
-  CHECK(claims_of_one(declared(Suite, "x", safe, {.run_serial = true}), true) == "host:gate");
+  CHECK(claims_of_one(declared(Suite, "x", safe, {.run_serial = true}), true) == "~host:gate");
   CHECK(claims_of_one(declared(Tool, "x", {{"OUTPUTS", {"a"}}}), true) == "host:gate");
   CHECK(claims_of_one(declared(Test, "x", safe), true) == "~host:gate");
   CHECK(claims_of_one(declared(Service, "x"), true) == "~host:gate");
