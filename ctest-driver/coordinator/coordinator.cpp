@@ -29,7 +29,8 @@ EngineRules engine_rules(const PlannedRun& run, const std::string& run_id) {
           .slots = run.request ? run.request->slots : 0,
           .fail_fast = run.options.stop_on_failure,
           .selection_hidden = run.options.selection_hidden,
-          .limits = queue_limits_of(run)};
+          .limits = queue_limits_of(run),
+          .takes_turns = !run.parallel() && !run.options.may_leave_tests_out()};
 }
 
 // Watching slows a test, and `learn` also tries tests in networks where they may well fail.
@@ -60,8 +61,9 @@ class Coordinator {
   void start() try {
     const bool needs_order = run_->parallel() && run_->plan.steps.size() > 1;
     const auto durations = needs_order ? recall_durations(locks(), run_->tree.top.project) : Durations();
-    make_way_for_rivals(*run_, locks(), run_id_);
-    const auto code = launched_form(*run_, run_id_, listener_.address(), durations, missing_) +
+    order_chains(*run_, durations, executor_.board(), run_id_);
+    const auto costs = start_costs(*run_, durations, executor_.board(), run_id_);
+    const auto code = launched_form(*run_, run_id_, listener_.address(), costs, missing_) +
                       RunToken{ctest_, listener_.address(), token_of(parent_process())}.cmake_code();
     evidence_.emplace(*run_, describe_run(*run_, run_id_));
     runner_.emplace(CtestRunner::Context{*run_, executor_, *evidence_, log_, missing_, command_,

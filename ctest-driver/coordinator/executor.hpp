@@ -60,6 +60,7 @@ class Executor {
   void leave() { leases_.leave(); }
 
   const Engine& engine() const { return engine_; }
+  const Board& board() const { return leases_.board(); }
   const RunAddress& address() const { return leases_.address(); }
   const Handle& ledger_mark() const { return leases_.ledger_mark(); }
 

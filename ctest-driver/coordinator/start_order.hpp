@@ -3,15 +3,19 @@
 #include <string>
 #include <vector>
 
-#include "lease/lock_folder.hpp"
+#include "lease/board.hpp"
 #include "model/planned_run.hpp"
 #include "plan/priority.hpp"
 
 namespace interlock {
 
-/// If another live run of the project holds leases across jobs too, orders this run's chains so that the
-/// two can follow each other through them.
-void make_way_for_rivals(PlannedRun& run, const LockFolder& locks, const std::string& run_id);
+/// Has a parallel CTest finish each chain before it begins more, so that other runs can follow this one
+/// through them. Call it before CTest is given the tests.
+void order_chains(PlannedRun& run, const Durations& durations, const Board& board, const std::string& run_id);
+
+/// A COST for each step that it helps to start early, below any that the project gave; otherwise zero.
+std::vector<double> start_costs(const PlannedRun& run, const Durations& durations, const Board& board,
+                                const std::string& run_id);
 
 /// For each step, its claim on the next free slot of `interlock run`; the highest goes first.
 std::vector<Micros> slot_priorities(const PlannedRun& run, const Durations& durations);

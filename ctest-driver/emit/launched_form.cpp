@@ -16,31 +16,6 @@
 namespace interlock {
 namespace {
 
-// A COST for each step that it helps to start early, below any that the project gave; otherwise zero.
-std::vector<double> start_costs(const PlannedRun& run, const Durations& durations) {
-  constexpr Micros kWorthOrdering = 20 * kMillisecond;
-  std::vector<double> costs(run.plan.steps.size());
-  if (!run.parallel() || costs.empty()) {
-    return costs;
-  }
-  const auto urgency = urgencies(run.tree.graph, run.plan, durations);
-  const Micros unremarkable = durations.empty() ? usual_duration(durations) : kWorthOrdering;
-  const auto most = static_cast<double>(std::max<Micros>(1, std::ranges::max(urgency)));
-  double scale = 1.0 / kSecond;
-  for (const Step& step : run.plan.steps) {
-    if (const double own = step.job->native.cost; own > 0) {
-      scale = std::min(scale, own / 2 / most);
-    }
-  }
-  for (std::size_t at = 0; at < costs.size(); ++at) {
-    const Step& step = run.plan.steps[at];
-    if (urgency[at] > unremarkable && !step.job->has_namesake && run.test_of(step).last("COST") == nullptr) {
-      costs[at] = static_cast<double>(urgency[at]) * scale;
-    }
-  }
-  return costs;
-}
-
 // For each step, the ungoverned test that a serial ctest would run just before it.
 std::vector<const Job*> serial_predecessors(const PlannedRun& run) {
   const auto& steps = run.plan.steps;
@@ -61,7 +36,7 @@ std::vector<const Job*> serial_predecessors(const PlannedRun& run) {
 class LaunchedForm {
  public:
   LaunchedForm(const PlannedRun& run, const std::string& run_id, const std::string& address,
-               const Durations& durations, MissingPrograms& missing)
+               const std::vector<double>& costs, MissingPrograms& missing)
       : run_(run),
         skip_notice_(skip_notice(run_id)),
         address_(address),
@@ -69,7 +44,7 @@ class LaunchedForm {
         fixtures_(run.tree.graph),
         labels_(run.tree, "_set_directory_properties"),
         exclusion_(run, NativeExclusion::Backing::Leases),
-        costs_(start_costs(run, durations)),
+        costs_(costs),
         predecessors_(serial_predecessors(run)) {}
 
   std::string code() {
@@ -218,7 +193,7 @@ class LaunchedForm {
   const PrerequisiteFixtures fixtures_;
   const AddedLabels labels_;
   const NativeExclusion exclusion_;
-  const std::vector<double> costs_;
+  const std::vector<double>& costs_;
   const std::vector<const Job*> predecessors_;
   std::map<std::size_t, std::string> stand_ins_;  ///< By job, the commands of those whose program is missing
   /// The directories in whose mirrors those start. Tests of one name share a working directory.
@@ -228,8 +203,8 @@ class LaunchedForm {
 }  // namespace
 
 std::string launched_form(const PlannedRun& run, const std::string& run_id, const std::string& address,
-                          const Durations& durations, MissingPrograms& missing) {
-  return LaunchedForm(run, run_id, address, durations, missing).code();
+                          const std::vector<double>& costs, MissingPrograms& missing) {
+  return LaunchedForm(run, run_id, address, costs, missing).code();
 }
 
 }  // namespace interlock

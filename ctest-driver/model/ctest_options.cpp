@@ -151,6 +151,7 @@ class OptionReader {
     options_.output_on_failure =
         options_.output_on_failure || preset.field("/output/outputOnFailure") == true;
     options_.stop_on_failure = preset.field("/execution/stopOnFailure") == true;
+    options_.random_order = preset.field("/execution/scheduleRandom") == true;
     options_.selection_hidden = preset.field("/execution/enableFailover") == true;
     if (const Json count = preset.field("/execution/repeat/count"); count.is_number_integer()) {
       set_repeat(preset.text("/execution/repeat/mode"), count);
@@ -199,6 +200,7 @@ class OptionReader {
     options_.has_test_load = options_.has_test_load || name == "--test-load" ||
                              (name == "--overwrite" && value.starts_with("TestLoad=")) ||
                              (name == "-D" && value.starts_with("CTEST_TEST_LOAD"));
+    options_.random_order = options_.random_order || name == "--schedule-random";
     options_.quiet = options_.quiet || name == "-Q";
     options_.verbose = options_.verbose || name == "-V" || name == "-VV" || name == "--debug";
     options_.output_on_failure = options_.output_on_failure || name == "--output-on-failure";

@@ -59,6 +59,7 @@ struct CtestOptions {
   int rounds = 1;
   bool stop_on_failure = false;
   bool has_test_load = false;
+  bool random_order = false;
   bool has_filters = false;
   bool names_tests = false;  ///< One of them picks tests, rather than only leaving some out
   bool filters_by_label = false;

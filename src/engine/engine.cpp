@@ -34,6 +34,7 @@ Engine::Engine(const Graph& graph, const Plan& plan, EngineRules rules, Micros n
       jobs_(plan, rules_.selection_hidden, actions_),
       holds_(plan, tickets_, jobs_, actions_),
       sandboxes_(plan, jobs_, actions_),
+      turns_(plan, rules_.takes_turns),
       now_(now),
       last_job_end_(now) {
   jobs_.settle_unrunnable();
@@ -56,7 +57,8 @@ Micros Engine::due() const {
   Micros due = resume_check_at_;
   for (const auto& [place, job] : queue_) {
     if (const auto* waiting = jobs_.in<phase::Waiting>(job)) {
-      due = std::min(due, waiting->clock.due());
+      const Micros kept_until = slot_kept_until(*waiting);
+      due = std::min({due, waiting->clock.due(), kept_until > now_ ? kept_until : kNever});
     }
   }
   return due;
@@ -68,6 +70,7 @@ void Engine::follow_progress() {
   }
   for (const std::size_t job : jobs_.take_over()) {
     sandboxes_.retire(job);
+    turns_.remove(job);
     if (Needs changed = tickets_.retire(plan_.steps[job]); !changed.empty()) {
       actions_.emplace_back(action::Declare{std::move(changed)});
     }
@@ -133,6 +136,16 @@ std::int64_t Engine::slots_for(std::size_t job) const {
   return std::min(plan_.steps[job].job->native.processors, rules_.slots);
 }
 
+// A resource stands idle while the job that is next for it waits for a slot. So that job keeps one free, but
+// not for long: behind a long holder, the wait for a slot hardly matters.
+Micros Engine::slot_kept_until(const phase::Waiting& waiting) const {
+  constexpr int kUsualJobs = 2;
+  if (!waiting.next_since || running_.empty() || attempts_ended_ == 0) {
+    return 0;
+  }
+  return *waiting.next_since + kUsualJobs * time_in_attempts_ / attempts_ended_;
+}
+
 void Engine::admit() {
   const Indexes jobs = queued_jobs();
   std::int64_t free = rules_.slots;
@@ -146,8 +159,11 @@ void Engine::admit() {
   const auto has_slot = [&](std::size_t job) { return !stopping && slots_for(job) <= free; };
   // Those that already have a place on the board get the next slot.
   for (const std::size_t job : jobs) {
-    if (jobs_.in<phase::Waiting>(job) != nullptr && try_ticket(job, has_slot(job))) {
-      return;
+    if (const auto* waiting = jobs_.in<phase::Waiting>(job)) {
+      if (try_ticket(job, has_slot(job))) {
+        return;
+      }
+      free -= now_ < slot_kept_until(*waiting) ? slots_for(job) : 0;
     }
   }
   for (const std::size_t job : jobs) {
@@ -188,6 +204,7 @@ void Engine::request(std::size_t job) {
   const auto bound = rules_.limits.bound ? rules_.limits.bound : step.job->policy().queue_timeout;
   const WaitClock clock(now_, bound ? std::optional(last_job_end_ + *bound) : std::nullopt,
                         rules_.limits.stall);
+  ticket.turn = turns_.turn_for(job, !bound && !launch.terms.waits_are_timed);
   jobs_.enter(job, phase::Waiting{std::move(jobs_.in<phase::Queued>(job)->launch), Lease(ticket.id),
                                   ticket.claims, clock});
   actions_.emplace_back(action::Request{std::move(ticket)});
@@ -265,6 +282,13 @@ void Engine::on(const input::Refused& refused) {
                            {blockage.run, blockage.job, blockage.workspace},
                            reason,
                            blockage.alone_by_default});
+  const auto is_wanted = [&](const EffectiveClaim& claim) {
+    return claim.is_contended() && resource_name(claim.resource) == blockage.resource;
+  };
+  if (rules_.slots > 1 && blockage.is_next && !blockage.only_own_run && !waiting->next_since &&
+      std::ranges::any_of(plan_.steps[job].claims, is_wanted)) {
+    waiting->next_since = now_;
+  }
   waiting->clock.observe(blockage, now_);
   if (waiting->clock.take_announcement(now_)) {
     actions_.emplace_back(action::Announce{job, "is " + reason});
@@ -288,6 +312,8 @@ void Engine::on(const input::Suspended& suspended) {
 void Engine::start(phase::Running running) {
   const std::size_t job = running.launch.terms.job;
   running.attempt = ++last_number_;
+  running.started_at = now_;
+  turns_.remove(job);
   action::Start start{job, running.attempt, running.grants, holds_.items_upstream_of(job),
                       sandboxes_.place(job)};
   std::erase_if(start.services,
@@ -357,6 +383,8 @@ void Engine::end_attempt(std::size_t job, const input::Ended& ended) {
   const Step& step = plan_.steps[job];
   phase::Running running = std::move(*jobs_.in<phase::Running>(job));
   running_.erase(job);
+  time_in_attempts_ += now_ - running.started_at;
+  ++attempts_ended_;
   JobResult result{ended.result.state, ended.result.reason};
   const bool exited = ended.cause == Cause::Exited;
   // A job that handles Ctrl-C may exit with any status, and only a pass is its own.

@@ -9,6 +9,7 @@
 #include "engine/queue_limits.hpp"
 #include "engine/sandbox_table.hpp"
 #include "engine/tickets.hpp"
+#include "engine/turn_count.hpp"
 
 namespace interlock {
 
@@ -20,6 +21,8 @@ struct EngineRules {
   bool fail_fast = false;
   bool selection_hidden = false;
   QueueLimits limits;
+  /// It is a serial run of a known length, which may wait for an earlier one to finish.
+  bool takes_turns = false;
 };
 
 /// The state machine of one run. It does no I/O and reads no clock: an input and the steady time go in, and
@@ -75,6 +78,7 @@ class Engine {
   void close_queue(const std::string& reason, JobState state);
   Indexes queued_jobs();
   std::int64_t slots_for(std::size_t job) const;
+  Micros slot_kept_until(const phase::Waiting& waiting) const;
 
   const Plan& plan_;
   const EngineRules rules_;
@@ -83,9 +87,12 @@ class Engine {
   JobTable jobs_;
   HoldTable holds_;
   SandboxTable sandboxes_;
+  TurnCount turns_;
 
   Micros now_;
   Micros last_job_end_;
+  Micros time_in_attempts_ = 0;  ///< Of those that have ended
+  std::int64_t attempts_ended_ = 0;
   std::uint64_t last_number_ = 0;  ///< Launches, tickets and attempts are numbered from one count
   /// The jobs that are queued or waiting, by falling priority and then by arrival. Others may linger in it.
   std::map<std::pair<Micros, std::uint64_t>, std::size_t> queue_;

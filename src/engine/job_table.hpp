@@ -35,6 +35,7 @@ struct Waiting {
   WaitClock clock;
   std::string obstacle;  ///< As last recorded; empty until it has had to wait
   enum class Look { Done, Due, LastChance } look = Look::Due;
+  std::optional<Micros> next_since;  ///< When it came to be next in line for a resource that it claims
 };
 
 struct Running {
@@ -45,6 +46,7 @@ struct Running {
   bool keeps_claims = false;
   bool alone = false;                   ///< It has its project's gate to itself
   std::optional<JobResult> stopped_as;  ///< Set once it has been told to stop
+  Micros started_at = 0;
 };
 
 /// A service that is ready. Its runner has its answer, and its lease is in the hold table.

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "lease/occupancy.hpp"
+#include "lease/turns.hpp"
 
 namespace interlock {
 namespace {
@@ -152,12 +153,18 @@ class Admission {
     std::vector<Decision> decisions;
     decisions.reserve(waiting.size());
     for (const Ticket* ticket : waiting) {
+      const Ticket* earlier = yields_to(board_, *ticket);
+      if (earlier != nullptr && earlier->state == TicketState::Ended) {
+        decisions.push_back({ticket, std::nullopt, ticket->turn->claim.resource, {earlier}, earlier});
+        continue;
+      }
       Decision decision = place(*ticket, occupancy);
       if (decision.shares && ticket->binds_others()) {
         if (const auto obstacle = obstacle_to_holding(*ticket, *decision.shares, decisions)) {
           decision = {ticket, std::nullopt, obstacle->resource, {obstacle->ticket}};
         }
       }
+      decision.yields_to = earlier;
       decisions.push_back(std::move(decision));
     }
     return decisions;

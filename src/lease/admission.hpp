@@ -23,6 +23,7 @@ struct Decision {
   std::optional<std::vector<Shares>> shares;  ///< Set if the ticket may start now
   std::string resource;                       ///< Otherwise what it waits for,
   std::vector<const Ticket*> in_the_way;      ///< and for whom, leases first
+  const Ticket* yields_to = nullptr;          ///< See turns.hpp
 };
 
 /// A decision for each waiting ticket, in serving order. After one grant, decide again.

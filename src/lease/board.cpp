@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lease/turns.hpp"
+
 namespace interlock {
 namespace {
 
@@ -56,6 +58,25 @@ void advance_ticket(Ticket& ticket, const Change& change) {
   }
 }
 
+void add_run(Board& board, const std::string& id, RunEntry entry) {
+  entry.place = 1;
+  entry.last_turn.reset();
+  for (const auto& other : board.runs) {
+    entry.place = std::max(entry.place, other.second.place + 1);
+  }
+  board.runs.emplace(id, std::move(entry));
+}
+
+void add_ticket(Board& board, RunEntry& run, const Ticket& request) {
+  Ticket& ticket = board.tickets.emplace_back(request);
+  ticket.state = TicketState::Waiting;
+  if (ticket.turn) {
+    ticket.turn->place = run.place;
+  }
+  run.last_turn.reset();
+  move_yielding_tickets_back(board);
+}
+
 }  // namespace
 
 bool Ticket::binds_others() const {
@@ -72,7 +93,7 @@ void Board::apply(const Change& change, const LeaseObserver& observer) {
   };
   const std::string& id = change.ticket.run;
   if (change.kind == Join) {
-    runs.emplace(id, change.run);
+    add_run(*this, id, change.run);
     return;
   }
   const auto run = runs.find(id);
@@ -94,6 +115,7 @@ void Board::apply(const Change& change, const LeaseObserver& observer) {
   if (change.kind == MarkDead) {
     run->second.dead = true;
     run->second.needs.clear();
+    run->second.last_turn.reset();
     std::erase_if(tickets, [&](const Ticket& ticket) { return is_of_run(ticket, id) && !ticket.is_lease(); });
     return;
   }
@@ -102,13 +124,16 @@ void Board::apply(const Change& change, const LeaseObserver& observer) {
       tickets, [&](const Ticket& other) { return other.id == change.ticket.id && is_of_run(other, id); });
   if (ticket == tickets.end()) {
     if (change.kind == Request) {
-      tickets.push_back(change.ticket);
-      tickets.back().state = TicketState::Waiting;
+      add_ticket(*this, run->second, change.ticket);
+    } else if (auto& last = run->second.last_turn;
+               change.kind == Park && last && last->id == change.ticket.id) {
+      last.reset();
     }
   } else {
     if ((change.kind == Hold || change.kind == Release) && ticket->is_lease()) {
       ++run->second.jobs_finished;
       note_ending(*ticket);
+      keep_turn_after(*this, *ticket);
     }
     advance_ticket(*ticket, change);
     if (change.kind == Release) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,8 @@ enum class TicketState {
   Waiting,
   Parked,   ///< Its run cannot start it now. It keeps its place, and others may pass it
   Granted,  ///< A lease whose job is running
-  Held      ///< The job has ended or is ready, and the kept claims remain
+  Held,     ///< The job has ended or is ready, and the kept claims remain
+  Ended     ///< It has left the queue, and is only its run's `last_turn`
 };
 
 /// Why a lease would outlast its job.
@@ -36,6 +38,14 @@ enum class WhyAlone {
   Retry      ///< It runs alone in its project because its last attempt failed
 };
 
+/// What a job of a serial run says if it cannot overlap the project's other serial runs. See turns.hpp.
+struct Turn {
+  Claim claim;              ///< Two turns meet if these conflict
+  std::uint64_t left = 1;   ///< The run's jobs of this kind that have yet to start, this one included
+  bool is_patient = true;   ///< A longer wait cannot fail it
+  std::uint64_t place = 0;  ///< Its run's, which the board fills in
+};
+
 /// One job's whole set of claims.
 struct Ticket {
   std::string run;
@@ -48,6 +58,7 @@ struct Ticket {
   HoldKind hold = HoldKind::ForDependents;
   std::uint64_t sandbox = 0;  ///< Numbered by its run, from 1; zero if the job is not isolated
   Strings isolation;          ///< What that sandbox has of its own
+  std::optional<Turn> turn;
 
   TicketState state = TicketState::Waiting;
   Micros since = 0;            ///< Steady time of its arrival, then of its grant
@@ -75,11 +86,14 @@ struct RunEntry {
   bool dead = false;    ///< Its supervisors are gone, and its leases stay for the processes that survive them
   std::string address;  ///< Where that process can ask the run to finish; may be empty
   std::string project;  ///< Empty for a run of one command
-  std::string checkout;  ///< The same for every run in the workspace, by whatever path
+  std::string checkout;     ///< The same for every run in the workspace, by whatever path
+  std::uint64_t place = 0;  ///< The board numbers the runs in the order in which they join
+  /// From the end of a job with a turn until the run's next request, if it has more such jobs.
+  std::optional<Ticket> last_turn;
 };
 
 struct Change {
-  /// MarkDead drops all that a run has but its leases.
+  /// MarkDead drops all that a run has but its leases. Park also drops a run's last turn.
   enum class Kind { Join, Update, Leave, Request, Park, Resume, Grant, Hold, Release, MarkDead };
   Kind kind = Kind::Update;
   /// Its `run` is always set. Request uses all of it, Grant what a grant sets, Hold the id, the
@@ -97,7 +111,7 @@ using LeaseObserver = std::function<void(const Board&, const Ticket&)>;
 /// The machine's runs and tickets: the value that the ledger's records add up to.
 struct Board {
   std::map<std::string, RunEntry> runs;
-  std::deque<Ticket> tickets;  ///< In order of arrival, and so mostly removed near the front
+  std::deque<Ticket> tickets;  ///< In order of their places, and so mostly removed near the front
   /// How often a lease has ended or become a hold. By it, a reader can count those that it did not see.
   std::uint64_t endings = 0;
 

@@ -6,6 +6,7 @@
 #include <bit>
 #include <set>
 
+#include "base/digest.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "lease/run_owner.hpp"
@@ -20,6 +21,7 @@ namespace {
 constexpr Micros kCheckInterval = kSecond;
 constexpr Micros kCheckIntervalFarBack = 5 * kSecond;
 constexpr Micros kPatienceWithWaiters = 3 * kSecond / 2;
+constexpr Micros kPatienceBetweenJobs = kSecond / 2;
 // How long a look at a holder's activity is reused.
 constexpr Micros kActivityLifetime = 100 * kMillisecond;
 constexpr std::size_t kHistoryBytes = std::size_t{128} << 10;
@@ -32,12 +34,18 @@ std::vector<const Ticket*> worth_watching(const Decision& decision) {
   if (!std::ranges::all_of(watched, &Ticket::is_lease)) {
     std::erase_if(watched, [](const Ticket* ticket) { return ticket->is_lease(); });
   }
+  if (decision.yields_to != nullptr && !decision.shares) {
+    watched.push_back(decision.yields_to);
+  }
   return watched;
 }
 
 // A hash of a waiter and of whom it watches. When it changes, the waiter has to be woken to watch others.
 std::uint64_t watch_key(const Decision& decision) {
   std::uint64_t key = std::rotl(fingerprint(*decision.ticket), 1);
+  if (decision.yields_to != nullptr) {
+    return key + stable_hash(decision.yields_to->run);  // Each of that run's jobs need not wake it
+  }
   for (const Ticket* other : worth_watching(decision)) {
     key += fingerprint(*other);
   }
@@ -222,6 +230,9 @@ std::optional<Blockage> LeaseClient::blockage_of(TicketId id) {
   for (const Ticket* other : in_the_way) {
     if (other->is_lease() && !blockage.only_own_run) {
       add_activity(blockage, *other);
+    } else if (other->state == TicketState::Ended) {
+      // It is soon dropped if its run does not go on, so nobody has to give up.
+      blockage.bounded_until = std::max(blockage.bounded_until, steady_now());
     }
   }
   blockage.leftovers = find_leftovers(address_of(blockage.run), *in_the_way.front());
@@ -390,17 +401,26 @@ void LeaseClient::forget_cleared_runs() {
 
 void LeaseClient::clear_the_way() {
   std::set<std::string> runs;
-  decltype(startable_since_) startable;
+  decltype(park_at_) idle;
   bool near_front = false;
+  const auto expect_progress = [&](const Ticket& ticket, Micros patience) {
+    const auto key = std::tuple(ticket.run, ticket.id, ticket.state);
+    const auto known = park_at_.find(key);
+    idle[key] = known == park_at_.end() ? steady_now() + patience : known->second;
+  };
   for (const Decision& decision : decisions()) {
     if (decision.ticket->run != address_.run) {
       // It may be in our way only through other tickets of a run that is stopped.
       if (decision.shares) {
-        const std::pair ticket(decision.ticket->run, decision.ticket->id);
-        const auto known = startable_since_.find(ticket);
-        startable[ticket] = known == startable_since_.end() ? steady_now() : known->second;
+        expect_progress(*decision.ticket, kPatienceWithWaiters);
       }
       continue;
+    }
+    if (decision.yields_to != nullptr) {
+      near_front = true;
+      if (decision.yields_to->state == TicketState::Ended) {
+        expect_progress(*decision.yields_to, kPatienceBetweenJobs);
+      }
     }
     const auto watched = worth_watching(decision);
     for (const Ticket* other : decision.in_the_way) {
@@ -411,14 +431,14 @@ void LeaseClient::clear_the_way() {
       runs.insert(other->run);
     }
   }
-  startable_since_ = runs.empty() ? decltype(startable)() : std::move(startable);
+  park_at_ = runs.empty() ? decltype(idle)() : std::move(idle);
   next_check_ = steady_now() + (near_front || runs.empty() ? kCheckInterval : kCheckIntervalFarBack);
   for (const auto& run : runs) {
     clear_if_dead(run);
   }
-  for (const auto& [ticket, since] : startable_since_) {
-    if (steady_now() - since >= kPatienceWithWaiters) {
-      commit({Change::Kind::Park, {.run = ticket.first, .id = ticket.second}});
+  for (const auto& [ticket, time] : park_at_) {
+    if (steady_now() >= time) {
+      commit({Change::Kind::Park, {.run = std::get<std::string>(ticket), .id = std::get<TicketId>(ticket)}});
     }
   }
 }

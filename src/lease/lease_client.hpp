@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "lease/ledger.hpp"
@@ -94,7 +95,9 @@ class LeaseClient {
   std::map<std::pair<std::string, std::string>, HeartbeatRecord> heartbeats_;
   Micros heartbeats_expire_ = 0;
   Micros next_check_ = 0;
-  std::map<std::pair<std::string, TicketId>, Micros> startable_since_;
+  /// Other runs' tickets that could start, and last turns, with the time until which they may stay as they
+  /// are.
+  std::map<std::tuple<std::string, TicketId, TicketState>, Micros> park_at_;
 };
 
 }  // namespace interlock

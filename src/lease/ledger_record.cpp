@@ -28,13 +28,15 @@ void transfer_fields(Codec& codec, Value& value) {
   } else if constexpr (std::is_same_v<Plain, Claim>) {
     codec.fields(value.resource, value.shared, value.slots, value.between_runs, value.kept, value.preferred,
                  value.group, value.within_checkout);
+  } else if constexpr (std::is_same_v<Plain, Turn>) {
+    codec.fields(value.claim, value.left, value.is_patient, value.place);
   } else if constexpr (std::is_same_v<Plain, Ticket>) {
     codec.fields(value.run, value.id, value.job, value.claims, value.firm, value.why_alone, value.hold,
                  value.state, value.since, value.shares, value.deadline, value.guardian, value.sandbox,
-                 value.isolation);
+                 value.isolation, value.turn);
   } else if constexpr (std::is_same_v<Plain, RunEntry>) {
     codec.fields(value.workspace, value.process, value.address, value.pools, value.needs, value.jobs_finished,
-                 value.outer_runs, value.dead, value.project, value.checkout);
+                 value.outer_runs, value.dead, value.project, value.checkout, value.place, value.last_turn);
   } else if constexpr (std::is_same_v<Plain, Change>) {
     codec.fields(value.kind, value.ticket, value.run);
   } else if constexpr (std::is_same_v<Plain, Board>) {
@@ -189,7 +191,12 @@ bool is_plain_name(std::string_view name) {
 }
 
 bool is_sound(const Board& board) {
-  return std::ranges::all_of(board.runs, [](const auto& run) { return is_plain_name(run.first); }) &&
+  const auto is_sound_run = [](const auto& run) {
+    const auto& last = run.second.last_turn;
+    return is_plain_name(run.first) &&
+           (!last || (last->run == run.first && last->state == TicketState::Ended));
+  };
+  return std::ranges::all_of(board.runs, is_sound_run) &&
          std::ranges::all_of(board.tickets, [&](const Ticket& ticket) {
            return board.runs.contains(ticket.run) &&
                   (!ticket.is_lease() || ticket.shares.size() == ticket.claims.size());

@@ -30,6 +30,9 @@ bool can_move(const Board& board, const std::vector<Decision>& decisions, const 
 }
 
 const char* relation_to(const Blockage& blockage) {
+  if (blockage.state == TicketState::Ended) {
+    return "kept for the job after";
+  }
   if (blockage.state != TicketState::Held) {
     return blockage.state == TicketState::Granted ? "held by" : "queued behind";
   }
@@ -93,6 +96,12 @@ Blockage describe_blockage(const Board& board, const Decision& waiter,
     blockage.alone_job = alone.job;
     blockage.why_alone = alone.why_alone;
   }
+  blockage.is_next = std::ranges::all_of(
+      waiter.in_the_way, [](const Ticket* other) { return other->state == TicketState::Granted; });
+  if (waiter.yields_to != nullptr) {
+    blockage.yields_to = waiter.yields_to->run;
+    blockage.progress = board.runs.at(blockage.yields_to).jobs_finished;
+  }
   for (const Ticket* other : in_the_way) {
     blockage.only_own_run = blockage.only_own_run && other->run == waiter.ticket->run;
     if (other->is_lease()) {
@@ -135,6 +144,10 @@ std::string blockage_text(const Blockage& blockage) {
     text +=
         fmt::format("; '{}' runs alone in its project{}", blockage.alone_job,
                     blockage.why_alone == WhyAlone::Retry ? ", as it is a retry" : ", as it is unlearned");
+  }
+  if (!blockage.yields_to.empty()) {
+    text += fmt::format("; {} started first, and serial runs finish one after another",
+                        blockage.yields_to == blockage.run ? "that run" : "run " + blockage.yields_to);
   }
   if (!blockage.survivors.empty()) {
     text += "; " + survivors_text(blockage.survivors, kMostProcessesInReason);

@@ -25,7 +25,10 @@ struct Blockage {
   std::vector<std::int64_t> survivors;
   /// If it is a live run's hold for leftovers, their ids.
   std::vector<std::int64_t> leftovers;
+  std::string yields_to;  ///< The earlier serial run that the waiter lets finish first, if any
 
+  /// Only running jobs are directly in the way.
+  bool is_next = false;
   /// Nothing but this run's own jobs is in the way, directly or through other waiters.
   bool only_own_run = false;
   /// Changes whenever something in the way progresses.

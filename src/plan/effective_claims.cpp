@@ -351,6 +351,19 @@ void make_serial(Claim& claim, const Job& job) {
   claim.shared = claim.shared && claim.resource != project_lease(job, "");
 }
 
+std::optional<Claim> turn_claim_of(const Step& step) {
+  Claim turn{project_lease(*step.job, "")};
+  if (step.runs_alone != RunsAlone::No) {
+    return turn;
+  }
+  const auto own = std::ranges::find(step.claims, turn.resource, &Claim::resource);
+  if (own == step.claims.end() || !own->group.empty()) {
+    return std::nullopt;
+  }
+  turn.within_checkout = own->within_checkout;
+  return turn;
+}
+
 std::string origin_name(ClaimOrigin origin) {
   return std::array{"declared",     "kind",       "resource-lock", "resource-groups", "same-test",
                     "same-project", "test-order", "fixture-setup", "machine-jobs",    "gate",

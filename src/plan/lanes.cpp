@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
 #include <map>
+#include <numeric>
 
 namespace interlock {
 namespace {
@@ -50,8 +51,37 @@ Indexes last_steps(const Plan& plan, const Indexes& chain) {
 
 }  // namespace
 
-bool has_several_chains(const Plan& plan) {
-  return holding_chains(plan).size() > 1;
+std::vector<Indexes> chains_to_finish_first(const Plan& plan, std::size_t slots) {
+  auto chains = holding_chains(plan);
+  std::size_t count = 0;
+  for (std::size_t steps = 0; count + slots < chains.size(); ++count) {
+    steps += chains[count].size();
+    if (steps > kMostStepsInLanes) {
+      break;
+    }
+  }
+  chains.resize(count);
+  return chains;
+}
+
+bool would_delay_run(const Graph& graph, const Plan& plan, const Durations& durations,
+                     const std::vector<Indexes>& chains, std::size_t slots) {
+  const auto expected = expected_durations(plan, durations);
+  auto urgency = urgencies(graph, plan, durations);
+  const auto share = static_cast<Micros>(slots);
+  const Micros best = std::max(std::accumulate(expected.begin(), expected.end(), Micros{0}) / share,
+                               std::ranges::max(urgency));
+  Micros end = 0;
+  Micros work = 0;
+  for (const Indexes& chain : chains) {
+    const Micros start = work / share;
+    for (const std::size_t at : chain) {
+      end = std::max(end, start + std::exchange(urgency[at], 0));
+      work += expected[at];
+    }
+  }
+  constexpr Micros kNoticeablePart = 8;
+  return std::max(end, work / share + std::ranges::max(urgency)) > best + best / kNoticeablePart;
 }
 
 void order_chains_into_lanes(Plan& plan, std::size_t lanes) {

@@ -3,9 +3,7 @@
 #include <algorithm>
 
 namespace interlock {
-namespace {
 
-// The part of its resource that a claim takes.
 double fraction_of(const Graph& graph, const EffectiveClaim& claim) {
   if (claim.shared || !claim.is_contended()) {
     return 0;
@@ -31,8 +29,6 @@ std::vector<Micros> expected_durations(const Plan& plan, const Durations& durati
   }
   return expected;
 }
-
-}  // namespace
 
 Micros usual_duration(const Durations& durations) {
   Micros total = 0;

@@ -19,4 +19,10 @@ Micros usual_duration(const Durations& durations);
 /// whole queue at its scarcest resource. Starting the largest first shortens the run.
 std::vector<Micros> urgencies(const Graph& graph, const Plan& plan, const Durations& durations);
 
+/// How long each step is taken to last.
+std::vector<Micros> expected_durations(const Plan& plan, const Durations& durations);
+
+/// The part of its resource for which a claim makes the jobs of one run queue.
+double fraction_of(const Graph& graph, const EffectiveClaim& claim);
+
 }  // namespace interlock

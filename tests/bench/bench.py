@@ -13,6 +13,7 @@ import handoff
 import isolation
 import learning
 import overhead
+import serial_runs
 import startup
 from workbench import Workbench
 
@@ -30,6 +31,7 @@ BENCHMARKS = {
     "gpu": contention.one_gpu,
     "ports": contention.port_per_test,
     "chains": contention.short_chains,
+    "serial": serial_runs.one_after_another,
     "cold": contention.cold_start,
     "handoff": handoff.hand_off,
     "learn": learning.learning_cost,

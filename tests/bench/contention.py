@@ -39,8 +39,8 @@ def one_gpu(bench):
 
         times = medians(3, ctest=lambda: cold(["ctest", "-j4"]),
                         run=lambda: cold([INTERLOCK, "run", "--jobs", "4"]))
-        report(f"one GPU, {name} tests, ctest", times["ctest"], gpu_alone, "the GPU alone", 1.3)
-        report(f"one GPU, {name} tests, interlock run", times["run"], gpu_alone, "the GPU alone", 1.3)
+        report(f"one GPU, {name} tests, ctest", times["ctest"], gpu_alone, "the GPU alone", 1.1)
+        report(f"one GPU, {name} tests, interlock run", times["run"], gpu_alone, "the GPU alone", 1.1)
     plain = three_checkouts(bench, "plain", free + gpu, interlock=False)
     report("one GPU, flock ctest", bench.seconds(["flock", bench.folder / "flock", "ctest", "-j4"], *plain),
            gpu_alone,
@@ -59,7 +59,7 @@ def binding_test(name, port, seconds):
     return f'add_test(NAME {name} COMMAND {sys.executable} -IS -c "{BIND}" {port} {seconds:.2f})'
 
 
-def beside_plain_and_flock(bench, name, lines, target):
+def beside_plain_and_flock(bench, name, lines, over_flock=None, over_one=None):
     plain = three_checkouts(bench, "plain", lines, interlock=False)
     ours = three_checkouts(bench, "ours", lines, interlock=True)
     times = medians(
@@ -68,8 +68,8 @@ def beside_plain_and_flock(bench, name, lines, target):
         flock=lambda: bench.seconds(["flock", bench.folder / "flock", "ctest", "-j2"], *plain),
         alone=lambda: bench.seconds(["ctest", "-j2"], plain[0]),
     )
-    report(f"{name}, three checkouts", times["ours"], times["flock"], "flock ctest", target)
-    report(f"{name}, three checkouts", times["ours"], times["alone"], "plain ctest in one checkout")
+    report(f"{name}, three checkouts", times["ours"], times["flock"], "flock ctest", over_flock)
+    report(f"{name}, three checkouts", times["ours"], times["alone"], "plain ctest in one checkout", over_one)
     for build in plain:
         (build / "Testing/Temporary/LastTestsFailed.log").unlink(missing_ok=True)
     seconds = bench.seconds(["ctest", "-j2"], *plain, must_pass=False)
@@ -83,7 +83,7 @@ def port_per_test(bench):
     dice = random.Random(2)
     lines = [binding_test(f"port{at}", port, dice.uniform(0.05, 0.4))
              for at, port in enumerate(free_ports(40))]
-    beside_plain_and_flock(bench, "a port per test", lines, 0.5)
+    beside_plain_and_flock(bench, "a port per test", lines, over_flock=0.5)
 
 
 def short_chains(bench):
@@ -93,7 +93,7 @@ def short_chains(bench):
         lines += [binding_test(f"chain{chain}_{link}", port, dice.uniform(0.05, 0.4)) for link in range(3)]
         lines += [f"set_tests_properties(chain{chain}_{link} PROPERTIES DEPENDS chain{chain}_{link - 1})"
                   for link in (1, 2)]
-    beside_plain_and_flock(bench, "DEPENDS chains of three", lines, None)
+    beside_plain_and_flock(bench, "DEPENDS chains of three", lines, over_one=1.5)
 
 
 def cold_start(bench):

@@ -28,12 +28,12 @@ PRESET_FIELDS = {
     "Interlock reads it": """
         name inherits filter/include/name filter/include/label filter/exclude/label output/quiet
         execution/showOnly execution/stopOnFailure execution/enableFailover execution/repeat/mode
-        execution/repeat/count execution/testLoad output/outputLogFile""",
+        execution/repeat/count execution/testLoad execution/scheduleRandom output/outputLogFile""",
     "It reaches the hook or the launcher": """
         configuration execution/interactiveDebugging execution/testPassthroughArguments""",
     "A probe overrides it": "output/outputJUnitFile",
     "It does not matter": """
-        hidden displayName description vendor execution/scheduleRandom output/shortProgress output/verbosity
+        hidden displayName description vendor output/shortProgress output/verbosity
         output/debug output/outputOnFailure output/labelSummary output/subprojectSummary
         output/maxPassedTestOutputSize output/maxFailedTestOutputSize output/testOutputTruncation
         output/maxTestNameWidth""",

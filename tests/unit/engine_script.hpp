@@ -18,7 +18,7 @@ namespace interlock::testing {
 ///   pass a   fail a   skip a   time-out a   stopped a    leave a (it passes, and leaves processes)
 ///   ready a   exit a <code> (a service)   not-started a   kill a   clear a   deadlock a
 ///   over a [reason]   close   cancel   launch-timed a (its waits count against its timeout)
-///   tidy a (it passes, and no file is in its sandbox)
+///   tidy a (it passes, and no file is in its sandbox)   next a (refused, with only a running job in its way)
 ///
 /// "run a" is short for "launch a, wake, grant a", of which only the last actions are compared.
 class EngineScript {
@@ -76,6 +76,7 @@ class EngineScript {
                                                 .job = "rival",
                                                 .workspace = "/src",
                                                 .progress = static_cast<unsigned>(number)}}},
+        {"next", input::Refused{job, Blockage{.resource = "host:db", .run = "other", .is_next = true}}},
         {"no-slot", input::Refused{job}},
         {"suspend", input::Suspended{job}},
         {"pass", input::Ended{{job, JobState::Passed}}},

@@ -87,6 +87,27 @@ TEST_CASE("engine: a waiter takes no slot, and gets the next one before a newcom
              {"grant a", "start a"}});
 }
 
+TEST_CASE("engine: the job that is next for a resource keeps a slot free, for twice a usual job's time") {
+  EngineScript({{suite("a", kDatabase), suite("b"), suite("c"), suite("d")}}, {.slots = 2})
+      .play({{"run b", "start b"},
+             {"launch a", ""},
+             {"wake", "request a; try a"},
+             {"next a", "a waits for host:db"},
+             {"launch c", ""},
+             {"wake", "try a"},
+             {"next a", "request c; try c"},
+             {"grant c", "start c; look a"},
+             {"next a", ""},
+             {"launch d", ""},
+             {"at 1", "look a"},
+             {"next a", ""},
+             {"pass b", "release b; answer b passed"},
+             {"at 1.9", "try a"},
+             {"next a", ""},
+             {"at 2", "try a"},
+             {"next a", "request d; try d"}});
+}
+
 TEST_CASE("engine: a retry queues again, and its failure stays if the run stops first") {
   EngineScript({{suite("a"), suite("b")}}, {.fail_fast = true})
       .play({{"run a 2", "start a"},

@@ -7,6 +7,7 @@
 #include "plan/lanes.hpp"
 #include "plan/misspelt_claims.hpp"
 #include "plan/priority.hpp"
+#include "plan/stagger.hpp"
 
 using namespace interlock;
 using namespace interlock::testing;
@@ -238,9 +239,37 @@ TEST_CASE("chains are ordered into lanes, and other jobs stay free") {
     declarations.tests.push_back(declared(JobKind::Test, chain + "2", {}, {.depends = {chain + "1"}}));
   }
   Planned planned(std::move(declarations), {.parallel = true});
+  const auto first = chains_to_finish_first(planned.plan, 2);
+  CHECK(first == std::vector<Indexes>{{1, 2}});
+  CHECK_FALSE(would_delay_run(planned.graph, planned.plan, {}, first, 2));
+  CHECK(would_delay_run(planned.graph, planned.plan,
+                        {{"test:free", 9},
+                         {"test:a1", 2},
+                         {"test:a2", 2},
+                         {"test:b1", 1},
+                         {"test:b2", 1},
+                         {"test:c1", 1},
+                         {"test:c2", 1}},
+                        first, 2));
   order_chains_into_lanes(planned.plan, 2);
   for (std::size_t at = 0; at < planned.plan.steps.size(); ++at) {
     CHECK(planned.plan.steps[at].added_after == (at == 5 ? Indexes{2} : Indexes{}));
   }
   CHECK(planned.plan.steps[2].dependents.empty());
+}
+
+TEST_CASE("each later run starts at another test, and comes to a queue later if its waiters take slots") {
+  Declarations declarations;
+  for (int number = 0; number < 10; ++number) {
+    declarations.tests.push_back(declared(JobKind::Test, std::to_string(number),
+                                          number < 8 ? Words() : Words{{"RESOURCES", {"host:gpu"}}}));
+  }
+  const Planned planned(std::move(declarations), {.parallel = true});
+  const auto order = [&](const Rivalry& rivalry) {
+    return staggered_order(planned.graph, planned.plan, {}, rivalry);
+  };
+  CHECK(order({0, 2}).empty());
+  CHECK(order({1, 2}) == Indexes{4, 5, 6, 7, 8, 9, 0, 1, 2, 3});
+  CHECK(order({2, 2}) == Indexes{2, 3, 4, 5, 6, 7, 8, 9, 0, 1});
+  CHECK(order({1, 2, false}) == Indexes{8, 9, 4, 5, 6, 7, 0, 1, 2, 3});
 }

@@ -11,12 +11,14 @@ namespace interlock::testing {
 
 class Dice {
  public:
-  explicit Dice(unsigned seed) : generator_(seed) {}
+  /// With `calm`, nothing that is left to chance happens.
+  explicit Dice(unsigned seed, bool calm = false) : generator_(seed), calm_(calm) {}
   std::size_t below(std::size_t limit) { return generator_() % limit; }
-  bool one_in(std::size_t chances) { return below(chances) == 0; }
+  bool one_in(std::size_t chances) { return !calm_ && below(chances) == 0; }
 
  private:
   std::mt19937 generator_;
+  bool calm_;
 };
 
 inline std::string job_name(std::size_t job) {

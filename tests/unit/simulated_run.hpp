@@ -32,6 +32,7 @@ class SimulatedRun {
     std::function<void(const Ticket&)> on_grant;
     std::function<void(const SimulatedRun&, std::size_t job)> on_start;
     std::function<void(const SimulatedRun&, const Process&)> on_stop;
+    std::function<void(Change)> apply;
   };
 
   SimulatedRun(const World& world, std::string name, const std::string& checkout,
@@ -44,7 +45,12 @@ class SimulatedRun {
         counts_slots_(!plan.may_be_serial && world.dice.one_in(4)),
         repeats_until_pass_(world.dice.one_in(2)),
         ctest_slots_(slots + (counts_slots_ ? 3 : 0)),
-        engine_(*graph, plan, {id, checkout, counts_slots_ ? static_cast<std::int64_t>(slots) : 0}, 0),
+        engine_(*graph, plan,
+                {.run_id = id,
+                 .workspace = checkout,
+                 .slots = counts_slots_ ? static_cast<std::int64_t>(slots) : 0,
+                 .takes_turns = slots == 1 && !plan.may_be_serial},
+                0),
         tests_(plan.steps.size(), Test{world.dice.one_in(4) ? 2 : 1}) {
     change(Change::Kind::Join, {},
            {.pools = engine_.tickets().pools(), .needs = engine_.tickets().needs(), .checkout = checkout});
@@ -84,6 +90,14 @@ class SimulatedRun {
         feed(input::Closed{});
       });
     }
+  }
+
+  /// Set while other runs wait for its next job. Any of them may make it, once it has waited long enough.
+  std::optional<Move> lapse_of_turn() {
+    const auto& last = world_.board.runs.at(id).last_turn;
+    return last ? std::optional<Move>(
+                      [this, ticket = last->id] { change(Change::Kind::Park, {.id = ticket}); })
+                : std::nullopt;
   }
 
   bool has_ended() const { return closed && processes.empty(); }
@@ -206,7 +220,7 @@ class SimulatedRun {
 
   void change(Change::Kind kind, Ticket ticket, RunEntry entry = {}) {
     ticket.run = id;
-    world_.board.apply({kind, std::move(ticket), std::move(entry)});
+    world_.apply({kind, std::move(ticket), std::move(entry)});
   }
 
   void perform(const action::Request& request) {

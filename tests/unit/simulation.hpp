@@ -3,6 +3,7 @@
 #include <list>
 #include <set>
 
+#include "lease/turns.hpp"
 #include "simulated_run.hpp"
 
 /// Random runs, planned by the real planner and driven by the real engine, that meet on one board in a random
@@ -21,7 +22,9 @@ enum class Finding {
   EarlyStop,
   StaleLease,
   WrongSandbox,
-  SharedTurn
+  SharedTurn,
+  Interleaving,
+  ShortRunWaits
 };
 
 class Simulation {
@@ -36,7 +39,8 @@ class Simulation {
                [this](const auto& run, const auto& ticket) { note_arrival(run, ticket); },
                [this](const auto& ticket) { check_grant(ticket); },
                [this](const auto& run, std::size_t job) { check_start(run, job); },
-               [this](const auto& run, const auto& process) { check_stop(run, process); }},
+               [this](const auto& run, const auto& process) { check_stop(run, process); },
+               [this](const Change& change) { apply(change); }},
         runs_to_come_(3 + dice_.below(3)) {}
 
   /// Everything that went wrong up to the first move that did.
@@ -60,6 +64,7 @@ class Simulation {
   int retries = 0;
   int learned_holds = 0;
   int sandboxes_joined = 0;
+  int yields = 0;
 
  private:
   using Stage = SimulatedRun::Process::Stage;
@@ -72,6 +77,9 @@ class Simulation {
     const auto decisions = decide(board_, world_.rules);
     for (auto run = runs_.begin(); run != runs_.end(); ++run) {
       run->add_moves(moves, decisions);
+      if (const auto lapse = run->lapse_of_turn()) {
+        moves.push_back(*lapse);
+      }
       if (run->has_ended()) {
         moves.emplace_back([this, run] {
           report(Finding::StaleLease, std::ranges::count(board_.tickets, run->id, &Ticket::run) > 0);
@@ -159,6 +167,19 @@ class Simulation {
     for (const Ticket& other : board_.tickets) {
       if (other.is_for_dependents()) {
         runs.insert(other.run);
+      }
+    }
+  }
+
+  // A ticket that yields has given up its place. SerialSimulation checks that this ends.
+  void apply(const Change& change) {
+    board_.apply(change);
+    for (const Ticket& ticket : board_.tickets) {
+      if (yields_to(board_, ticket) != nullptr) {
+        ++yields;
+        for (const auto& run : board_.runs) {
+          may_overtake_[{ticket.run, ticket.id}].insert(run.first);
+        }
       }
     }
   }

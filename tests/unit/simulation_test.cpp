@@ -2,6 +2,7 @@
 
 #include "base/environment.hpp"
 #include "catch.hpp"
+#include "serial_simulation.hpp"
 
 using namespace interlock;
 using namespace interlock::testing;
@@ -17,6 +18,15 @@ bool some_seed_finds(Finding wanted, AdmissionRules rules, bool reckless = false
   return false;
 }
 
+bool some_seed_finds(Finding wanted, TurnClause undone) {
+  for (unsigned seed = 0; seed < 3000; ++seed) {
+    if (SerialSimulation(seed, undone).run().contains(wanted)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 TEST_CASE("random runs never overlap, deadlock, starve, or lose a lease, a server or a sandbox") {
@@ -25,6 +35,7 @@ TEST_CASE("random runs never overlap, deadlock, starve, or lose a lease, a serve
   int retries = 0;
   int learned_holds = 0;
   int sandboxes_joined = 0;
+  int yields = 0;
   for (unsigned seed = 0; seed < seeds.value(); ++seed) {
     INFO("seed " << seed);
     Simulation simulation(seed, {});
@@ -35,11 +46,13 @@ TEST_CASE("random runs never overlap, deadlock, starve, or lose a lease, a serve
     retries += simulation.retries;
     learned_holds += simulation.learned_holds;
     sandboxes_joined += simulation.sandboxes_joined;
+    yields += simulation.yields;
   }
   CHECK(leftovers_revoked > 0);
   CHECK(retries > 0);
   CHECK(learned_holds > 0);
   CHECK(sandboxes_joined > 0);
+  CHECK(yields > 0);
 }
 
 TEST_CASE("the simulation finds the fault that each clause of the rule prevents") {
@@ -52,4 +65,21 @@ TEST_CASE("the simulation finds the fault that each clause of the rule prevents"
   CHECK(some_seed_finds(Finding::RetryInCompany, {}, true));
   CHECK(some_seed_finds(Finding::LearnedCollision, {}, true));
   CHECK(some_seed_finds(Finding::SharedTurn, {}, true));
+}
+
+TEST_CASE("serial runs finish one after another, short ones go on, and none starves") {
+  const auto seeds = parse_number<unsigned>(environment_value("INTERLOCK_SIMULATION_SEEDS").value_or("200"));
+  for (unsigned seed = 0; seed < seeds.value(); ++seed) {
+    const auto findings = SerialSimulation(seed).run();
+    CAPTURE(seed, findings);
+    CHECK(findings.empty());
+  }
+}
+
+TEST_CASE("the simulation finds the fault that each clause about turns prevents") {
+  CHECK(some_seed_finds(Finding::Interleaving, TurnClause::Yielding));
+  CHECK(some_seed_finds(Finding::Interleaving, TurnClause::KeptBetweenJobs));
+  CHECK(some_seed_finds(Finding::ShortRunWaits, TurnClause::ShortRunsGoOn));
+  CHECK(some_seed_finds(Finding::Starvation, TurnClause::OnlyToEarlierRuns));
+  CHECK(some_seed_finds(Finding::Deadlock, TurnClause::Lapsing));
 }
