@@ -248,7 +248,8 @@ class Admission {
           return Obstacle{&other, claim.resource};
         }
       }
-      if (is_first_hold(other)) {
+      // A run that is between two chains keeps its lead over those that joined later. No new run can do that.
+      if (is_first_hold(other) && board_.runs.at(other.run).place < board_.runs.at(first_hold.run).place) {
         if (const auto resource =
                 contended_resource(needs, board_.runs.at(other.run).needs, in_one_checkout)) {
           return Obstacle{&other, *resource};

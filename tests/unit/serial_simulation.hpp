@@ -46,7 +46,8 @@ class SerialSimulation {
       if (lapse && stopped_.empty() && dice_.one_in(40)) {
         stopped_ = run->id;
       }
-      if (run->id != stopped_ || runs_.size() == 1) {
+      has_continued_ = has_continued_ || (run->id == stopped_ && runs_.size() == 1);
+      if (run->id != stopped_ || has_continued_) {
         run->add_moves(moves, decisions);
       } else if (lapse && undone_ != TurnClause::Lapsing) {
         moves.push_back(*lapse);
@@ -125,6 +126,7 @@ class SerialSimulation {
   std::list<SimulatedRun> runs_;
   std::size_t joined_ = 0;
   std::string stopped_;
+  bool has_continued_ = false;
   std::map<std::string, std::size_t> left_;  ///< By run, the jobs that have yet to start
   /// For each run that waits, the runs that have started a job since it had no earlier run to wait for.
   std::map<std::string, std::set<std::string>> passed_by_;
