@@ -50,9 +50,9 @@ bool lacks_a_failed_test(const BuildTree& tree, const Recording& recording) {
   for (const RecordedTest& test : recording.tests) {
     names.insert(test.name);
   }
-  return std::ranges::any_of(remembered_failures(tree.top.build), [&](std::string_view id) {
-    return !names.contains(id.substr(id.find(':') + 1));
-  });
+  return std::ranges::any_of(
+      remembered_failures(tree.top.build, recording.configuration),
+      [&](std::string_view id) { return !names.contains(id.substr(id.find(':') + 1)); });
 }
 
 // Null if what was asked for may be among the tests that are not known yet.
@@ -64,7 +64,15 @@ std::unique_ptr<PlannedRun> plan_before_discovery(const TreeChoice& choice, cons
     return nullptr;
   }
   auto run = choice.plan(tree, std::move(recording));
-  return !run->plan.steps.empty() || choice.rerun_failed ? std::move(run) : nullptr;
+  // Whatever else selects, such as a glob, a suite or a filter, may match a test that is new.
+  const auto is_one_job = [&](const std::string& word) {
+    return word.find_first_of("*?") == std::string::npos &&
+           std::ranges::any_of(run->tree.graph.jobs,
+                               [&](const Job& job) { return job.name == word || job.id == word; });
+  };
+  const bool names_its_jobs = choice.rerun_failed || !choice.debugged.empty() ||
+                              (!choice.ids.empty() && std::ranges::all_of(choice.ids, is_one_job));
+  return names_its_jobs ? std::move(run) : nullptr;
 } catch (const UsageError&) {
   return nullptr;
 }

@@ -99,7 +99,7 @@ Indexes chosen_roots(const TreeChoice& choice, const TestTree& tree) {
     });
     return roots;
   }
-  auto failed = remembered_failures(tree.top.build);
+  auto failed = remembered_failures(tree.top.build, tree.configuration);
   std::erase_if(roots, [&](std::size_t job) { return !failed.contains(jobs[job].id); });
   for (const Job& job : jobs) {
     failed.erase(job.id);

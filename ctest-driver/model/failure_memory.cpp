@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <boost/interprocess/sync/file_lock.hpp>
+#include <map>
 #include <thread>
 
 #include "base/json.hpp"
 #include "evidence/folder.hpp"
+#include "model/build_tree.hpp"
 #include "platform/files.hpp"
 
 namespace interlock {
@@ -16,26 +18,48 @@ namespace {
 constexpr const char* kMemoryFile = "Testing/Temporary/InterlockFailures.json";
 constexpr const char* kMemoryLock = "Testing/Temporary/InterlockFailures.lock";
 
+// The tree's own build type counts as none, so that changing it loses nothing.
+std::string configuration_key(const fs::path& build, const std::string& configuration) {
+  const auto key = lower_case(configuration);
+  return key == lower_case(build_type_of(build)) ? "" : key;
+}
+
+bool may_be_same(const std::string& one_key, const std::string& other_key) {
+  return one_key == other_key || one_key.empty() || other_key.empty();
+}
+
 struct FailureMemory {
-  std::set<std::string> failed;
+  /// By job ID and configuration: whether it was red, and not merely kept from its end.
+  std::map<std::string, std::map<std::string, bool>> failed;
   std::set<std::string> runs;  ///< Those that it has taken in, as long as the tree has their evidence
 
-  void take_in(const RunRecord& run) {
+  void take_in(const RunRecord& run, const fs::path& build) {
+    const auto key = configuration_key(build, run.plan.scope.configuration);
     for (std::size_t at = 0; at < run.jobs.size(); ++at) {
       const JobRecord& job = run.jobs[at];
-      if (run.reports(at) && (!is_green(job.state) || (job.flaky && run.plan.fail_on_flaky))) {
-        failed.insert(run.plan.jobs[at].id);
-      } else if (job.state == JobState::Passed) {
-        failed.erase(run.plan.jobs[at].id);
+      const std::string& id = run.plan.jobs[at].id;
+      const bool fails_as_flaky = job.flaky && run.plan.fail_on_flaky;
+      if (run.reports(at) && (!is_green(job.state) || fails_as_flaky)) {
+        failed[id][key] |= (is_red(job.state) && job.state != JobState::Blocked) || fails_as_flaky;
+      } else if (is_green(job.state) && failed.contains(id)) {
+        std::erase_if(failed[id], [&](const auto& earlier) {
+          return may_be_same(earlier.first, key) && (job.state == JobState::Passed || !earlier.second);
+        });
       }
     }
+    drop_mended();
+  }
+
+  void drop_mended() {
+    std::erase_if(failed, [](const auto& job) { return job.second.empty(); });
   }
 };
 
 // If it is missing or damaged, the evidence that is left has to do.
 FailureMemory read_memory(const fs::path& build) try {
   const Json stored = read_json(build / kMemoryFile);
-  return {stored.at("failed").get<std::set<std::string>>(), stored.at("runs").get<std::set<std::string>>()};
+  return {stored.at("failed").get<decltype(FailureMemory::failed)>(),
+          stored.at("runs").get<std::set<std::string>>()};
 } catch (const std::exception&) {
   return {};
 }
@@ -48,7 +72,7 @@ Strings catch_up(FailureMemory& memory, const fs::path& build, const std::string
   for (const EndedRun& run : ended_runs(build)) {
     try {
       if (!known.contains(run.id) && run.id != own_run) {
-        memory.take_in(read_run(run.folder));
+        memory.take_in(read_run(run.folder), build);
       }
     } catch (const std::exception& error) {
       damaged.emplace_back(error.what());
@@ -77,10 +101,17 @@ void forget_removed_jobs(FailureMemory& memory, const TestTree& tree) {
       std::ranges::any_of(tree.graph.jobs, is_placeholder)) {
     return;
   }
-  auto failed = std::exchange(memory.failed, {});
+  std::set<std::string_view> present;
   for (const Job& job : tree.graph.jobs) {
-    memory.failed.insert(failed.extract(job.id));
+    present.insert(job.id);
   }
+  const auto key = configuration_key(tree.build_folder(), tree.configuration);
+  for (auto& [id, configurations] : memory.failed) {
+    if (!present.contains(id)) {
+      configurations.erase(key);
+    }
+  }
+  memory.drop_mended();
 }
 
 // The folder of --evidence-dir may have been moved away since.
@@ -95,7 +126,7 @@ fs::path latest_run_if_any(const fs::path& build, const FailureMemory& memory) t
 
 }  // namespace
 
-std::set<std::string> remembered_failures(const fs::path& build) {
+std::set<std::string> remembered_failures(const fs::path& build, const std::string& configuration) {
   FailureMemory memory = read_memory(build);
   if (const auto latest = latest_run_if_any(build, memory); !latest.empty() && is_live(latest)) {
     throw UsageError(fmt::format("--rerun-failed: the latest run, in {}, has not finished", latest.string()));
@@ -103,7 +134,15 @@ std::set<std::string> remembered_failures(const fs::path& build) {
   for (const auto& problem : catch_up(memory, build)) {
     fmt::print(stderr, "interlock: --rerun-failed passes over a run: {}\n", printable(problem));
   }
-  return std::move(memory.failed);
+  const auto key = configuration_key(build, configuration);
+  std::set<std::string> ids;
+  for (const auto& [id, configurations] : memory.failed) {
+    if (std::ranges::any_of(configurations,
+                            [&](const auto& failure) { return may_be_same(failure.first, key); })) {
+      ids.insert(id);
+    }
+  }
+  return ids;
 }
 
 void remember_failures(const PlannedRun& run, const RunRecord& record) try {
@@ -117,7 +156,7 @@ void remember_failures(const PlannedRun& run, const RunRecord& record) try {
   catch_up(memory, build, record.plan.run_id);
   // What fails in a trial of `learn` only shows that it needs the machine's network.
   if (!run.request || run.request->on_network_trial.empty()) {
-    memory.take_in(record);
+    memory.take_in(record, build);
   }
   forget_removed_jobs(memory, run.tree);
   write_file(build / kMemoryFile, dump_json({{"failed", memory.failed}, {"runs", memory.runs}}));

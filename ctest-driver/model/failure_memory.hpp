@@ -10,9 +10,9 @@
 /// skipped, and that have not passed since. CTest's own --rerun-failed never reads this.
 namespace interlock {
 
-/// Their IDs. It changes nothing. Throws UsageError if the tree has had no run, or the latest has not
-/// finished.
-std::set<std::string> remembered_failures(const fs::path& build);
+/// Their IDs, for ctest's -C with this value. It changes nothing. Throws UsageError if the tree has had no
+/// run, or the latest has not finished.
+std::set<std::string> remembered_failures(const fs::path& build, const std::string& configuration);
 
 /// Adds a run that has ended, and forgets the jobs that the tree no longer has. Call it before old evidence
 /// is pruned. It passes over `interlock debug`, and never throws.

@@ -193,6 +193,7 @@ class DelayFinder {
   void add_held_back() {
     const Readiness readiness(run_);
     std::vector<JobStretch> ready;
+    const bool waits_take_slots = run_.plan.scope.caller != "interlock run";
     std::vector<Stretch> in_slot;
     std::map<DelayCause, std::vector<JobStretch>> alone;
     for (std::size_t job = 0; job < run_.jobs.size(); ++job) {
@@ -206,7 +207,8 @@ class DelayFinder {
       std::vector<JobStretch> attempts;
       for (const auto& attempt : run_.jobs[job].attempts) {
         attempts.push_back({job, {attempt.started_at, attempt.ended_at}});
-        in_slot.push_back({attempt.started_at - attempt.queue_time, attempt.ended_at});
+        in_slot.push_back(
+            {attempt.started_at - (waits_take_slots ? attempt.queue_time : 0), attempt.ended_at});
         if (!planned.runs_alone.empty()) {
           alone[alone_cause(planned)].push_back(attempts.back());
         }

@@ -64,7 +64,7 @@ void add_parts(Strings& lines, const RunRecord& run) {
   constexpr std::size_t kPartsInSummary = 16;
   const std::size_t count = run.origins.size() > 1 ? run.origins.size() : 0;
   if (count > 0) {
-    lines.push_back(fmt::format("Merged from {}:", counted(count, "run")));
+    lines.emplace_back("Merged from:");
   }
   for (std::size_t origin = 0; origin < std::min(count, kPartsInSummary); ++origin) {
     lines.push_back("  " + part_text(run, origin));
@@ -224,9 +224,10 @@ std::string closing_summary(const RunRecord& run, const fs::path& folder) {
   add_failures_beside(lines, run);
   add_parts(lines, run);
   for (const auto& waiter : longest_waits(run, 1)) {
-    lines.push_back(fmt::format("Longest wait: {} waited {} for {}",
+    const bool had_others = waiter.total - waiter.longest->length(run.latest) >= kNoticeableWait;
+    lines.push_back(fmt::format("Longest wait: {} waited {}{} for {}",
                                 shortened(run.plan.jobs[waiter.job].name), duration_text(waiter.total),
-                                obstacle_text(run, *waiter.longest)));
+                                had_others ? ", longest" : "", obstacle_text(run, *waiter.longest)));
   }
   lines.push_back("Evidence: " + (folder / kReportFile).string());
   return printable_lines(lines);

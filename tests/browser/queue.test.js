@@ -24,7 +24,7 @@ for (const [way, openReport] of Object.entries(ways)) {
   test(`the first screen names the root cause and what it blocked, ${way}`, async (t) => {
     const evidence = await finishedRun("failing");
     const page = await openReport(t, evidence);
-    await says(page.locator(".outcome"), /Failed after .* 7 jobs: 2 failed, 2 blocked, 3 passed \(1 flaky\)/);
+    await says(page.locator(".outcome"), /Failed after .* 7 jobs: 2 failed, 2 blocked, 3 passed · 1 flaky/);
     const card = region(page, "Why it failed");
     assert.deepEqual(await card.locator("strong").allTextContents(), ["migrate", "lint"]);
     await says(card, /migrate ✕failed Output It exited with code 3/);

@@ -54,6 +54,7 @@ for (const [size, [width, withDetails]] of Object.entries(SIZES)) {
       assert.deepEqual(await page.evaluate(overflowing), [], place);
     };
     await check("Jobs");
+    if (width === 1280) assert.ok((await rows(page).locator(".text").first().boundingBox()).width > 180);
     await press(page, /^Events/);
     await check("Events");
     for (const tab of ["Catalog", "Invocations"]) {

@@ -67,6 +67,14 @@ def test_a_new_target_and_a_new_discovered_test_are_found(machine, generator, en
     assert "no_such_command" in output and "so no job was started" in output
 
 
+def test_a_pattern_that_already_matches_also_finds_a_new_test_of_another_target(machine):
+    checkout = project(machine)
+    passed(checkout)
+    for options, case in ((["-R", "lain"], "Slain"), (["--id", "*pla*"], "Explain")):
+        edit(checkout, "cases.c", listing("Old", case))
+        assert passed(checkout, *options) == {"plain", f"Suite.{case}"}
+
+
 def test_a_failed_test_is_discovered_again_after_a_clean(machine):
     checkout = project(machine, options=["-DMORE=PROPERTIES;WILL_FAIL;ON"])
     checkout.interlock("run", "--build").expect(1)

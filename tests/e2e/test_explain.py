@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from support.leases import hold
 from support.machine import wait_until
 from support.schemas import check_evidence, check_schema
 from support.whole_evidence import assert_whole
@@ -156,3 +157,18 @@ def test_a_job_that_ctest_held_back_has_that_delay_in_the_queue_and_in_explain(m
     said = checkout.interlock("explain", second["name"]).expect(0).output
     assert f"for {held['resource']}, held by {first['name']} (this run)" in said
     assert "did not wait" not in said
+
+
+def test_a_job_that_waits_for_another_run_hides_no_delay_within_this_one(machine):
+    checkout = machine.checkout("""
+        interlock_add_suite(gpu COMMAND true RESOURCES host:gpu PARALLEL_SAFE)
+        interlock_add_suite(a COMMAND ${JOB} sleep:0.3 post:a RESOURCES host:db PARALLEL_SAFE)
+        interlock_add_suite(b COMMAND ${JOB} sleep:0.3 post:b RESOURCES host:db PARALLEL_SAFE)
+    """)
+    hold(machine, "--resource host:gpu")
+    run = checkout.start_interlock("run", "-j2")
+    wait_until(lambda: machine.posted("a") and machine.posted("b"))
+    machine.post("holder-go")
+    run.expect(0)
+    [delay] = [delay for delay in explained(checkout)["delays"] if delay["resource"] == "host:db"]
+    assert delay["ms"] >= 300

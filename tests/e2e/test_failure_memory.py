@@ -18,8 +18,8 @@ TESTS = """
 BOTH = {"first": "1", "second": "1"}
 
 
-def remembered(checkout):
-    plan = checkout.interlock("plan", "--json", "--rerun-failed").expect(0).output
+def remembered(checkout, *options):
+    plan = checkout.interlock("plan", "--json", "--rerun-failed", *options).expect(0).output
     return [job["name"] for job in json.loads(plan)["jobs"]]
 
 
@@ -37,6 +37,23 @@ def test_only_a_pass_clears_a_failure_whoever_runs_the_test(machine):
     assert checkout.evidence.states == {"first": "failed"}
     checkout.interlock("run", "--rerun-failed").expect(0)
     assert "nothing failed" in checkout.interlock("run", "--rerun-failed").expect(0).output
+
+
+def test_each_configuration_has_its_own_failures(machine):
+    checkout = machine.checkout(TESTS + "add_test(NAME checked CONFIGURATIONS Debug COMMAND false)",
+                                options=["-G", "Ninja Multi-Config"])
+    checkout.ctest("-C", "Debug", env={"first": "1"}).expect("red")
+    checkout.ctest("-C", "Release").expect(0)
+    assert remembered(checkout, "-C", "debug") == ["first", "checked"]
+    assert remembered(checkout, "-C", "Release") == []
+
+
+def test_a_skip_clears_a_test_that_only_missed_its_turn(machine):
+    checkout = machine.checkout(TESTS)
+    checkout.interlock("run", "--fail-fast", env=BOTH).expect(1)
+    assert remembered(checkout) == ["first", "second"]
+    checkout.ctest(env={"first": "77", "second": "77"}).expect(0)
+    assert remembered(checkout) == ["first"]
 
 
 def test_debugging_neither_clears_nor_adds_a_failure(machine):

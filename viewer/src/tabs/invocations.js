@@ -33,7 +33,8 @@ function nameCell(run, span) {
 function columns(run) {
   const started = (/** @type {Span} */ span) => run().offsetOf(span) ?? 0;
   const output = (/** @type {Span} */ span) =>
-    outputLink(run(), run().attemptOf(span), bytes(span.outputBytes) || "Output") ?? bytes(span.outputBytes);
+    outputLink(run(), run().attemptOf(span), span.outputBytes ? bytes(span.outputBytes) : "Log") ??
+    bytes(span.outputBytes);
   return [
     { title: "State", role: "status", cell: spanBadge, key: (span) => STATE_NAMES.indexOf(stateOfSpan(span)) },
     { title: "Job", role: "name", cell: (span) => nameCell(run(), span), key: (span) => span.name || span.jobId },

@@ -36,7 +36,8 @@ function whyText(run, job) {
   const [longest] = waitsByObstacle(job);
   // The run's own words know neither of shards nor of jobs that CTest held back.
   const retold = longest && (run.isMerged || longest.kind === "held-back");
-  return job.reason || (retold ? `waited for ${h("span", obstacle(run, longest)).textContent}` : job.waitReason);
+  const told = job.state === "waiting" ? job.waitReason : job.waitReason.replace(/^waiting/, "waited");
+  return job.reason || (retold ? `waited for ${h("span", obstacle(run, longest)).textContent}` : told);
 }
 
 /** @param {() => Run} run @returns {Column<Job>[]} */

@@ -44,7 +44,7 @@ export function outcome(run) {
         run.status === "unfinished" && "Last seen with ",
         plural(jobs.length, "job"),
         words && `: ${words}`,
-        flaky > 0 && ` (${count(flaky)} flaky)`,
+        flaky > 0 && ` · ${count(flaky)} flaky`,
         lost.length > 0 &&
           h("strong.lost", ` · ${lost.length > 1 ? plural(lost.length, "shard") : lost[0].label} lost`),
       ),

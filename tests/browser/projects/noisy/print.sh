@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 case $1 in
   colours)
     printf '\033]0;title\007\033[1;31mexpected 8\033[0m,\tgot <img src=x>\r\nbell\007\n'
