@@ -25,15 +25,15 @@ constexpr std::int64_t kSecondsInADay = 86400;
 // that start are skipped, so that CTest neither repeats them nor stops at them.
 std::string settings_tests() {
   std::string code;
-  for (const char* name : {"level", "long", "zero", "plain", "last"}) {
+  for (const char* name : {"level", "zero", "plain", "long"}) {
     code += cmake_call("add_test", {name, launcher_path()});
   }
   return code +
          cmake_call("set_tests_properties",
-                    {"plain", "zero", "long", "last", "PROPERTIES", "SKIP_RETURN_CODE", "1"}) +
+                    {"zero", "plain", "long", "PROPERTIES", "SKIP_RETURN_CODE", "1"}) +
          cmake_call("set_tests_properties", {"zero", "PROPERTIES", "TIMEOUT", "0"}) +
-         cmake_call("set_tests_properties",
-                    {"long", "last", "PROPERTIES", "TIMEOUT", std::to_string(2 * kSecondsInADay)}) +
+         cmake_call("set_tests_properties", {"long", "PROPERTIES", "DEPENDS", "zero;plain", "TIMEOUT",
+                                             std::to_string(2 * kSecondsInADay)}) +
          cmake_call("set_tests_properties",
                     {"level", "PROPERTIES", "DISABLED", "ON", "PROCESSORS",
                      std::to_string(kCountlessProcessors), "RESOURCE_GROUPS", "interlock_probe:1"});
@@ -67,18 +67,15 @@ Micros steady_time_of_stop(std::int64_t seconds_left) {
 
 void read_timeouts(const std::string& output, CtestSettings& settings) {
   // A test that never started was too late for the stop time.
-  const std::int64_t until_stop = timeout_of_test(output, 2).value_or(0);
+  const std::int64_t until_stop = timeout_of_test(output, 4).value_or(0);
   const bool stops = until_stop <= kSecondsInADay;
   settings.stop_time = stops ? steady_time_of_stop(until_stop) : kNever;
-  // The time until the stop falls as the probe goes on.
+  // The time until the stop falls as the probe goes on, and the long test came last.
   const auto before_stop = [&](std::optional<std::int64_t> seconds) {
-    return seconds && !(stops &&
-                        *seconds >= std::min(until_stop, timeout_of_test(output, 5).value_or(until_stop)))
-               ? std::optional(*seconds * kSecond)
-               : std::nullopt;
+    return seconds && !(stops && *seconds >= until_stop) ? std::optional(*seconds * kSecond) : std::nullopt;
   };
-  settings.timeout = before_stop(timeout_of_test(output, 4));
-  settings.timeout_if_zero = before_stop(timeout_of_test(output, 3));
+  settings.timeout = before_stop(timeout_of_test(output, 3));
+  settings.timeout_if_zero = before_stop(timeout_of_test(output, 2));
 }
 
 }  // namespace
@@ -129,7 +126,7 @@ CtestSettings CtestProbe::ask_for_settings(const fs::path& first, const fs::path
     }
   }
   // A rerun of the failures gets past every filter but -E, and -R puts that out of action.
-  write_failure_log(scratch.path(), {{1, "level"}, {2, "long"}, {3, "zero"}, {4, "plain"}, {5, "last"}});
+  write_failure_log(scratch.path(), {{1, "level"}, {2, "zero"}, {3, "plain"}, {4, "long"}});
   more.insert(more.end(), {"--rerun-failed", "-R", ".", "--debug", "--overwrite", "TestLoad=1000000000"});
   Answer answer = run(scratch.path(), more, like_first);
 
