@@ -15,8 +15,15 @@ bool goes_before(const Board& board, const Ticket& other, const Ticket& waiter) 
   return other.turn && other.turn->place < waiter.turn->place && !is_short(*waiter.turn, *other.turn) &&
          other.turn->claim.resource == waiter.turn->claim.resource &&
          !pass_each_other(other.turn->claim, waiter.turn->claim,
-                          board.in_one_checkout(other.run, waiter.run)) &&
-         !board.is_beneath(waiter.run, other.run);
+                          board.in_one_checkout(other.run, waiter.run));
+}
+
+// What a run holds is in others' way until it goes on. And if a job started it, that job's timeout is
+// running.
+bool must_go_on(const Board& board, const std::string& run) {
+  return board.has_lease(run) ||
+         std::ranges::any_of(board.runs.at(run).outer_runs,
+                             [&](const std::string& outer) { return board.runs.contains(outer); });
 }
 
 }  // namespace
@@ -43,8 +50,7 @@ const Ticket* yields_to(const Board& board, const Ticket& waiter) {
       consider(*run.second.last_turn);
     }
   }
-  // What a run holds is in others' way until it goes on.
-  return earliest == nullptr || board.has_lease(waiter.run) ? nullptr : earliest;
+  return earliest == nullptr || must_go_on(board, waiter.run) ? nullptr : earliest;
 }
 
 void move_yielding_tickets_back(Board& board) {
