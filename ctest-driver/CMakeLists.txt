@@ -18,6 +18,7 @@ add_library(
   model/machine_facts.cpp
   model/native_facts.cpp
   model/planned_run.cpp
+  model/prerequisite_fixtures.cpp
   model/presets.cpp
   model/program_lookup.cpp
   model/recording.cpp

@@ -159,7 +159,8 @@ class Findings {
   void estimate_times(const Plan& plan) {
     shortest_ = shared_.empty() ? 0 : shared_.front().cost;
     Micros alone = 0;
-    std::vector<Micros> earliest_end(plan.steps.size());
+    std::vector<Micros> earliest_end(plan.nodes());
+    const auto edges = earlier_nodes(plan);
     std::map<std::string_view, Micros> queues;
     for (const std::size_t at : serial_order(plan)) {
       const Step& step = plan.steps[at];
@@ -168,10 +169,14 @@ class Findings {
       alone += step.runs_alone != RunsAlone::No || step.alone_in_project || step.job->native.run_serial
                    ? duration
                    : 0;
-      for (const std::size_t earlier : step.after) {
+      for (const std::size_t earlier : edges[at]) {
         earliest_end[at] = std::max(earliest_end[at], earliest_end[earlier]);
       }
       earliest_end[at] += duration;
+      for (const std::size_t suite : step.member_of) {
+        Micros& end = earliest_end[plan.node_of_suite(suite)];
+        end = std::max(end, earliest_end[at]);
+      }
       shortest_ = std::max({shortest_, alone, earliest_end[at]});
       for (const EffectiveClaim& claim : step.claims) {
         if (claim.is_contended() && !claim.shared && !graph_.resources.contains(claim.resource)) {

@@ -158,7 +158,11 @@ void print_step(const PlannedRun& run, const Step& step) {
   Strings command;
   std::ranges::transform(run.test_of(step).command, std::back_inserter(command), shell_word);
   print_fact("command", command, " ");
-  print_fact("needs", ids_of(run.plan, needs));
+  Strings needed = ids_of(run.plan, needs);
+  for (const std::size_t suite : step.needed_suites) {
+    needed.push_back(run.tree.graph.groups[suite].id);
+  }
+  print_fact("needs", needed);
   print_fact("after", earlier);
   print_claims(run.tree.graph, step);
   if (step.sandbox_group) {
@@ -183,10 +187,7 @@ void print_plan(const PlannedRun& run, bool as_json) {
     std::cout << printable(fmt::format("{} of {} in {}", counted(steps.size(), "job"), run.tree.top.project,
                                        run.tree.workspace.string()))
               << "\n\n";
-    const auto ordering = order_by_dependencies(
-        steps.size(),
-        all_indexes(steps.size()), [&](std::size_t step) -> auto& { return steps[step].after; });
-    for (const std::size_t step : ordering.order) {
+    for (const std::size_t step : order_steps(run.plan, all_indexes(steps.size())).order) {
       print_step(run, steps[step]);
     }
     Strings notes = run.plan.notes;

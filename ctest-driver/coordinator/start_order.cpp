@@ -128,13 +128,19 @@ std::vector<Micros> slot_priorities(const PlannedRun& run, const Durations& dura
   // Other runs are kept out until a chain ends, so one that has begun comes before all else.
   constexpr Micros kFirst = kNever / 2;
   auto priorities = urgencies(run.tree.graph, run.plan, durations);
+  const auto edges = earlier_nodes(run.plan);
+  std::vector<bool> keeps_claims;
+  std::ranges::transform(steps, std::back_inserter(keeps_claims), &Step::keeps_claims);
+  const auto holds_for_it = [&](std::size_t earlier) -> bool { return keeps_claims[earlier]; };
+  for (const NeededSuite& suite : run.plan.suites) {
+    keeps_claims.push_back(std::ranges::any_of(suite.members, holds_for_it));
+  }
   for (std::size_t at = 0; at < steps.size(); ++at) {
     if (run.test_of(steps[at]).last("COST") != nullptr) {
       const double own = steps[at].job->native.cost;
       priorities[at] = own > 0 ? kFirst / 2 + from_seconds(own) : -from_seconds(-own);
     }
-    if (std::ranges::any_of(steps[at].after,
-                            [&](std::size_t earlier) { return steps[earlier].keeps_claims(); })) {
+    if (std::ranges::any_of(edges[at], holds_for_it)) {
       priorities[at] += kFirst;
     }
   }

@@ -95,11 +95,7 @@ void UnlaunchedTests::explain_the_rest(EvidenceWriter& evidence) {
       given_up.insert(entry.name);
     }
   }
-  const auto earlier_steps = [&](std::size_t step) -> auto& {
-    return steps[step].after;
-  };
-  for (const std::size_t step :
-       order_by_dependencies(steps.size(), all_indexes(steps.size()), earlier_steps).order) {
+  for (const std::size_t step : order_steps(run_.plan, all_indexes(steps.size())).order) {
     if (!is_pending(step)) {
       executor_.feed(input::Over{step});
     } else if (given_up.contains(steps[step].job->name) && may_be_meant_by_log(step)) {

@@ -8,6 +8,7 @@
 #include "emit/native_form.hpp"
 #include "model/added_labels.hpp"
 #include "model/cmake_text.hpp"
+#include "model/prerequisite_fixtures.hpp"
 #include "model/program_lookup.hpp"
 #include "model/test_numbers.hpp"
 #include "model/test_rules.hpp"
@@ -41,7 +42,7 @@ class LaunchedForm {
         skip_notice_(skip_notice(run_id)),
         address_(address),
         missing_(missing),
-        fixtures_(run.tree.graph),
+        fixtures_(run.tree.graph, run.plan),
         labels_(run.tree, "_set_directory_properties"),
         exclusion_(run, NativeExclusion::Backing::Leases),
         costs_(costs),

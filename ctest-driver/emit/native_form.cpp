@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/cmake_text.hpp"
+#include "model/prerequisite_fixtures.hpp"
 #include "model/program_lookup.hpp"
 #include "model/test_numbers.hpp"
 
@@ -51,7 +52,7 @@ std::string native_form(const PlannedRun& run, NativeExclusion::Backing backing,
                         const std::string& why_no_services,
                         const std::function<Strings(const Step&)>& variables_for) {
   const TestTree& tree = run.tree;
-  const PrerequisiteFixtures fixtures(tree.graph);
+  const PrerequisiteFixtures fixtures(tree.graph, run.plan);
   const NativeExclusion exclusion(run, backing);
   std::string code = exclusion.spec_code();
   auto step = run.plan.steps.begin();

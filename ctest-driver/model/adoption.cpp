@@ -27,47 +27,58 @@ Picks runs_target(const std::string& value) {
   };
 }
 
-Picks has_label(const std::string& label) {
-  return [label](const RecordedTest& test) {
-    return std::ranges::count(test.all("LABELS"), label) + std::ranges::count(test.folder_labels, label) +
-               std::ranges::count(test.all("INTERLOCK_LABELS"), label) >
-           0;
-  };
-}
-
-Picks selector(const std::string& keyword, const std::string& value) {
-  if (keyword == "TESTS") {
-    return [value](const RecordedTest& test) { return test.name == value; };
+Picks matches(const std::string& value) {
+  const Expression expression(value);
+  if (!expression.valid()) {
+    throw UsageError(fmt::format("MATCHING: '{}' is not a CMake regular expression", value));
   }
-  if (keyword == "MATCHING") {
-    const Expression expression(value);
-    if (!expression.valid()) {
-      throw UsageError(fmt::format("MATCHING: '{}' is not a CMake regular expression", value));
-    }
-    return [expression](const RecordedTest& test) { return expression.found_in(test.name); };
-  }
-  return keyword == "LABELED" ? has_label(value) : runs_target(value);
-}
-
-void add_picked(Indexes& members, const std::string& keyword, const std::string& value,
-                const std::vector<RecordedTest>& tests) {
-  const auto picks = selector(keyword, value);
-  const auto before = members.size();
-  for (std::size_t at = 0; at < tests.size(); ++at) {
-    if (picks(tests[at])) {
-      members.push_back(at);
-    }
-  }
-  if (members.size() == before && keyword == "TESTS") {
-    Strings names;
-    std::ranges::transform(tests, std::back_inserter(names), &RecordedTest::name);
-    throw UsageError(fmt::format("TESTS: there is no test '{}'.{}", value, did_you_mean(value, names)));
-  }
+  return [expression](const RecordedTest& test) { return expression.found_in(test.name); };
 }
 
 }  // namespace
 
-AdoptingSuite adopt_tests(NamedDeclaration suite, const std::vector<RecordedTest>& tests) {
+const Indexes& Adopter::named(const std::string& name) {
+  if (!by_name_) {
+    by_name_.emplace();
+    for (std::size_t at = 0; at < tests_.size(); ++at) {
+      (*by_name_)[tests_[at].name].push_back(at);
+    }
+  }
+  const auto found = by_name_->find(name);
+  if (found == by_name_->end()) {
+    Strings names;
+    std::ranges::transform(tests_, std::back_inserter(names), &RecordedTest::name);
+    throw UsageError(fmt::format("TESTS: there is no test '{}'.{}", name, did_you_mean(name, names)));
+  }
+  return found->second;
+}
+
+const Indexes& Adopter::labeled(const std::string& label) {
+  if (!by_label_) {
+    by_label_.emplace();
+    for (std::size_t at = 0; at < tests_.size(); ++at) {
+      const RecordedTest& test = tests_[at];
+      for (const Strings& labels : {test.all("LABELS"), test.folder_labels, test.all("INTERLOCK_LABELS")}) {
+        for (const auto& own : labels) {
+          (*by_label_)[own].push_back(at);
+        }
+      }
+    }
+  }
+  return (*by_label_)[label];
+}
+
+Indexes Adopter::picked_by(const std::string& keyword, const std::string& value) {
+  if (keyword == "TESTS" || keyword == "LABELED") {
+    return keyword == "TESTS" ? named(value) : labeled(value);
+  }
+  const Picks picks = keyword == "MATCHING" ? matches(value) : runs_target(value);
+  Indexes picked = all_indexes(tests_.size());
+  std::erase_if(picked, [&](std::size_t at) { return !picks(tests_[at]); });
+  return picked;
+}
+
+AdoptingSuite Adopter::adopt(NamedDeclaration suite) {
   AdoptingSuite adopting{std::move(suite)};
   const auto is_selector = [](const auto& entry) {
     return entry.first == "TESTS" || entry.first == "MATCHING" || entry.first == "LABELED" ||
@@ -75,8 +86,9 @@ AdoptingSuite adopt_tests(NamedDeclaration suite, const std::vector<RecordedTest
   };
   for (const auto& entry : adopting.keywords.values) {
     for (const auto& value : is_selector(entry) ? entry.second : Strings()) {
-      note_refusal(adopting.keywords.problems,
-                   [&] { add_picked(adopting.members, entry.first, value, tests); });
+      note_refusal(adopting.keywords.problems, [&] {
+        std::ranges::copy(picked_by(entry.first, value), std::back_inserter(adopting.members));
+      });
     }
   }
   std::erase_if(adopting.keywords.values, is_selector);

@@ -84,6 +84,9 @@ PlannedJob describe_step(const PlannedRun& run, const Step& step) {
     (std::ranges::binary_search(must_pass, earlier) ? described.depends_on : described.after)
         .push_back(run.plan.steps[earlier].job->id);
   }
+  for (const std::size_t suite : step.needed_suites) {
+    described.depends_on.push_back(run.tree.graph.groups[suite].id);
+  }
   for (const std::size_t earlier : step.learned_after) {
     described.learned_after.push_back(run.plan.steps[earlier].job->id);
   }

@@ -12,22 +12,16 @@
 #include "model/added_labels.hpp"
 #include "model/cmake_text.hpp"
 #include "model/failure_log.hpp"
+#include "model/prerequisite_fixtures.hpp"
 #include "model/test_numbers.hpp"
 #include "plan/selection.hpp"
 
 namespace interlock {
 namespace {
 
-// Brackets and semicolons would split or join list elements.
-std::string fixture_name(const Job& job) {
-  const bool plain = job.id.find_first_of("[];\\") == std::string::npos;
-  return "interlock:" + (plain ? job.id : digest_of(job.id));
-}
-
 // Each stand-in's command ends in its job's index, since names can repeat and numbers can shift.
 std::string stand_ins(const TestTree& tree, const CtestOptions& options, const Indexes& offered,
-                      const std::string& tag) {
-  const PrerequisiteFixtures fixtures(tree.graph);
+                      const PrerequisiteFixtures& fixtures, const std::string& tag) {
   const AddedLabels labels(tree, "set_directory_properties");
   std::string code = "cmake_policy(VERSION 3.25)\n";
   for (const std::size_t job : offered) {
@@ -55,11 +49,12 @@ std::string stand_ins(const TestTree& tree, const CtestOptions& options, const I
   return code;
 }
 
-std::vector<bool> ask_ctest(const TestTree& tree, const CtestOptions& options, const Indexes& offered,
-                            const std::vector<FailedTest>& failed) {
+std::vector<bool> list_stand_ins(const TestTree& tree, const CtestOptions& options, const Indexes& offered,
+                                 const PrerequisiteFixtures& fixtures,
+                                 const std::vector<FailedTest>& failed) {
   const ScratchFolder scratch = options.probe.make_scratch();
   const auto tag = "job-" + random_hex(8) + "-";
-  write_file(scratch.path() / "CTestTestfile.cmake", stand_ins(tree, options, offered, tag));
+  write_file(scratch.path() / "CTestTestfile.cmake", stand_ins(tree, options, offered, fixtures, tag));
   if (options.rerun_failed) {
     write_failure_log(scratch.path(), failed);
   }
@@ -71,6 +66,16 @@ std::vector<bool> ask_ctest(const TestTree& tree, const CtestOptions& options, c
   for (auto at = listing.output.find(tag); at != std::string::npos; at = listing.output.find(tag, at + 1)) {
     listed.at(std::strtoul(&listing.output[at + tag.size()], nullptr, 10)) = true;
   }
+  return listed;
+}
+
+std::vector<bool> ask_ctest(const TestTree& tree, const CtestOptions& options, const Indexes& offered,
+                            const std::vector<FailedTest>& failed) {
+  PrerequisiteFixtures fixtures(tree.graph, offered);
+  std::vector<bool> listed;
+  do {
+    listed = list_stand_ins(tree, options, offered, fixtures, failed);
+  } while (fixtures.require_what_is_missing(listed));
   return listed;
 }
 
@@ -120,28 +125,6 @@ Indexes JobSelection::numbered() const {
   Indexes jobs;
   std::ranges::merge(offered, left_out, std::back_inserter(jobs));
   return jobs;
-}
-
-PrerequisiteFixtures::PrerequisiteFixtures(const Graph& graph)
-    : graph_(graph), is_prerequisite_(graph.jobs.size()) {
-  for (const Job& job : graph.jobs) {
-    for (const std::size_t prerequisite : job.prerequisites) {
-      is_prerequisite_[prerequisite] = true;
-    }
-  }
-}
-
-void PrerequisiteFixtures::add_to(Strings& properties, std::size_t job) const {
-  if (is_prerequisite_[job]) {
-    properties.insert(properties.end(), {"FIXTURES_SETUP", fixture_name(graph_.jobs[job])});
-  }
-  Strings required;
-  for (const std::size_t prerequisite : graph_.jobs[job].prerequisites) {
-    required.push_back(fixture_name(graph_.jobs[prerequisite]));
-  }
-  if (!required.empty()) {
-    properties.insert(properties.end(), {"FIXTURES_REQUIRED", join(required, ";")});
-  }
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): once, for the whole tree

@@ -25,15 +25,4 @@ struct JobSelection {
 JobSelection select_jobs(const TestTree& tree, const CtestOptions& options,
                          const std::optional<Indexes>& wanted);
 
-/// Name and value pairs that make CTest pull in and wait for a job's prerequisites.
-class PrerequisiteFixtures {
- public:
-  explicit PrerequisiteFixtures(const Graph& graph);
-  void add_to(Strings& properties, std::size_t job) const;
-
- private:
-  const Graph& graph_;
-  std::vector<bool> is_prerequisite_;
-};
-
 }  // namespace interlock

@@ -48,6 +48,7 @@ RunFacts facts_of(const PlannedRun& run, RunnerLevel runner_level) {
           .spec_comes_later = run.tree.spec_is_generated,
           .runner_checks_groups = run.tree.project_has_spec(),
           .listing_only = run.options.listing,
+          .runs_natively = !run.options.listing && (run.options.memory_check || interlock_is_disabled()),
           .runner_level = runner_level,
           .ignores_isolation = run.options.listing || interlock_is_disabled(),
           .isolation = std::move(isolation),

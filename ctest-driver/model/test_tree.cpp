@@ -133,7 +133,7 @@ TestDeclaration declare_test(const RecordedTest& test, const EnabledTree& tree, 
 }
 
 // Without a configuration, a multi-config tree gives declarations no properties, and so no kind.
-void declare_other(const RecordedTest& test, const std::vector<RecordedTest>& jobs, Declarations& into) {
+void declare_other(const RecordedTest& test, Adopter& adopter, Declarations& into) {
   const auto kind = declared_kind(test);
   const auto* name = test.last("_INTERLOCK_NAME");
   if (name == nullptr) {
@@ -141,7 +141,7 @@ void declare_other(const RecordedTest& test, const std::vector<RecordedTest>& jo
   }
   NamedDeclaration declared{*name, command_keywords(test, kind)};
   if (kind == "adoption") {
-    into.suites.push_back(adopt_tests(std::move(declared), jobs));
+    into.suites.push_back(adopter.adopt(std::move(declared)));
   } else {
     (kind == "program" ? into.programs : into.resources).push_back(std::move(declared));
   }
@@ -225,8 +225,9 @@ TestTree understand_recording(Recording recording, const fs::path& start, const 
     take(is_outside ? outside : recording.tests, is_outside, false);
     take(is_outside ? outside : recording.tests, is_outside, true);
   }
+  Adopter adopter(tree.tests);
   for (const auto* other : others) {
-    declare_other(*other, tree.tests, declarations);
+    declare_other(*other, adopter, declarations);
   }
   const auto machine = read_machine_facts(tree.spec_file);
   tree.machine_jobs = machine.job_slots.has_value();

@@ -91,7 +91,7 @@ bool HoldTable::is_needed_downstream(std::size_t job) {
   if (std::ranges::none_of(job_of_attempt_, ends_before_upstream)) {
     return false;
   }
-  const Indexes downstream = reachable_from(plan_, job, &Step::dependents);
+  const Indexes downstream = downstream_of(plan_, job);
   const bool needed = std::ranges::any_of(job_of_attempt_, [&](const auto& attempt) {
     return ends_before_upstream(attempt) && std::ranges::count(downstream, attempt.second) > 0;
   });
@@ -205,15 +205,28 @@ std::vector<std::pair<std::size_t, Grants>> HoldTable::items_upstream_of(std::si
   const auto has_items = [](const auto& entry) {
     return entry.second.for_dependents && !entry.second.grants.empty();
   };
-  if (steps[job].after.empty() || std::ranges::none_of(entries_, has_items)) {
+  if ((steps[job].after.empty() && steps[job].needed_suites.empty()) ||
+      std::ranges::none_of(entries_, has_items)) {
     return {};
   }
   std::vector<std::pair<std::size_t, Grants>> items;
   Indexes found{job};
-  std::vector<bool> seen(steps.size());
+  std::vector<bool> seen(plan_.nodes());
   for (std::size_t at = 0; at < found.size(); ++at) {  // NOLINT(modernize-loop-convert): it grows
-    for (const std::size_t earlier : steps[found[at]].after) {
-      if (seen[earlier] || !std::ranges::binary_search(steps[earlier].dependents, found[at])) {
+    Indexes upstream;
+    std::ranges::copy_if(steps[found[at]].after, std::back_inserter(upstream), [&](std::size_t earlier) {
+      return std::ranges::binary_search(steps[earlier].dependents, found[at]);
+    });
+    for (const std::size_t suite : steps[found[at]].needed_suites) {
+      if (!seen[plan_.node_of_suite(suite)]) {
+        seen[plan_.node_of_suite(suite)] = true;
+        const Indexes& members = plan_.suites[suite].members;
+        const auto middle = upstream.insert(upstream.end(), members.begin(), members.end());
+        std::inplace_merge(upstream.begin(), middle, upstream.end());
+      }
+    }
+    for (const std::size_t earlier : upstream) {
+      if (seen[earlier]) {
         continue;
       }
       seen[earlier] = true;

@@ -25,7 +25,7 @@ std::string result_text(const JobResult& result) {
 }
 
 bool contains(const Indexes& jobs, std::size_t job) {
-  return std::ranges::find(jobs, job) != jobs.end();
+  return std::ranges::binary_search(jobs, job);
 }
 
 }  // namespace
@@ -33,8 +33,16 @@ bool contains(const Indexes& jobs, std::size_t job) {
 JobTable::JobTable(const Plan& plan, bool selection_hidden, Actions& actions)
     : plan_(plan), selection_hidden_(selection_hidden), actions_(actions), jobs_(plan.steps.size()) {
   for (std::size_t job = 0; job < jobs_.size(); ++job) {
-    jobs_[job].undrained_dependents = plan.steps[job].dependents.size();
-    jobs_[job].open_users = plan.steps[job].later_users.size();
+    // A suite counts for all of its dependents.
+    const Step& step = plan.steps[job];
+    jobs_[job].undrained_dependents = step.dependents.size() + step.member_of.size();
+    jobs_[job].open_users =
+        step.later_users.size() + (step.leftovers_end_with_turn ? step.member_of.size() : 0);
+  }
+  for (const NeededSuite& suite : plan.suites) {
+    suites_.push_back({.open_members = suite.members.size(),
+                       .open_dependents = suite.dependents.size(),
+                       .undrained_dependents = suite.dependents.size()});
   }
 }
 
@@ -92,10 +100,26 @@ void JobTable::block(std::size_t job, std::size_t by) {
   settle(job, {JobState::Blocked, fmt::format("it needs {} {}", need, result_text(result_of(root))), root});
 }
 
+std::optional<std::size_t> JobTable::first_unmet_prerequisite(std::size_t job) {
+  Indexes unmet = plan_.steps[job].prerequisites;
+  std::erase_if(unmet, [&](std::size_t at) { return has_passed(at); });
+  for (const std::size_t suite : plan_.steps[job].needed_suites) {
+    const Indexes& members = plan_.suites[suite].members;
+    std::size_t& passed = suites_[suite].known_to_have_passed;
+    while (passed < members.size() && has_passed(members[passed])) {
+      ++passed;
+    }
+    if (passed < members.size()) {
+      unmet.push_back(members[passed]);
+    }
+  }
+  const auto declared_at = [&](std::size_t at) { return plan_.steps[at].index_in_graph; };
+  return unmet.empty() ? std::nullopt : std::optional(std::ranges::min(unmet, {}, declared_at));
+}
+
 bool JobTable::block_unless_ready(std::size_t job) {
-  const Indexes& prerequisites = plan_.steps[job].prerequisites;
-  const auto unmet = std::ranges::find_if(prerequisites, [&](std::size_t at) { return !has_passed(at); });
-  if (unmet == prerequisites.end()) {
+  const auto unmet = first_unmet_prerequisite(job);
+  if (!unmet) {
     return false;
   }
   if (!plan_.steps[*unmet].will_run() && in<phase::Pending>(*unmet) != nullptr) {
@@ -112,12 +136,12 @@ bool JobTable::awaits_service(std::size_t job) const {
 }
 
 bool JobTable::is_awaited(std::size_t service) const {
-  return std::ranges::any_of(reachable_from(plan_, service, &Step::dependents),
+  return std::ranges::any_of(downstream_of(plan_, service),
                              [&](std::size_t job) { return awaits_service(job); });
 }
 
 void JobTable::block_dependents_of(std::size_t service) {
-  Indexes blocked = reachable_from(plan_, service, &Step::dependents);
+  Indexes blocked = downstream_of(plan_, service);
   std::erase_if(blocked, [&](std::size_t job) { return !awaits_service(job); });
   for (const std::size_t job : blocked) {
     block(job, service);
@@ -127,15 +151,64 @@ void JobTable::block_dependents_of(std::size_t service) {
   }
 }
 
+Indexes JobTable::block_pending_dependents(std::size_t job, bool failed) {
+  Indexes blocked = plan_.steps[job].dependents;
+  std::erase_if(blocked, [&](std::size_t next) {
+    const Step& dependent = plan_.steps[next];
+    return !contains(dependent.prerequisites, job) && !(failed && contains(dependent.setups, job));
+  });
+  // No job becomes pending again, so a suite's second failure finds none.
+  for (const std::size_t suite : plan_.steps[job].member_of) {
+    if (!std::exchange(suites_[suite].has_blocked_dependents, true)) {
+      std::ranges::copy(plan_.suites[suite].dependents, std::back_inserter(blocked));
+    }
+  }
+  make_unique(blocked);
+  std::erase_if(blocked, [&](std::size_t next) { return in<phase::Pending>(next) == nullptr; });
+  for (const std::size_t next : blocked) {
+    block(next, job);
+  }
+  return blocked;
+}
+
 void JobTable::drain(std::size_t job) {
-  for (Indexes drained{job}; !drained.empty();) {
+  Indexes drained{job};
+  const auto lose_dependent = [&](std::size_t earlier) {
+    if (--jobs_[earlier].undrained_dependents == 0 && is_over(earlier)) {
+      drained.push_back(earlier);
+    }
+  };
+  while (!drained.empty()) {
     const std::size_t at = drained.back();
     drained.pop_back();
     newly_drained_.push_back(at);
     for (const std::size_t earlier : plan_.steps[at].after) {
-      if (std::ranges::binary_search(plan_.steps[earlier].dependents, at) &&
-          --jobs_[earlier].undrained_dependents == 0 && is_over(earlier)) {
-        drained.push_back(earlier);
+      if (contains(plan_.steps[earlier].dependents, at)) {
+        lose_dependent(earlier);
+      }
+    }
+    for (const std::size_t suite : plan_.steps[at].needed_suites) {
+      if (--suites_[suite].undrained_dependents == 0) {
+        std::ranges::for_each(plan_.suites[suite].members, lose_dependent);
+      }
+    }
+  }
+}
+
+void JobTable::end_uses_by(std::size_t job) {
+  const auto lose_user = [&](std::size_t writer) {
+    if (--jobs_[writer].open_users == 0) {
+      newly_drained_.push_back(writer);
+    }
+  };
+  std::ranges::for_each(plan_.steps[job].earlier_writers, lose_user);
+  for (const std::size_t suite : plan_.steps[job].needed_suites) {
+    if (--suites_[suite].open_dependents > 0) {
+      continue;
+    }
+    for (const std::size_t member : plan_.suites[suite].members) {
+      if (plan_.steps[member].leftovers_end_with_turn) {
+        lose_user(member);
       }
     }
   }
@@ -153,42 +226,51 @@ void JobTable::set_over(std::size_t job, const std::string& why_not_launched) {
     }
     ++over_count_;
     newly_over_.push_back(at);
+    for (const std::size_t suite : plan_.steps[at].member_of) {
+      --suites_[suite].open_members;
+    }
     const auto* ended = in<phase::Ended>(at);
     const JobState state = ended == nullptr ? JobState::Passed : ended->result.state;
     const bool failed = !is_green(state) && !plan_.steps[at].excluded;
     // A job blocked by a skip has yet to be launched and to fail.
     any_failed_ = any_failed_ || (failed && state != JobState::Blocked);
     // Where the selection is hidden, a skip blocks only the dependents that the runner does launch.
-    const bool stops_others = state != JobState::Passed && (failed || !selection_hidden_);
-    for (const std::size_t next : stops_others ? plan_.steps[at].dependents : Indexes()) {
-      const Step& dependent = plan_.steps[next];
-      if (in<phase::Pending>(next) != nullptr &&
-          (contains(dependent.prerequisites, at) || (failed && contains(dependent.setups, at)))) {
-        block(next, at);
-        over.push_back(next);
-      }
+    if (state != JobState::Passed && (failed || !selection_hidden_)) {
+      std::ranges::copy(block_pending_dependents(at, failed), std::back_inserter(over));
     }
     if (jobs_[at].undrained_dependents == 0) {
       drain(at);
     }
-    for (const std::size_t writer : plan_.steps[at].earlier_writers) {
-      if (--jobs_[writer].open_users == 0) {
-        newly_drained_.push_back(writer);
-      }
-    }
+    end_uses_by(at);
   }
 }
 
 Indexes JobTable::passed_over_by(std::size_t job) const {
   const auto is_open = [&](std::size_t at) { return !is_over(at); };
-  if (std::ranges::none_of(plan_.steps[job].after, is_open)) {
+  // A blocked job is over at once, while the runner still waits for the others before it.
+  const auto may_lead_to_open = [&](std::size_t at) {
+    const auto* ended = in<phase::Ended>(at);
+    return at == job || is_open(at) ||
+           (!selection_hidden_ && ended != nullptr && ended->result.state == JobState::Blocked);
+  };
+  const auto has_open_members = [&](std::size_t suite) { return suites_[suite].open_members > 0; };
+  if (std::ranges::none_of(plan_.steps[job].after, may_lead_to_open) &&
+      std::ranges::none_of(plan_.steps[job].needed_suites, has_open_members)) {
     return {};
   }
   static const Indexes kNone;
-  const auto open_edges = [&](std::size_t at) -> auto& {
-    return is_open(at) ? plan_.steps[at].after : kNone;
+  const auto edges = [&](std::size_t at) -> auto& {
+    return may_lead_to_open(at) ? plan_.steps[at].after : kNone;
   };
-  Indexes earlier = order_by_dependencies(jobs_.size(), plan_.steps[job].after, open_edges).order;
+  const auto needed_suites = [&](std::size_t at) -> auto& {
+    return may_lead_to_open(at) ? plan_.steps[at].needed_suites : kNone;
+  };
+  const auto members = [&](std::size_t suite) -> auto& {
+    return has_open_members(suite) ? plan_.suites[suite].members : kNone;
+  };
+  Indexes earlier =
+      order_by_dependencies(jobs_.size(), {job}, edges, {suites_.size(), needed_suites, members}).order;
+  earlier.pop_back();
   // CTest waits for only the first test of a name.
   std::erase_if(earlier, [&](std::size_t at) {
     return !is_open(at) || plan_.steps[at].job->has_namesake || is_launched_but_not_started(at) ||

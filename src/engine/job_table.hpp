@@ -81,6 +81,9 @@ class JobTable {
   }
   template <class State>
   State& enter(std::size_t job, State state) {
+    for (const std::size_t suite : plan_.steps[job].member_of) {
+      suites_[suite].known_to_have_passed = 0;
+    }
     return jobs_[job].phase.template emplace<State>(std::move(state));
   }
 
@@ -122,15 +125,28 @@ class JobTable {
     std::size_t open_users = 0;
   };
 
+  struct SuiteEntry {
+    std::size_t known_to_have_passed = 0;  ///< So many of its first members
+    std::size_t open_members = 0;
+    std::size_t open_dependents = 0;
+    std::size_t undrained_dependents = 0;
+    bool has_blocked_dependents = false;
+  };
+
   bool has_passed(std::size_t job) const;
+  std::optional<std::size_t> first_unmet_prerequisite(std::size_t job);
   bool awaits_service(std::size_t job) const;
   void block(std::size_t job, std::size_t by);
+  /// Returns those that it blocked.
+  Indexes block_pending_dependents(std::size_t job, bool failed);
   void drain(std::size_t job);
+  void end_uses_by(std::size_t job);
 
   const Plan& plan_;
   bool selection_hidden_;
   Actions& actions_;
   std::vector<Entry> jobs_;
+  std::vector<SuiteEntry> suites_;
   std::size_t over_count_ = 0;
   bool any_failed_ = false;
   Indexes newly_over_;

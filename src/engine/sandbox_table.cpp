@@ -7,14 +7,23 @@ namespace interlock {
 SandboxTable::SandboxTable(const Plan& plan, const JobTable& jobs, Actions& actions)
     : plan_(plan), jobs_(jobs), actions_(actions), by_group_(plan.one_sandbox_for_a_group) {
   if (std::ranges::any_of(plan.steps, [](const Step& step) { return step.isolation().any(); })) {
-    members_.resize(plan.steps.size());
+    members_.resize(plan.nodes());
   }
   for (std::size_t job = 0; job < members_.size(); ++job) {
-    for (const std::size_t earlier : plan.steps[job].joins) {
+    for (const std::size_t earlier : joins_of(job)) {
       members_[earlier].followers.push_back(job);
       ++members_[earlier].open_followers;
     }
   }
+}
+
+const Indexes& SandboxTable::joins_of(std::size_t node) const {
+  return node < plan_.steps.size() ? plan_.steps[node].joins : plan_.suites[node - plan_.steps.size()].joins;
+}
+
+// A suite is like a job that is over and never ran.
+bool SandboxTable::is_over(std::size_t node) const {
+  return node >= plan_.steps.size() || jobs_.is_over(node);
 }
 
 SandboxId SandboxTable::open_sandbox() {
@@ -73,13 +82,13 @@ SandboxId SandboxTable::find_joined(std::size_t job) {
   while (!frontier.empty()) {
     const auto [at, downstream] = frontier.back();
     frontier.pop_back();
-    for (const std::size_t next : downstream ? members_[at].followers : plan_.steps[at].joins) {
+    for (const std::size_t next : downstream ? members_[at].followers : joins_of(at)) {
       if (keeps_others_in(next)) {
         return members_[next].sandbox;
       }
       if (members_[next].sandbox == 0) {
         look_from(next, downstream);
-        look_from(next, jobs_.is_over(next) ? downstream : !downstream);
+        look_from(next, is_over(next) ? downstream : !downstream);
       }
     }
   }
@@ -141,9 +150,9 @@ void SandboxTable::review(std::size_t job) {
     changed.pop_back();
     Member& member = members_[at];
     const bool is_done =
-        jobs_.is_over(at) && (member.open_followers == 0 || (member.sandbox != 0 && !keeps_others_in(at)));
+        is_over(at) && (member.open_followers == 0 || (member.sandbox != 0 && !keeps_others_in(at)));
     if ((is_done || member.sandbox != 0) && std::exchange(member.is_open, false)) {
-      for (const std::size_t earlier : plan_.steps[at].joins) {
+      for (const std::size_t earlier : joins_of(at)) {
         --members_[earlier].open_followers;
         changed.push_back(earlier);
       }

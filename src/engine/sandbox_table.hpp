@@ -51,6 +51,8 @@ class SandboxTable {
     bool are_lasting = false;
   };
 
+  const Indexes& joins_of(std::size_t node) const;
+  bool is_over(std::size_t node) const;
   SandboxId open_sandbox();
   SandboxId find_joined(std::size_t job);
   bool keeps_others_in(std::size_t job) const;

@@ -51,6 +51,7 @@ Json queued_job_json(const RunRecord& run, std::size_t index, Micros now) {
   entry["kind"] = planned.kind;
   entry["dependsOn"] = planned.depends_on;
   entry["after"] = planned.after;
+  set_if_any(entry, "suites", planned.suites);
   set_if_any(entry, "learnedAfter", planned.learned_after);
   entry["resources"] = claims_json(planned.resources);
   entry["granted"] = job.attempts.empty() ? Json::array() : granted_json(job.attempts.back().start.items);

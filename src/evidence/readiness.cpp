@@ -39,15 +39,29 @@ Readiness::Readiness(const RunRecord& run) : run_(run) {
       }
     });
   }
+  for (const auto& [suite, members] : run.members) {
+    for (const std::size_t member : members) {
+      if (run.reports(member)) {
+        std::size_t& last = last_of_suite_.emplace(suite, member).first->second;
+        last = done_at_[member] > done_at_[last] ? member : last;
+      }
+    }
+  }
 }
 
 std::optional<Readiness::Prerequisite> Readiness::last_prerequisite(std::size_t job) const {
   std::optional<Prerequisite> last;
-  each_prerequisite(run_, job, [&](std::size_t before) {
+  const auto consider = [&](std::size_t before) {
     if (!last || done_at_[before] > last->done_at) {
       last = {before, done_at_[before]};
     }
-  });
+  };
+  for (const auto& id : run_.plan.jobs[job].depends_on) {
+    if (const auto suite = last_of_suite_.find(id); suite != last_of_suite_.end()) {
+      consider(suite->second);
+    }
+  }
+  each_prerequisite(run_, job, consider);
   return last;
 }
 

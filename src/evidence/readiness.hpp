@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "evidence/run_record.hpp"
@@ -23,6 +25,7 @@ class Readiness {
  private:
   const RunRecord& run_;
   std::vector<Micros> done_at_;
+  std::unordered_map<std::string_view, std::size_t> last_of_suite_;
 };
 
 bool is_service(const PlannedJob& job);

@@ -34,7 +34,8 @@ struct PlannedJob {
   Strings command;
   std::string working_directory;
   std::string digest;
-  Strings depends_on;     ///< IDs that must pass first: DEPENDS_ON and fixture setups
+  /// IDs that must pass first: DEPENDS_ON and fixture setups. An adopting suite's stands for all of its jobs.
+  Strings depends_on;
   Strings after;          ///< IDs that only end first: native DEPENDS, cleanup order
   Strings learned_after;  ///< Those of them that were learned
   std::vector<PlannedClaim> resources;

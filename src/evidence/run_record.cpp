@@ -219,6 +219,9 @@ RunRecord::RunRecord(RunPlan planned)
       latest(plan.started_at) {
   for (std::size_t job = 0; job < plan.jobs.size(); ++job) {
     indexes.emplace(plan.jobs[job].id, job);
+    for (const auto& suite : plan.jobs[job].suites) {
+      members[suite].push_back(job);
+    }
   }
 }
 
@@ -238,6 +241,14 @@ bool RunRecord::reports(std::size_t job) const {
 std::optional<std::size_t> RunRecord::index_of(const std::string& id) const {
   const auto found = indexes.find(id);
   return found == indexes.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::span<const std::size_t> RunRecord::jobs_of(const std::string& id) const {
+  if (const auto job = indexes.find(id); job != indexes.end()) {
+    return {&job->second, 1};
+  }
+  const auto suite = members.find(id);
+  return suite == members.end() ? std::span<const std::size_t>() : suite->second;
 }
 
 int exit_status(const RunRecord& run) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -120,13 +121,16 @@ struct RunRecord {
   /// False for a job that turned out not to be selected.
   bool reports(std::size_t job) const;
   std::optional<std::size_t> index_of(const std::string& id) const;
+  /// The job with this ID, or those that the suite with it adopts.
+  std::span<const std::size_t> jobs_of(const std::string& id) const;
 
   RunPlan plan;
   std::vector<JobRecord> jobs;  ///< In the plan's order
   std::vector<Transition> transitions;
   std::vector<RunOrigin> origins;
-  std::unordered_map<std::size_t, std::string> digests;  ///< By Started::executable
-  std::unordered_map<std::string, std::size_t> indexes;  ///< By job ID
+  std::unordered_map<std::size_t, std::string> digests;               ///< By Started::executable
+  std::unordered_map<std::string, std::size_t> indexes;               ///< By job ID
+  std::unordered_map<std::string, std::vector<std::size_t>> members;  ///< By the ID of an adopting suite
   std::optional<event::Ending> ending;
   std::string reason;
   Micros latest = 0;  ///< The time of the last event

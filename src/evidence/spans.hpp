@@ -22,7 +22,9 @@ struct Span {
   const RunOrigin& origin;
   std::string_view status;  ///< "succeeded", "failed" or "unknown"
   std::string executable_digest;
-  std::vector<AttemptOfJob> links;  ///< The attempts of its prerequisites that it followed
+  /// The attempts of its prerequisites that it followed. For an adopting suite, that of the job that ended
+  /// last.
+  std::vector<AttemptOfJob> links;
 };
 
 /// The waits that came between an attempt's request and its start.

@@ -78,12 +78,22 @@ std::optional<Shares> pack(const std::vector<std::int64_t>& demands, std::vector
 }
 
 bool fits_idle_pool(const std::vector<std::int64_t>& demands, const Pool& pool) {
+  const auto fits_item = [](std::int64_t demand, const Item& item) { return demand <= item.slots; };
+  if (std::ranges::mismatch(demands, pool.items, fits_item).in1 == demands.end()) {
+    return true;
+  }
+  // Whole items take what the others leave idle.
+  std::vector<std::int64_t> counted = demands;
+  const std::size_t whole = std::erase(counted, kWholeItem);
+  if (whole > pool.items.size()) {
+    return false;
+  }
   std::vector<Bin> bins;
   bins.reserve(pool.items.size());
   for (const Item& item : pool.items) {
     bins.push_back({&item, item.slots});
   }
-  return pack(demands, std::move(bins), pool.items.size()).has_value();
+  return pack(counted, std::move(bins), pool.items.size() - whole).has_value();
 }
 
 }  // namespace interlock

@@ -68,29 +68,39 @@ void add_jobs(Graph& graph, std::vector<TestDeclaration> tests, Mistakes& mistak
   }
 }
 
-Group& add_group(Graph& graph, const std::string& kind, const NamedDeclaration& declared,
+// Where each suite and program is declared, by ID.
+using Places = std::unordered_map<std::string, Place>;
+
+Places places_of_suites(const Graph& graph) {
+  Places places;
+  for (const Job& job : graph.jobs) {
+    if (job.kind == JobKind::Suite) {
+      places.emplace(job.id, job.place);
+    }
+  }
+  return places;
+}
+
+Group& add_group(Graph& graph, const std::string& kind, const NamedDeclaration& declared, Places& places,
                  Mistakes& mistakes) {
   const auto id = kind + ":" + declared.name;
-  const auto group = std::ranges::find(graph.groups, id, &Group::id);
-  const auto job = std::ranges::find(graph.jobs, id, &Job::id);
-  if (group != graph.groups.end() || job != graph.jobs.end()) {
-    mistakes.add(
-        declared.keywords.place, fmt::format("{} '{}'", kind, declared.name),
-        "it is already declared at " + (group != graph.groups.end() ? group->place : job->place).text());
+  if (const auto [first, fresh] = places.emplace(id, declared.keywords.place); !fresh) {
+    mistakes.add(declared.keywords.place, fmt::format("{} '{}'", kind, declared.name),
+                 "it is already declared at " + first->second.text());
   }
   return graph.groups.emplace_back(Group{id, declared.name, declared.keywords.place});
 }
 
-void add_program(Graph& graph, const NamedDeclaration& program, Mistakes& mistakes) {
-  Group& group = add_group(graph, "program", program, mistakes);
+void add_program(Graph& graph, const NamedDeclaration& program, Places& places, Mistakes& mistakes) {
+  Group& group = add_group(graph, "program", program, places, mistakes);
   mistakes.add_each(group.place, fmt::format("program '{}'", program.name), program.keywords.problems);
   for (const auto& owner : program.keywords.values) {
     group.owner = join(owner.second, ";");
   }
 }
 
-void add_suite(Graph& graph, const AdoptingSuite& suite, Mistakes& mistakes) {
-  Group& group = add_group(graph, "suite", suite, mistakes);
+void add_suite(Graph& graph, const AdoptingSuite& suite, Places& places, Mistakes& mistakes) {
+  Group& group = add_group(graph, "suite", suite, places, mistakes);
   const auto subject = fmt::format("suite '{}'", suite.name);
   mistakes.add_each(group.place, subject, add_keywords(group.policy, suite.keywords));
   mistakes.add_each(group.place, subject, forbidden_combinations(group.policy, JobKind::Test));
@@ -111,8 +121,8 @@ void add_suite(Graph& graph, const AdoptingSuite& suite, Mistakes& mistakes) {
   }
 }
 
-void check_program(const Graph& graph, const Policy& policy, Strings& problems) {
-  if (policy.program && std::ranges::count(graph.groups, "program:" + *policy.program, &Group::id) == 0) {
+void check_program(const Graph& graph, const Places& places, const Policy& policy, Strings& problems) {
+  if (policy.program && !places.contains("program:" + *policy.program)) {
     Strings programs;
     for (const Group& group : graph.groups) {
       if (group.id.starts_with("program:")) {
@@ -124,7 +134,7 @@ void check_program(const Graph& graph, const Policy& policy, Strings& problems) 
   }
 }
 
-void settle_policy(const Graph& graph, Job& job, const std::set<std::string>& unsized,
+void settle_policy(const Graph& graph, Job& job, const Places& places, const std::set<std::string>& unsized,
                    const BuildFolder& build, Mistakes& mistakes) {
   Policy policy;
   for (const auto& keywords : job.policies) {
@@ -138,7 +148,7 @@ void settle_policy(const Graph& graph, Job& job, const std::set<std::string>& un
   if (policy.parallel_safe.value_or(false) && !policy.outputs.empty()) {
     note_refusal(problems, [&] { policy.output_claims = claims_on_outputs(policy.outputs, build); });
   }
-  check_program(graph, policy, problems);
+  check_program(graph, places, policy, problems);
   for (const Claim& claim : policy.claims) {
     // A size that depends on the machine stops only the runs that select the job.
     const auto resource = graph.resources.find(claim.resource);
@@ -159,18 +169,21 @@ class Directory {
  public:
   explicit Directory(const Graph& graph) : graph_(graph) {
     for (std::size_t at = 0; at < graph.jobs.size(); ++at) {
-      by_id_[graph.jobs[at].id] = {at};
+      by_id_[graph.jobs[at].id] = {at, false, graph.jobs[at].has_namesake ? Indexes{at} : Indexes()};
       ids_by_name_[graph.jobs[at].name].push_back(graph.jobs[at].id);
     }
-    for (const Group& group : graph.groups) {
-      if (group.id.starts_with("suite:") && by_id_.emplace(group.id, group.members).second) {
+    for (std::size_t at = 0; at < graph.groups.size(); ++at) {
+      const Group& group = graph.groups[at];
+      Indexes namesakes = group.members;
+      std::erase_if(namesakes, [&](std::size_t job) { return !graph.jobs[job].has_namesake; });
+      if (group.id.starts_with("suite:") && by_id_.emplace(group.id, Named{at, true, namesakes}).second) {
         ids_by_name_[group.name].push_back(group.id);
       }
     }
   }
 
-  Indexes resolve(const DependencyList& list, Strings& problems) {
-    Indexes found;
+  void resolve(const DependencyList& list, Job& dependent, Strings& problems) {
+    Indexes namesakes;
     std::set<std::string> named;
     for (const auto& entry : list.names) {
       // Test discovery cuts lists, so commas may separate names unless a job's own name has them.
@@ -180,22 +193,27 @@ class Directory {
         if (id && !named.insert(*id).second) {
           problems.push_back(fmt::format("DEPENDS_ON names {} twice", *id));
         } else if (id) {
-          found.insert(found.end(), by_id_.at(*id).begin(), by_id_.at(*id).end());
+          const Named& found = by_id_.at(*id);
+          (found.is_group ? dependent.needed_suites : dependent.prerequisites).push_back(found.index);
+          std::ranges::copy(found.namesakes, std::back_inserter(namesakes));
         }
       }
     }
-    for (const std::size_t job : found) {
-      if (graph_.jobs[job].has_namesake) {
-        problems.push_back(
-            fmt::format("DEPENDS_ON needs '{}', a name that several tests share. CTest can wait for only one "
-                        "of them: rename the others",
-                        graph_.jobs[job].name));
-      }
+    for (const std::size_t job : namesakes) {
+      problems.push_back(
+          fmt::format("DEPENDS_ON needs '{}', a name that several tests share. CTest can wait for only one "
+                      "of them: rename the others",
+                      graph_.jobs[job].name));
     }
-    return found;
   }
 
  private:
+  struct Named {
+    std::size_t index = 0;
+    bool is_group = false;
+    Indexes namesakes;  ///< Those of its jobs that share a name with another
+  };
+
   std::optional<std::string> id_of(const std::string& name, Strings& problems) {
     if (by_id_.contains(name)) {
       return name;
@@ -228,7 +246,7 @@ class Directory {
   }
 
   const Graph& graph_;
-  std::unordered_map<std::string, Indexes> by_id_;
+  std::unordered_map<std::string, Named> by_id_;
   std::unordered_map<std::string, Strings> ids_by_name_;
   std::unordered_map<std::string, std::string> advice_;
 };
@@ -241,19 +259,22 @@ void resolve_prerequisites(Graph& graph, Mistakes& mistakes) {
   for (Job& job : graph.jobs) {
     for (const auto& list : job.policy().depends_on) {
       Strings problems;
-      const auto found = directory.resolve(list, problems);
+      directory.resolve(list, job, problems);
       mistakes.add_each(list.place, job.subject(), problems);
-      job.prerequisites.insert(job.prerequisites.end(), found.begin(), found.end());
     }
     make_unique(job.prerequisites);
+    make_unique(job.needed_suites);
   }
   const auto prerequisites = [&](std::size_t job) -> auto& {
     return graph.jobs[job].prerequisites;
   };
-  for (const Indexes& cycle : find_cycles(graph.jobs.size(), prerequisites, Mistakes::kMostShown)) {
+  const AwaitedSets suites{graph.groups.size(),
+                           [&](std::size_t job) -> const Indexes& { return graph.jobs[job].needed_suites; },
+                           [&](std::size_t suite) -> const Indexes& { return graph.groups[suite].members; }};
+  for (const Indexes& cycle : find_cycles(graph.jobs.size(), prerequisites, suites, Mistakes::kMostShown)) {
     add_cycle(mistakes, graph, cycle);
   }
-}
+}  // namespace interlock
 
 }  // namespace
 
@@ -297,15 +318,16 @@ Graph build_graph(Declarations declarations, const MachineFacts& machine) {
   Graph graph{.resources = machine_resources(machine)};
   const auto unsized = add_resources(graph, declarations.resources, machine, mistakes);
   add_jobs(graph, std::move(declarations.tests), mistakes);
+  Places places = places_of_suites(graph);
   for (const auto& program : declarations.programs) {
-    add_program(graph, program, mistakes);
+    add_program(graph, program, places, mistakes);
   }
   for (const auto& suite : declarations.suites) {
-    add_suite(graph, suite, mistakes);
+    add_suite(graph, suite, places, mistakes);
   }
   for (Job& job : graph.jobs) {
     if (!job.policies.empty() || job.kind != JobKind::Test) {
-      settle_policy(graph, job, unsized, declarations.build, mistakes);
+      settle_policy(graph, job, places, unsized, declarations.build, mistakes);
     }
   }
   resolve_prerequisites(graph, mistakes);

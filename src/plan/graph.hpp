@@ -17,7 +17,8 @@ namespace interlock {
 struct Job : TestDeclaration {
   std::string id;
   bool has_namesake = false;
-  Indexes prerequisites;  ///< From DEPENDS_ON
+  Indexes prerequisites;  ///< The jobs that DEPENDS_ON names
+  Indexes needed_suites;  ///< The adopting suites that it names, among the graph's groups
   Strings suites;         ///< IDs of the suites that adopt it
   /// Null for the many tests that have none.
   std::shared_ptr<const Policy> own_policy;

@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
-#include <span>
 
 #include "lease/packing.hpp"
+#include "plan/added_order.hpp"
 #include "plan/claim_syntax.hpp"
 
 namespace interlock {
@@ -44,8 +43,8 @@ bool fits_beside_services(const Slots& slots, const Slots& load, const Pool& poo
 
 class Arranger {
  public:
-  Arranger(const Graph& graph, Plan& plan, Mistakes& mistakes)
-      : graph_(graph), plan_(plan), mistakes_(mistakes) {
+  Arranger(const Graph& graph, const RunFacts& facts, Plan& plan, Mistakes& mistakes)
+      : graph_(graph), facts_(facts), plan_(plan), mistakes_(mistakes) {
     for (std::size_t at = 0; at < plan.steps.size(); ++at) {
       const Step& step = plan.steps[at];
       if (step.will_run() && step.is_service()) {
@@ -62,17 +61,25 @@ class Arranger {
       sum_service_load();
     } while (std::ranges::count_if(services_,
                                    [&](std::size_t service) { return share_with_dependents(service); }) > 0);
+    index_claims_on_held_resources();
     for (const std::size_t service : services_) {
       order_conflicts_with(service);
     }
     for (const std::size_t orchestrator : orchestrators_) {
       order_clear_of_holds(orchestrator);
     }
+    if (order_) {
+      order_->commit();
+    }
   }
 
  private:
+  /// A step, and the place of a claim among its own.
+  using Claimants = std::vector<std::pair<std::size_t, std::size_t>>;
+
   void sum_service_load() {
     plan_.service_load.clear();
+    fitting_.clear();
     for (const std::size_t service : services_) {
       for (const auto& claim : plan_.steps[service].claims) {
         if (claim.kept && !claim.shared) {
@@ -83,7 +90,16 @@ class Arranger {
     }
   }
 
-  bool conflict(const EffectiveClaim& held, const Step& step, const EffectiveClaim& claim) const {
+  void move_load(const Claim& before, const Claim& widened) {
+    Slots& load = plan_.service_load[widened.resource];
+    for (std::size_t at = 0; !before.shared && at < before.slots.size(); ++at) {
+      load.erase(std::ranges::find(load, before.slots[at]));
+    }
+    load.insert(load.end(), widened.slots.begin(), widened.slots.end());
+    fitting_.erase(widened.resource);
+  }
+
+  bool conflict(const EffectiveClaim& held, const Step& step, const EffectiveClaim& claim) {
     if (!held.kept || held.between_runs || claim.through_service || claim.between_runs ||
         claim.resource != held.resource || (held.shared && claim.shared)) {
       return false;
@@ -92,11 +108,16 @@ class Arranger {
     if (pool == nullptr || held.shared || claim.shared) {
       return true;
     }
-    Slots load = plan_.service_load.at(claim.resource);
-    for (std::size_t at = 0; step.is_service() && claim.kept && at < claim.slots.size(); ++at) {
-      load.erase(std::ranges::find(load, claim.slots[at]));
+    const bool is_in_load = step.is_service() && claim.kept;
+    const auto [fits, fresh] = fitting_[claim.resource].try_emplace({claim.slots, is_in_load});
+    if (fresh) {
+      Slots load = plan_.service_load.at(claim.resource);
+      for (std::size_t at = 0; is_in_load && at < claim.slots.size(); ++at) {
+        load.erase(std::ranges::find(load, claim.slots[at]));
+      }
+      fits->second = fits_beside_services(claim.slots, load, *pool);
     }
-    return !fits_beside_services(claim.slots, load, *pool);
+    return !fits->second;
   }
 
   // What the dependent leaves running must end before the service's lease, which is all that covers it.
@@ -116,7 +137,7 @@ class Arranger {
   // Counted claims that fit beside the service's stay the dependent's own.
   bool share_with_dependents(std::size_t service) {
     bool changed = false;
-    for (const std::size_t at : reachable_from(plan_, service, &Step::dependents)) {
+    for (const std::size_t at : downstream_of(plan_, service)) {
       Step& dependent = plan_.steps[at];
       for (auto& held : plan_.steps[service].claims) {
         const auto claim = std::ranges::find(dependent.claims, held.resource, &Claim::resource);
@@ -125,66 +146,97 @@ class Arranger {
             (is_counted(held) && is_counted(*claim) && !conflict(held, dependent, *claim))) {
           continue;
         }
+        const Claim before = static_cast<const Claim&>(held);
         widen(held, *claim);
         claim_through(service, dependent, *claim);
-        sum_service_load();
+        if (held.shared != before.shared || held.slots != before.slots) {
+          move_load(before, held);
+        }
         changed = true;
       }
     }
     return changed;
   }
 
-  // The steps during which a service or a hold may be up.
-  Indexes lifetime_of(std::size_t step) const {
-    Indexes steps = reachable_from(plan_, step, &Step::dependents);
-    steps.push_back(step);
-    std::ranges::copy(plan_.steps[step].later_users, std::back_inserter(steps));
-    return steps;
-  }
-
-  // Puts `then` after all of `first`, unless one of those already has to follow it.
-  bool try_order(const Indexes& first, std::size_t then) {
-    std::vector<bool> upstream(plan_.steps.size());
-    Indexes frontier = first;
-    while (!frontier.empty()) {
-      const std::size_t step = frontier.back();
-      frontier.pop_back();
-      if (!upstream[step]) {
-        upstream[step] = true;
-        frontier.insert(frontier.end(), plan_.steps[step].after.begin(), plan_.steps[step].after.end());
+  void index_claims_on_held_resources() {
+    for (const std::size_t service : services_) {
+      for (const auto& held : plan_.steps[service].claims) {
+        if (held.kept && !held.between_runs) {
+          claimants_[held.resource];
+        }
       }
     }
-    if (upstream[then]) {
-      return false;
+    for (std::size_t at = 0; !claimants_.empty() && at < plan_.steps.size(); ++at) {
+      const Step& step = plan_.steps[at];
+      for (std::size_t place = 0; step.will_run() && place < step.claims.size(); ++place) {
+        if (const auto held = claimants_.find(step.claims[place].resource); held != claimants_.end()) {
+          held->second.emplace_back(at, place);
+        }
+      }
     }
-    for (Indexes* edges : {&plan_.steps[then].after, &plan_.steps[then].added_after}) {
-      edges->insert(edges->end(), first.begin(), first.end());
-      make_unique(*edges);
-    }
-    return true;
   }
 
-  bool order_apart(std::size_t holder, std::size_t other) {
-    return try_order(plan_.steps[other].is_service() ? lifetime_of(other) : Indexes{other}, holder) ||
-           try_order(lifetime_of(holder), other);
+  // They are the same for all services that hold the resource in one mode.
+  const Claimants& rivals_of(const EffectiveClaim& held) {
+    const auto [rivals, fresh] = rivals_.try_emplace({held.resource, held.shared});
+    if (fresh) {
+      std::ranges::copy_if(claimants_.at(held.resource), std::back_inserter(rivals->second),
+                           [&](const auto& claimant) {
+                             const Step& step = plan_.steps[claimant.first];
+                             return conflict(held, step, step.claims[claimant.second]);
+                           });
+    }
+    return rivals->second;
+  }
+
+  // Each step once, with its first claim that conflicts.
+  Claimants rivals_of(std::size_t service) {
+    Claimants rivals;
+    for (const auto& held : plan_.steps[service].claims) {
+      if (held.kept && !held.between_runs) {
+        const Claimants& more = rivals_of(held);
+        const auto middle = rivals.insert(rivals.end(), more.begin(), more.end());
+        std::inplace_merge(rivals.begin(), middle, rivals.end());
+      }
+    }
+    const auto repeats = std::ranges::unique(rivals, {}, &Claimants::value_type::first);
+    rivals.erase(repeats.begin(), repeats.end());
+    return rivals;
+  }
+
+  bool is_rival_of(std::size_t service, std::size_t step) {
+    return std::ranges::any_of(plan_.steps[service].claims, [&](const EffectiveClaim& held) {
+      return held.kept && !held.between_runs &&
+             std::ranges::binary_search(rivals_of(held), step, {}, &Claimants::value_type::first);
+    });
+  }
+
+  AddedOrder& order_around(std::size_t holder) {
+    if (!order_) {
+      order_.emplace(plan_, facts_.runner_level != RunnerLevel::Hidden);
+    }
+    order_->turn_to(holder);
+    return *order_;
   }
 
   void order_conflicts_with(std::size_t service) {
-    const Step& holder = plan_.steps[service];
-    for (std::size_t at = 0; at < plan_.steps.size(); ++at) {
-      const Step& other = plan_.steps[at];
-      for (const auto& claim :
-           at != service && other.will_run() ? std::span(other.claims) : std::span<const EffectiveClaim>()) {
-        const auto conflicts = [&](const EffectiveClaim& held) { return conflict(held, other, claim); };
-        if (std::ranges::any_of(holder.claims, conflicts) && !order_apart(service, at) &&
-            refused_pairs_.insert(std::minmax(service, at)).second) {
-          mistakes_.add(
-              other.job->place, other.job->subject(),
-              fmt::format(
-                  "it conflicts with the {} on {}, and can run neither before that service starts nor "
-                  "after it stops",
-                  holder.job->subject(), resource_name(claim.resource)));
-        }
+    Claimants rivals = rivals_of(service);
+    // An earlier service has settled its conflict with this one, or reported it.
+    std::erase_if(rivals, [&](const auto& rival) {
+      const std::size_t at = rival.first;
+      return at == service || (at < service && plan_.steps[at].is_service() && is_rival_of(at, service));
+    });
+    if (rivals.empty()) {
+      return;
+    }
+    AddedOrder& order = order_around(service);
+    for (const auto& [at, claim] : rivals) {
+      if (const Step& other = plan_.steps[at]; !order.keep_apart(at)) {
+        mistakes_.add(
+            other.job->place, other.job->subject(),
+            fmt::format("it conflicts with the {} on {}, and can run neither before that service starts nor "
+                        "after it stops",
+                        plan_.steps[service].job->subject(), resource_name(other.claims[claim].resource)));
       }
     }
   }
@@ -193,7 +245,7 @@ class Arranger {
     const Job& job = *plan_.steps[orchestrator].job;
     for (std::size_t at = 0; at < plan_.steps.size(); ++at) {
       const Step& holder = plan_.steps[at];
-      if (holder.will_run() && holder.keeps_claims() && !order_apart(at, orchestrator)) {
+      if (holder.will_run() && holder.keeps_claims() && !order_around(at).keep_apart(orchestrator)) {
         mistakes_.add(
             job.place, job.subject(),
             fmt::format(
@@ -204,17 +256,22 @@ class Arranger {
   }
 
   const Graph& graph_;
+  const RunFacts& facts_;
   Plan& plan_;
   Mistakes& mistakes_;
   Indexes services_;
   Indexes orchestrators_;
-  std::set<std::pair<std::size_t, std::size_t>> refused_pairs_;  ///< Two services would each report the other
+  /// By resource: whether these slots, counted in its load or not, fit beside its services.
+  std::map<std::string, std::map<std::pair<Slots, bool>, bool>> fitting_;
+  std::map<std::string_view, Claimants> claimants_;
+  std::map<std::pair<std::string_view, bool>, Claimants> rivals_;
+  std::optional<AddedOrder> order_;
 };
 
 }  // namespace
 
-void arrange_around_holds(const Graph& graph, Plan& plan, Mistakes& mistakes) {
-  Arranger(graph, plan, mistakes).arrange();
+void arrange_around_holds(const Graph& graph, const RunFacts& facts, Plan& plan, Mistakes& mistakes) {
+  Arranger(graph, facts, plan, mistakes).arrange();
 }
 
 Claim need_of(const Graph& graph, const Plan& plan, const Step& step, const EffectiveClaim& claim) {

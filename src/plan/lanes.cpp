@@ -16,9 +16,10 @@ std::vector<Indexes> holding_chains(const Plan& plan) {
   if (std::ranges::none_of(plan.steps, &Step::keeps_claims)) {
     return {};
   }
-  boost::disjoint_sets_with_storage<> groups(plan.steps.size());
-  for (std::size_t at = 0; at < plan.steps.size(); ++at) {
-    for (const std::size_t earlier : plan.steps[at].after) {
+  boost::disjoint_sets_with_storage<> groups(plan.nodes());
+  const auto edges = earlier_nodes(plan);
+  for (std::size_t at = 0; at < edges.size(); ++at) {
+    for (const std::size_t earlier : edges[at]) {
       groups.union_set(at, earlier);
     }
   }
@@ -46,6 +47,7 @@ Indexes last_steps(const Plan& plan, const Indexes& chain) {
   make_unique(followed);
   Indexes last;
   std::ranges::set_difference(chain, followed, std::back_inserter(last));
+  std::erase_if(last, [&](std::size_t at) { return !plan.steps[at].member_of.empty(); });
   return last;
 }
 
@@ -91,7 +93,7 @@ void order_chains_into_lanes(Plan& plan, std::size_t lanes) {
        chain < chains.size() && (steps += chains[chain].size()) <= kMostStepsInLanes; ++chain) {
     const Indexes before = last_steps(plan, chains[chain - lanes]);
     for (const std::size_t at : chains[chain]) {
-      if (Step& step = plan.steps[at]; step.after.empty()) {
+      if (Step& step = plan.steps[at]; step.after.empty() && step.needed_suites.empty()) {
         step.after = step.added_after = before;
       }
     }

@@ -77,12 +77,19 @@ Edges as_chains(const Edges& edges, const Indexes& order) {
 
 double count_paths(const Edges& added, const Plan& plan, const Indexes& order) {
   std::vector<double> paths(added.size());
+  std::vector<double> through_suite(plan.suites.size());
   for (const std::size_t step : order) {
     Indexes before = plan.steps[step].after;
     std::ranges::copy(added[step], std::back_inserter(before));
     make_unique(before);
     for (const std::size_t earlier : before) {
       paths[step] += paths[earlier] + 1;
+    }
+    for (const std::size_t suite : plan.steps[step].needed_suites) {
+      paths[step] += through_suite[suite];
+    }
+    for (const std::size_t suite : plan.steps[step].member_of) {
+      through_suite[suite] += paths[step] + 1;
     }
   }
   return std::accumulate(paths.begin(), paths.end(), 0.0);

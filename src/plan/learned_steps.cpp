@@ -179,12 +179,15 @@ class LearnedPlanner {
     keep_order(std::move(uses));
   }
 
-  static void finish(Step& step) {
+  void finish(Step& step) const {
     for (Indexes* steps : {&step.learned_after, &step.later_users, &step.earlier_writers}) {
       make_unique(*steps);
     }
-    std::erase_if(step.learned_after,
-                  [&](std::size_t earlier) { return std::ranges::binary_search(step.after, earlier); });
+    std::erase_if(step.learned_after, [&](std::size_t earlier) {
+      const Indexes& suites = plan_.steps[earlier].member_of;
+      return std::ranges::binary_search(step.after, earlier) ||
+             std::ranges::find_first_of(suites, step.needed_suites) != suites.end();
+    });
     for (Indexes* edges : {&step.after, &step.added_after}) {
       edges->insert(edges->end(), step.learned_after.begin(), step.learned_after.end());
       make_unique(*edges);

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "plan/effective_claims.hpp"
 #include "plan/holds.hpp"
 #include "plan/learned_steps.hpp"
 #include "plan/misspelt_claims.hpp"
 #include "plan/sandbox_groups.hpp"
+#include "plan/suite_leaders.hpp"
 
 namespace interlock {
 namespace {
@@ -24,10 +26,17 @@ class Linker {
     for (const std::size_t job : selected) {
       first_named_.emplace(graph_.jobs[job].name, add_step(job));
     }
+    plan_.suites.resize(graph_.groups.size());
     for (const std::size_t job : selected) {
+      if (graph_.jobs[job].native.disabled) {
+        continue;
+      }
       for (const std::size_t prerequisite : graph_.jobs[job].prerequisites) {
-        if (step_of_[prerequisite] == kNoStep && !graph_.jobs[job].native.disabled) {
-          plan_.steps[add_step(prerequisite)].excluded = true;
+        step_for_prerequisite(prerequisite);
+      }
+      for (const std::size_t suite : graph_.jobs[job].needed_suites) {
+        if (plan_.suites[suite].members.empty()) {
+          add_members(suite);
         }
       }
     }
@@ -43,6 +52,10 @@ class Linker {
     }
     if (native.disabled) {
       return;
+    }
+    step.needed_suites = step.job->needed_suites;
+    for (const std::size_t suite : step.needed_suites) {
+      plan_.suites[suite].dependents.push_back(at);
     }
     for (const std::size_t job : step.job->prerequisites) {
       step.prerequisites.push_back(step_of_[job]);
@@ -70,6 +83,24 @@ class Linker {
     return step_of_[job] = plan_.steps.size() - 1;
   }
 
+  std::size_t step_for_prerequisite(std::size_t job) {
+    if (step_of_[job] == kNoStep) {
+      plan_.steps[add_step(job)].excluded = true;
+    }
+    return step_of_[job];
+  }
+
+  void add_members(std::size_t suite) {
+    for (const std::size_t job : graph_.groups[suite].members) {
+      const std::size_t at = step_for_prerequisite(job);
+      Step& member = plan_.steps[at];
+      member.member_of.push_back(suite);
+      member.holds = member.holds || member.job->policy().hold_for_dependents.value_or(false);
+      plan_.suites[suite].members.push_back(at);
+    }
+    make_unique(plan_.suites[suite].members);
+  }
+
   void add_dependent(std::size_t first, std::size_t then, bool native) {
     Step& step = plan_.steps[first];
     plan_.steps[then].after.push_back(first);
@@ -95,12 +126,18 @@ class Linker {
   std::unordered_map<std::string_view, std::size_t> first_named_;
 };
 
+AwaitedSets awaited_suites(const Plan& plan) {
+  return {plan.suites.size(),
+          [&plan](std::size_t step) -> const Indexes& { return plan.steps[step].needed_suites; },
+          [&plan](std::size_t suite) -> const Indexes& { return plan.suites[suite].members; }};
+}
+
 void refuse_cycles(const Graph& graph, const Plan& plan) {
   Mistakes mistakes;
   const auto earlier = [&](std::size_t step) -> auto& {
     return plan.steps[step].after;
   };
-  for (Indexes& cycle : find_cycles(plan.steps.size(), earlier, Mistakes::kMostShown)) {
+  for (Indexes& cycle : find_cycles(plan.steps.size(), earlier, awaited_suites(plan), Mistakes::kMostShown)) {
     std::ranges::transform(cycle, cycle.begin(),
                            [&](std::size_t step) { return plan.steps[step].index_in_graph; });
     add_cycle(mistakes, graph, cycle);
@@ -122,7 +159,7 @@ Leftovers leftovers_of(const Step& step) {
 // any.
 void protect_leftovers(const Graph& graph, Plan& plan, bool parallel) {
   for (Step& step : plan.steps) {
-    if (!parallel && !graph.is_learned(step.index_in_graph)) {
+    if ((!parallel && !graph.is_learned(step.index_in_graph)) || !step.member_of.empty()) {
       step.hold_for_leftovers = HoldKind::ForLeftovers;
     }
     for (const std::size_t earlier : step.after) {
@@ -147,23 +184,50 @@ std::vector<EffectiveClaim> Step::listed_claims() const {
   return listed;
 }
 
-Indexes serial_order(const Plan& plan) {
+Ordering order_steps(const Plan& plan, const Indexes& roots) {
+  const auto earlier = [&](std::size_t step) -> auto& {
+    return plan.steps[step].after;
+  };
+  return order_by_dependencies(plan.steps.size(), roots, earlier, awaited_suites(plan));
+}
+
+Ordering serial_ordering(const Plan& plan) {
   Indexes by_cost = all_indexes(plan.steps.size());
   std::ranges::stable_sort(by_cost, std::greater(),
                            [&](std::size_t at) { return plan.steps[at].job->native.cost; });
-  return order_by_dependencies(
-             plan.steps.size(), by_cost, [&](std::size_t step) -> auto& { return plan.steps[step].after; })
-      .order;
+  return order_steps(plan, by_cost);
 }
 
-Indexes reachable_from(const Plan& plan, std::size_t step, Indexes Step::*edges) {
-  std::vector<bool> seen(plan.steps.size());
+Indexes serial_order(const Plan& plan) {
+  return serial_ordering(plan).order;
+}
+
+std::vector<Indexes> earlier_nodes(const Plan& plan) {
+  std::vector<Indexes> earlier;
+  earlier.reserve(plan.nodes());
+  for (const Step& step : plan.steps) {
+    earlier.push_back(step.after);
+    for (const std::size_t suite : step.needed_suites) {
+      earlier.back().push_back(plan.node_of_suite(suite));
+    }
+  }
+  std::ranges::transform(plan.suites, std::back_inserter(earlier), &NeededSuite::members);
+  return earlier;
+}
+
+Indexes downstream_of(const Plan& plan, std::size_t step) {
+  std::unordered_set<std::size_t> seen;
   Indexes found{step};
+  const auto add = [&](const Indexes& steps) {
+    std::ranges::copy_if(steps, std::back_inserter(found),
+                         [&](std::size_t at) { return seen.insert(at).second; });
+  };
   for (std::size_t at = 0; at < found.size(); ++at) {  // NOLINT(modernize-loop-convert): it grows
-    for (const std::size_t next : plan.steps[found[at]].*edges) {
-      if (!seen[next]) {
-        seen[next] = true;
-        found.push_back(next);
+    const Step& reached = plan.steps[found[at]];
+    add(reached.dependents);
+    for (const std::size_t suite : reached.member_of) {
+      if (seen.insert(plan.node_of_suite(suite)).second) {
+        add(plan.suites[suite].dependents);
       }
     }
   }
@@ -172,19 +236,21 @@ Indexes reachable_from(const Plan& plan, std::size_t step, Indexes Step::*edges)
 }
 
 std::vector<bool> ordered_before(const Plan& plan, const std::function<bool(const Step&)>& is_later) {
-  std::vector<bool> before(plan.steps.size());
+  std::vector<bool> before(plan.nodes());
   Indexes frontier = all_indexes(plan.steps.size());
   std::erase_if(frontier, [&](std::size_t step) { return !is_later(plan.steps[step]); });
+  const auto edges = frontier.empty() ? std::vector<Indexes>() : earlier_nodes(plan);
   while (!frontier.empty()) {
-    const Step& step = plan.steps[frontier.back()];
+    const std::size_t node = frontier.back();
     frontier.pop_back();
-    for (const std::size_t earlier : step.after) {
+    for (const std::size_t earlier : edges[node]) {
       if (!before[earlier]) {
         before[earlier] = true;
         frontier.push_back(earlier);
       }
     }
   }
+  before.resize(plan.steps.size());
   return before;
 }
 
@@ -200,7 +266,7 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
     linker.link(at);
   }
   for (Step& step : plan.steps) {
-    for (Indexes* edges : {&step.setups, &step.after, &step.dependents}) {
+    for (Indexes* edges : {&step.prerequisites, &step.setups, &step.after, &step.dependents}) {
       make_unique(*edges);
     }
     step.holds = step.holds || step.is_service();
@@ -215,16 +281,19 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
   // With a claims file the level changes no claim, and matters only to who shares a sandbox.
   plan.may_be_serial = facts.may_be_serial && (!graph.learned || plan.one_sandbox_for_a_group);
   add_effective_claims(graph, facts, plan, mistakes);
-  arrange_around_holds(graph, plan, mistakes);
+  arrange_around_holds(graph, facts, plan, mistakes);
   mistakes.refuse_if_any();
   std::ranges::move(misspelt_claim_warnings(graph.resources, plan), std::back_inserter(plan.warnings));
   // The serial order includes what that has arranged, and the learned claims need arranging in turn.
   if (graph.learned) {
     add_learned_claims(graph, facts, plan);
-    arrange_around_holds(graph, plan, mistakes);
+    arrange_around_holds(graph, facts, plan, mistakes);
     mistakes.refuse_if_any();
   }
   join_sandboxes(graph, facts, plan);
+  if (facts.runner_level != RunnerLevel::Hidden && !facts.runs_natively) {
+    follow_suite_leaders(graph, plan);
+  }
   return plan;
 }
 

@@ -88,6 +88,10 @@ struct Step {
   Indexes
       learned_after;   ///< The part of that which was learned. The rest keeps it clear of services and holds
   Indexes dependents;  ///< The steps directly downstream, for which a hold or a service lasts
+  /// The tests of these suites are prerequisites too, but are in none of the lists above.
+  Indexes needed_suites;
+  Indexes implied_suites;  ///< Those of them that the test runner need not hear of: see suite_leaders.hpp
+  Indexes member_of;       ///< The needed suites that adopt it. Their dependents are its own too
   /// It is the first to write a learned resource that these use, and holds until they are over. Or they may
   /// use its leftovers before its turn ends.
   Indexes later_users;
@@ -109,7 +113,7 @@ struct Step {
   HoldKind hold_for_leftovers = HoldKind::Revocable;
 
   std::shared_ptr<const SandboxGroup> sandbox_group;  ///< Null unless it is to be isolated
-  Indexes joins;           ///< The earlier steps whose sandbox it shares, if they leave anything there
+  Indexes joins;           ///< The earlier nodes whose sandbox it shares, if they leave anything there
   bool is_joined = false;  ///< It is one of those of a later step
   Indexes cleanups;  ///< Of the fixtures that it uses. One with no sandbox to join looks for what it left
   /// Instead of lasting until the run ends, they end once nothing is held for and its later users are over.
@@ -129,6 +133,13 @@ struct Step {
   std::vector<EffectiveClaim> listed_claims() const;
 };
 
+/// An adopting suite as a prerequisite. It stands for an edge from each of its members to each dependent.
+struct NeededSuite {
+  Indexes members;
+  Indexes dependents;
+  Indexes joins;  ///< As a step's, for its dependents
+};
+
 /// Whether the test runner itself starts several jobs at once. If that is hidden, so may its selection be.
 enum class RunnerLevel { Serial, Parallel, Hidden };
 
@@ -142,6 +153,8 @@ struct RunFacts {
   bool runner_checks_groups = false;
   /// Nothing will run, so claims that are too large do not matter.
   bool listing_only = false;
+  /// The test runner starts the real commands, so only it can hold back a job whose prerequisite failed.
+  bool runs_natively = false;
   RunnerLevel runner_level = RunnerLevel::Parallel;
 
   bool ignores_isolation = false;
@@ -154,6 +167,7 @@ struct RunFacts {
 /// It points into the graph.
 struct Plan {
   std::vector<Step> steps;
+  std::vector<NeededSuite> suites;  ///< One for each group of the graph, and empty unless a step needs it
   Strings notes;
   Strings warnings;  ///< Notes that the user must see at once
   /// It is the plan of a parallel run, but jobs claim as in a serial one until the runner shows otherwise.
@@ -164,16 +178,27 @@ struct Plan {
   Strings isolate_keep;  ///< For every isolated job
   /// For each pool that services claim: the slots to count beside any one other claim of the run.
   std::map<std::string, std::vector<std::int64_t>> service_load;
+
+  /// Where steps and suites form one graph, its nodes are the steps and then the suites.
+  std::size_t nodes() const { return steps.size() + suites.size(); }
+  std::size_t node_of_suite(std::size_t suite) const { return steps.size() + suite; }
 };
 
 /// Plans the selected jobs. Throws UsageError if they cannot run together.
 Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& facts);
 
+/// The steps that the roots wait for, directly or not, and the roots: each after all that it waits for.
+Ordering order_steps(const Plan& plan, const Indexes& roots);
+
 /// The steps in the order of a serial run: the costliest first, each after all that it waits for.
+Ordering serial_ordering(const Plan& plan);
 Indexes serial_order(const Plan& plan);
 
-/// All the steps reached from one along the given edges, without it.
-Indexes reachable_from(const Plan& plan, std::size_t step, Indexes Step::*edges);
+/// For each node, those directly before it.
+std::vector<Indexes> earlier_nodes(const Plan& plan);
+
+/// A step's dependents, theirs, and so on.
+Indexes downstream_of(const Plan& plan, std::size_t step);
 
 /// For each step, whether one that passes the test has to wait for it, directly or not.
 std::vector<bool> ordered_before(const Plan& plan, const std::function<bool(const Step&)>& is_later);

@@ -48,15 +48,15 @@ std::vector<Micros> urgencies(const Graph& graph, const Plan& plan, const Durati
       }
     }
   }
-  auto order =
-      order_by_dependencies(
-          plan.steps.size(),
-          all_indexes(plan.steps.size()), [&](std::size_t step) -> auto& { return plan.steps[step].after; })
-          .order;
+  auto order = order_steps(plan, all_indexes(plan.steps.size())).order;
   std::vector<Micros> urgency(plan.steps.size());
   std::vector<Micros> behind(plan.steps.size());
+  std::vector<Micros> behind_suite(plan.suites.size());
   std::ranges::reverse(order);
   for (const std::size_t at : order) {
+    for (const std::size_t suite : plan.steps[at].member_of) {
+      behind[at] = std::max(behind[at], behind_suite[suite]);
+    }
     Micros queue = 0;
     for (const auto& claim : plan.steps[at].claims) {
       if (fraction_of(graph, claim) > 0) {
@@ -66,6 +66,9 @@ std::vector<Micros> urgencies(const Graph& graph, const Plan& plan, const Durati
     urgency[at] = expected[at] + std::max(behind[at], queue);
     for (const std::size_t earlier : plan.steps[at].after) {
       behind[earlier] = std::max(behind[earlier], urgency[at]);
+    }
+    for (const std::size_t suite : plan.steps[at].needed_suites) {
+      behind_suite[suite] = std::max(behind_suite[suite], urgency[at]);
     }
   }
   return urgency;

@@ -146,13 +146,22 @@ void join_sandboxes(const Graph& graph, const RunFacts& facts, Plan& plan) {
     return;
   }
   const auto joins = joins_in(graph, plan);
-  for (std::size_t at = 0; at < joins.size(); ++at) {
+  Indexes joined;
+  for (std::size_t at = 0; at < plan.steps.size(); ++at) {
     if (is_asked_for(plan.steps[at])) {
       plan.steps[at].joins = joins[at];
+      std::ranges::copy(joins[at], std::back_inserter(joined));
       note_cleanups(plan, at);
     }
-    for (const std::size_t earlier : plan.steps[at].joins) {
-      plan.steps[earlier].is_joined = true;
+  }
+  while (!joined.empty()) {
+    const std::size_t node = joined.back();
+    joined.pop_back();
+    if (node < plan.steps.size()) {
+      plan.steps[node].is_joined = true;
+    } else if (NeededSuite& suite = plan.suites[node - plan.steps.size()]; suite.joins.empty()) {
+      suite.joins = joins[node];
+      std::ranges::copy(suite.joins, std::back_inserter(joined));
     }
   }
   if (plan.sandboxes_take_turns) {

@@ -40,14 +40,25 @@ void add_learned_joins(const Graph& graph, const Plan& plan, const Indexes& orde
   }
 }
 
-// What follows such a step relies on what came before it.
+// What follows such a step relies on what came before it. A suite that is left with nothing joins nobody.
 void pass_over_steps_that_never_run(const Plan& plan, const Indexes& order, std::vector<Indexes>& joins) {
-  for (const std::size_t at : order) {
-    for (const std::size_t earlier : std::exchange(joins[at], {})) {
-      std::ranges::copy(plan.steps[earlier].will_run() ? Indexes{earlier} : joins[earlier],
-                        std::back_inserter(joins[at]));
+  const auto pass_over = [&](std::size_t node) {
+    for (const std::size_t earlier : std::exchange(joins[node], {})) {
+      const bool stays =
+          earlier < plan.steps.size() ? plan.steps[earlier].will_run() : !joins[earlier].empty();
+      std::ranges::copy(stays ? Indexes{earlier} : joins[earlier], std::back_inserter(joins[node]));
     }
-    make_unique(joins[at]);
+    make_unique(joins[node]);
+  };
+  std::vector<bool> is_reached(plan.suites.size());
+  for (const std::size_t at : order) {
+    for (const std::size_t suite : plan.steps[at].needed_suites) {
+      if (!is_reached[suite]) {
+        is_reached[suite] = true;
+        pass_over(plan.node_of_suite(suite));
+      }
+    }
+    pass_over(at);
   }
   for (const std::size_t at : order) {
     if (!plan.steps[at].will_run()) {
@@ -60,10 +71,14 @@ void pass_over_steps_that_never_run(const Plan& plan, const Indexes& order, std:
 
 std::vector<Indexes> joins_in(const Graph& graph, const Plan& plan) {
   std::vector<Indexes> joins(plan.steps.size());
+  std::ranges::transform(plan.suites, std::back_inserter(joins), &NeededSuite::members);
   std::map<std::string_view, Indexes> users_of_bare_fixture;
   for (std::size_t at = 0; at < plan.steps.size(); ++at) {
     for (const std::size_t dependent : plan.steps[at].dependents) {
       joins[dependent].push_back(at);
+    }
+    for (const std::size_t suite : plan.steps[at].needed_suites) {
+      joins[at].push_back(plan.node_of_suite(suite));
     }
     for (const std::string& name : plan.steps[at].job->native.fixtures_required) {
       if (const auto fixture = graph.fixtures.find(name);

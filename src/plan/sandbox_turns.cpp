@@ -37,11 +37,8 @@ StepUses turns_in_order(const std::vector<Indexes>& joins, const Plan& plan) {
       set_of[at] = set;
     }
   }
-  const auto earlier = [&](std::size_t at) -> auto& {
-    return plan.steps[at].after;
-  };
   StepUses uses;
-  for (const std::size_t at : order_by_dependencies(plan.steps.size(), preferred, earlier).order) {
+  for (const std::size_t at : order_steps(plan, preferred).order) {
     if (const Step& step = plan.steps[at]; step.takes_sandbox_turn() && !step.job->has_namesake) {
       const std::size_t last_set = uses.empty() ? set_of[at] : set_of[uses.back().step];
       const bool follows_a_set = last_set != set_of[at] && sets[last_set].size() > 1;

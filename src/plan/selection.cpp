@@ -52,17 +52,27 @@ Indexes with_all_needed(const Graph& graph, const Indexes& roots,
       }
     }
   };
+  // Many jobs may need one suite or fixture, whose jobs are looked at once.
+  std::set<std::pair<const Indexes*, bool>> added;
+  const auto add_once = [&](const Indexes& jobs, bool also_outside) {
+    if (added.emplace(&jobs, also_outside).second) {
+      add(jobs, also_outside);
+    }
+  };
   for (std::size_t at = 0; at < found.size(); ++at) {  // NOLINT(modernize-loop-convert): it grows
     const Job& job = graph.jobs[found[at]];
     if (job.native.disabled) {
       continue;
     }
     add(job.prerequisites, true);
+    for (const std::size_t suite : job.needed_suites) {
+      add_once(graph.groups[suite].members, true);
+    }
     for (const auto& name : job.native.fixtures_required) {
       // As in CTest, a test in the starting folder does not pull in fixtures from outside it.
       if (const auto fixture = graph.fixtures.find(name); fixture != graph.fixtures.end()) {
-        add(fixture->second.setups, job.outside);
-        add(fixture->second.cleanups, job.outside);
+        add_once(fixture->second.setups, job.outside);
+        add_once(fixture->second.cleanups, job.outside);
       }
     }
   }

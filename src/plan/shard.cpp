@@ -12,7 +12,8 @@ namespace interlock {
 namespace {
 
 // The first nodes are the selected jobs by ID, so that the order of declarations cannot matter. A fixture's
-// setups and its cleanups each hang from one weightless node, which keeps the edges linear in number.
+// setups, its cleanups and a suite's tests each hang from one weightless node, which keeps the edges linear
+// in number.
 class WorkloadBuilder {
  public:
   WorkloadBuilder(const Graph& graph, const Indexes& jobs, const Durations& durations)
@@ -63,16 +64,19 @@ class WorkloadBuilder {
     return nodes;
   }
 
+  std::size_t node_for_all(const Indexes& members) {
+    const auto [known, fresh] = set_nodes_.emplace(&members, workload_.needs.size());
+    if (fresh) {
+      workload_.weights.push_back(0);
+      workload_.needs.push_back(nodes_of(members));
+    }
+    return known->second;
+  }
+
   void need_fixtures(Indexes& needs, const Strings& names, Indexes Fixture::*role) {
     for (const auto& name : names) {
       if (const auto fixture = graph_.fixtures.find(name); fixture != graph_.fixtures.end()) {
-        const Indexes& members = fixture->second.*role;
-        const auto [known, fresh] = fixture_nodes_.emplace(&members, workload_.needs.size());
-        if (fresh) {
-          workload_.weights.push_back(0);
-          workload_.needs.push_back(nodes_of(members));
-        }
-        needs.push_back(known->second);
+        needs.push_back(node_for_all(fixture->second.*role));
       }
     }
   }
@@ -82,6 +86,9 @@ class WorkloadBuilder {
     Indexes needs;
     if (!job.native.disabled) {
       needs = nodes_of(job.prerequisites);
+      for (const std::size_t suite : job.needed_suites) {
+        needs.push_back(node_for_all(graph_.groups[suite].members));
+      }
       need_fixtures(needs, job.native.fixtures_required, &Fixture::setups);
       need_fixtures(needs, job.native.fixtures_required, &Fixture::cleanups);
       need_fixtures(needs, job.native.fixtures_setup, &Fixture::cleanups);
@@ -132,7 +139,7 @@ class WorkloadBuilder {
   boost::disjoint_sets_with_storage<> chains_;
   std::unordered_map<std::size_t, std::size_t> node_of_;
   std::unordered_map<std::string_view, std::size_t> first_named_;
-  std::map<const Indexes*, std::size_t> fixture_nodes_;
+  std::map<const Indexes*, std::size_t> set_nodes_;
   Workload workload_;
 };
 

@@ -53,10 +53,10 @@ void add_prerequisite_lines(Strings& lines, const RunRecord& run, std::size_t in
   }
   std::vector<std::size_t> needed;
   for (const auto& id : run.plan.jobs[index].depends_on) {
-    if (const auto job = run.index_of(id)) {
-      needed.push_back(*job);
-    }
+    std::ranges::copy(run.jobs_of(id), std::back_inserter(needed));
   }
+  std::ranges::sort(needed);
+  needed.erase(std::unique(needed.begin(), needed.end()), needed.end());
   std::stable_partition(needed.begin(), needed.end(),
                         [&](std::size_t job) { return run.jobs[job].state != JobState::Passed; });
   Strings texts;

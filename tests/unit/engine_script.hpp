@@ -33,10 +33,13 @@ class EngineScript {
   void play(const Table& table) {
     for (const auto& [line, expected] : table) {
       INFO("after: " << line);
-      REQUIRE(feed(split(line, " ")) == expected);
+      REQUIRE(answer_to(line) == expected);
     }
   }
 
+  std::string answer_to(const std::string& line) { return feed(split(line, " ")); }
+
+  const Plan& plan() const { return planned_.plan; }
   const Engine& engine() const { return engine_; }
   /// What the job last asked for.
   const Ticket& ticket_of(const std::string& job) const { return tickets_.at(job); }

@@ -211,6 +211,24 @@ TEST_CASE("services that one job needs at once must fit together") {
   CHECK(refusal_of(declarations) == "accepted");
 }
 
+TEST_CASE("services that take turns form a chain, unless the selection is hidden") {
+  Declarations declarations;
+  for (const std::string name : {"a", "b", "c", "d"}) {
+    declarations.tests.push_back(declared(JobKind::Service, name, {{"RESOURCES", {"host:port"}}}));
+    declarations.tests.push_back(declared(JobKind::Suite, "use-" + name, {{"DEPENDS_ON", {name}}}));
+  }
+  const auto added = [&](RunnerLevel level) {
+    const Planned planned(declarations, {.runner_level = level});
+    std::vector<Indexes> edges;
+    for (std::size_t at = 0; at < planned.plan.steps.size(); at += 2) {
+      edges.push_back(planned.plan.steps[at].added_after);
+    }
+    return edges;
+  };
+  CHECK(added(RunnerLevel::Parallel) == std::vector<Indexes>{{2, 3}, {4, 5}, {6, 7}, {}});
+  CHECK(added(RunnerLevel::Hidden) == std::vector<Indexes>{{2, 3, 4, 5, 6, 7}, {4, 5, 6, 7}, {6, 7}, {}});
+}
+
 TEST_CASE("a long chain is planned without recursion") {
   Declarations declarations;
   for (int link = 30000; link > 0; --link) {

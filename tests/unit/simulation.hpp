@@ -374,8 +374,7 @@ class Simulation {
     for (std::size_t other = 0; step.isolation().any() && other < run.plan.steps.size(); ++other) {
       const bool is_shared = other != job && run.sandbox_of(other) == run.sandbox_of(job);
       const bool relies_on_it =
-          run.has_left_something(other) &&
-          std::ranges::count(reachable_from(run.plan, other, &Step::dependents), job) > 0;
+          run.has_left_something(other) && std::ranges::count(downstream_of(run.plan, other), job) > 0;
       const bool must_share = relies_on_it || (!run.parallel && other != job && run.has_started(other));
       const bool is_loner = !run.plan.one_sandbox_for_a_group && step.sandbox_group->steps.size() == 1;
       report(Finding::WrongSandbox, is_shared ? is_loner : must_share);

@@ -102,6 +102,7 @@ const job = record({
   dependsOn: names,
   after: names,
   learnedAfter: names,
+  suites: names,
   resources: orElse(list(claim), []),
   granted: orElse(list(record({ resource: text, items: names })), []),
   runsAlone: note,

@@ -172,7 +172,7 @@ export function jobDetails(run, job) {
     overlaps(run, job),
     isolationSection(run, job),
     claims(job),
-    listing(job, "Needs", job.dependsOn, relative),
+    listing(job, "Needs", run.expandSuites(job.dependsOn), relative),
     listing(job, "Runs after", job.after, (id) => [
       ...relative(id),
       learnedAfter.has(id) && h("span.faint", "learned"),
@@ -180,7 +180,7 @@ export function jobDetails(run, job) {
     listing(
       job,
       "Comes before",
-      (run.followers().get(job.id) ?? []).map(({ id }) => id),
+      run.followersOf([job.id, ...job.suites]).map(({ id }) => id),
       relative,
     ),
     listing(job, "Transitions", transitionsOf(run.queue, job), (entry) => transitionEntry(run, entry)),

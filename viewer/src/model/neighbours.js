@@ -8,12 +8,16 @@ const MAX_EACH_WAY = 10;
 /**
  * The nearest jobs in one direction, troubled ones first.
  * @param {Job} start
- * @param {(job: Job) => Job[]} next
+ * @param {(job: Job) => string[]} linksOf IDs of jobs or adopting suites. Each is followed once
+ * @param {(ids: string[]) => Job[]} follow
  */
-function nearest(start, next) {
+function nearest(start, linksOf, follow) {
   const reached = new Set([start]);
+  const followed = new Set();
   for (const job of reached) {
-    const ranked = [...next(job)].sort((a, b) => STATE_NAMES.indexOf(a.state) - STATE_NAMES.indexOf(b.state));
+    const links = linksOf(job).filter((id) => !followed.has(id));
+    for (const id of links) followed.add(id);
+    const ranked = follow(links).sort((a, b) => STATE_NAMES.indexOf(a.state) - STATE_NAMES.indexOf(b.state));
     for (const other of ranked) reached.add(other);
   }
   const all = [...reached].slice(1);
@@ -26,9 +30,12 @@ function nearest(start, next) {
  * @param {Job} job
  */
 export function neighbourhood(run, job) {
-  const leaders = (/** @type {Job} */ each) => run.jobsOf([...new Set([...each.dependsOn, ...each.after])]);
-  const before = nearest(job, leaders);
-  const after = nearest(job, (each) => run.followers().get(each.id) ?? []);
+  const earlierIds = (/** @type {Job} */ each) => [...each.dependsOn, ...each.after];
+  const ownIds = (/** @type {Job} */ each) => [each.id, ...each.suites];
+  const jobsOf = (/** @type {string[]} */ ids) => run.jobsOf(run.expandSuites(ids));
+  const leaders = (/** @type {Job} */ each) => jobsOf(earlierIds(each));
+  const before = nearest(job, earlierIds, jobsOf);
+  const after = nearest(job, ownIds, (ids) => run.followersOf(ids));
 
   const unplaced = new Set([job, ...before.shown, ...after.shown]);
   /** @type {Job[]} */
@@ -43,7 +50,7 @@ export function neighbourhood(run, job) {
   const edges = jobs.flatMap((each, to) =>
     leaders(each)
       .filter((leader) => jobs.includes(leader))
-      .map((leader) => ({ from: jobs.indexOf(leader), to, mustPass: each.dependsOn.includes(leader.id) })),
+      .map((leader) => ({ from: jobs.indexOf(leader), to, mustPass: ownIds(leader).some((id) => each.dependsOn.includes(id)) })),
   );
   return { jobs, edges, hiddenBefore: before.hidden, hiddenAfter: after.hidden };
 }

@@ -113,6 +113,13 @@ export class Run {
     this.nodeNameSplitter = lazy(() => nameSplitter(trace().catalog.nodes.map(({ name }) => name)));
     this.edgesFrom = lazy(() => groupBy(trace().catalog.edges, (edge) => edge.from));
     this.edgesTo = lazy(() => groupBy(trace().catalog.edges, (edge) => edge.to));
+    this.members = lazy(() => {
+      /** @type {Map<string, Job[]>} */
+      const members = new Map();
+      for (const job of queue.jobs) for (const id of job.suites) addTo(members, id, job);
+      return members;
+    });
+    /** By the ID of a job or of an adopting suite. */
     this.followers = lazy(() => {
       /** @type {Map<string, Job[]>} */
       const followers = new Map();
@@ -125,6 +132,16 @@ export class Run {
   /** @param {string[]} ids */
   jobsOf(ids) {
     return ids.flatMap((id) => this.jobs.get(id) ?? []);
+  }
+
+  /** The IDs, with each adopting suite's replaced by those of its jobs. @param {string[]} ids */
+  expandSuites(ids) {
+    return [...new Set(ids.flatMap((id) => this.members().get(id)?.map((member) => member.id) ?? id))];
+  }
+
+  /** The jobs that come after any of these jobs or adopting suites. @param {string[]} ids */
+  followersOf(ids) {
+    return [...new Set(ids.flatMap((id) => this.followers().get(id) ?? []))];
   }
 
   /** The other jobs in a job's sandbox. @param {Job} job */

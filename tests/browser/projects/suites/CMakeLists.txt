@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.25)
+project(layers LANGUAGES NONE)
+find_package(Interlock REQUIRED)
+enable_testing()
+interlock_enable()
+
+foreach(name IN ITEMS parse print upload download)
+  add_test(NAME ${name} COMMAND true)
+endforeach()
+interlock_adopt_suite(unit TESTS parse print)
+interlock_adopt_suite(integration TESTS upload download DEPENDS_ON unit)
