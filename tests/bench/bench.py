@@ -9,6 +9,7 @@ from pathlib import Path
 
 import contention
 import evidence
+import growth
 import handoff
 import isolation
 import learning
@@ -40,6 +41,7 @@ BENCHMARKS = {
     "learned": learning.serial_only_suite,
     "sandbox": isolation.cost_of_a_sandbox,
     "isolated": isolation.one_port_and_folder,
+    "growth": growth.doubling,
 }
 
 
