@@ -35,6 +35,10 @@ void add_policy_properties(Strings& properties, const PlannedRun& run, const Ste
   for (const auto& entry : step.job->policy().environment) {
     properties.insert(properties.end(), {"ENVIRONMENT", make_list({entry})});
   }
+  if (step.imposed_cost > 0) {
+    properties.insert(properties.end(), {"COST", std::to_string(step.imposed_cost)});
+    return;
+  }
   for (const std::size_t earlier : step.added_after) {
     properties.insert(properties.end(), {"DEPENDS", make_list({run.plan.steps[earlier].job->name})});
   }

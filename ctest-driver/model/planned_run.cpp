@@ -49,6 +49,7 @@ RunFacts facts_of(const PlannedRun& run, RunnerLevel runner_level) {
           .runner_checks_groups = run.tree.project_has_spec(),
           .listing_only = run.options.listing,
           .runs_natively = !run.options.listing && (run.options.memory_check || interlock_is_disabled()),
+          .random_order = run.options.random_order,
           .runner_level = runner_level,
           .ignores_isolation = run.options.listing || interlock_is_disabled(),
           .isolation = std::move(isolation),

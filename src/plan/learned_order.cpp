@@ -97,6 +97,10 @@ double count_paths(const Edges& added, const Plan& plan, const Indexes& order) {
 
 }  // namespace
 
+bool has_many_paths(const Plan& plan) {
+  return count_paths(Edges(plan.steps.size()), plan, serial_order(plan)) > kCheapPaths;
+}
+
 std::optional<Edges> edges_for(const std::vector<StepUses>& orders, const Plan& plan, RunnerLevel level) {
   const std::size_t steps = plan.steps.size();
   if (level != RunnerLevel::Hidden) {

@@ -19,4 +19,8 @@ using StepUses = std::vector<StepUse>;
 std::optional<std::vector<Indexes>> edges_for(const std::vector<StepUses>& orders, const Plan& plan,
                                               RunnerLevel level);
 
+/// A serial CTest walks every path along the steps' edges before its first test. Services that take turns,
+/// and suites that need suites, multiply those paths.
+bool has_many_paths(const Plan& plan);
+
 }  // namespace interlock

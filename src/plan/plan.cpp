@@ -8,6 +8,7 @@
 
 #include "plan/effective_claims.hpp"
 #include "plan/holds.hpp"
+#include "plan/learned_order.hpp"
 #include "plan/learned_steps.hpp"
 #include "plan/misspelt_claims.hpp"
 #include "plan/sandbox_groups.hpp"
@@ -168,6 +169,22 @@ void protect_leftovers(const Graph& graph, Plan& plan, bool parallel) {
   }
 }
 
+// A serial run takes the costliest first, so costs can say all that the added edges would. Tests of one name
+// cannot have different costs.
+void order_by_cost_if_edges_are_slow(const RunFacts& facts, Plan& plan) {
+  const auto has_added_edges = [](const Step& step) { return !step.added_after.empty(); };
+  const auto has_namesake = [](const Step& step) { return step.job->has_namesake; };
+  if (facts.runner_level != RunnerLevel::Serial || facts.parallel || facts.random_order ||
+      facts.listing_only || std::ranges::none_of(plan.steps, has_added_edges) ||
+      std::ranges::any_of(plan.steps, has_namesake) || !has_many_paths(plan)) {
+    return;
+  }
+  std::size_t cost = plan.steps.size();
+  for (const std::size_t at : serial_order(plan)) {
+    plan.steps[at].imposed_cost = cost--;
+  }
+}
+
 }  // namespace
 
 bool Step::keeps_claims() const {
@@ -294,6 +311,7 @@ Plan make_plan(const Graph& graph, const Indexes& selected, const RunFacts& fact
   if (facts.runner_level != RunnerLevel::Hidden && !facts.runs_natively) {
     follow_suite_leaders(graph, plan);
   }
+  order_by_cost_if_edges_are_slow(facts, plan);
   return plan;
 }
 

@@ -86,7 +86,9 @@ struct Step {
   Indexes after;          ///< Must end first; includes the two above
   Indexes added_after;    ///< The part of `after` that the project did not declare
   Indexes
-      learned_after;   ///< The part of that which was learned. The rest keeps it clear of services and holds
+      learned_after;  ///< The part of that which was learned. The rest keeps it clear of services and holds
+  /// If not zero, a serial runner gets this cost in place of `added_after`: see has_many_paths().
+  std::size_t imposed_cost = 0;
   Indexes dependents;  ///< The steps directly downstream, for which a hold or a service lasts
   /// The tests of these suites are prerequisites too, but are in none of the lists above.
   Indexes needed_suites;
@@ -155,6 +157,7 @@ struct RunFacts {
   bool listing_only = false;
   /// The test runner starts the real commands, so only it can hold back a job whose prerequisite failed.
   bool runs_natively = false;
+  bool random_order = false;
   RunnerLevel runner_level = RunnerLevel::Parallel;
 
   bool ignores_isolation = false;

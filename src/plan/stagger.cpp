@@ -42,7 +42,9 @@ class Stagger {
 
  private:
   bool is_unordered(std::size_t at) const {
-    return plan_.steps[at].after.empty() && plan_.steps[at].dependents.empty();
+    const Step& step = plan_.steps[at];
+    return step.after.empty() && step.dependents.empty() && step.needed_suites.empty() &&
+           step.member_of.empty();
   }
 
   // No test overlaps itself, so runs that keep one order wait for each other test after test. A long test

@@ -326,3 +326,19 @@ def test_slots_beside_a_service_stay_the_dependents_own(machine):
     run.expect(0)
     assert Witness(machine.board).peak("small-a") == 2
     Witness(machine.board).assert_apart("large", "small-a")
+
+
+@pytest.mark.parametrize("options", [[], ["-j4"]])
+def test_many_services_take_turns_on_one_port(machine, options):
+    """With an edge for each step of this order, a serial CTest would walk 3 ** 30 paths."""
+    checkout = machine.checkout("""
+        foreach(number RANGE 1 30)
+          interlock_add_service(server${number} COMMAND sh -c "echo up; exec sleep 600" READY_OUTPUT up
+                                RESOURCES host:port)
+          foreach(client IN ITEMS a b)
+            interlock_add_suite(${client}${number} COMMAND true DEPENDS_ON server${number} PARALLEL_SAFE)
+          endforeach()
+        endforeach()
+    """)
+    checkout.ctest(*options).expect(0)
+    assert list(checkout.evidence.states.values()) == ["passed"] * 90
