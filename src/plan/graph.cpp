@@ -274,7 +274,7 @@ void resolve_prerequisites(Graph& graph, Mistakes& mistakes) {
   for (const Indexes& cycle : find_cycles(graph.jobs.size(), prerequisites, suites, Mistakes::kMostShown)) {
     add_cycle(mistakes, graph, cycle);
   }
-}  // namespace interlock
+}
 
 }  // namespace
 

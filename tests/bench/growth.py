@@ -1,5 +1,6 @@
 """How processor time, memory and evidence grow when one dimension doubles. Linear is at most x2."""
 
+import contextlib
 import ctypes
 import json
 import os
@@ -53,7 +54,7 @@ def services(count, ports=2000):
             *(f'interlock_add_service(service{number} COMMAND sh -c "echo up; exec sleep 60" READY_OUTPUT up '
               "RESOURCES host:port)" for number in range(count)),
             *tests("case", 10 * count,
-                   lambda number: f"INTERLOCK_DEPENDS_ON service{number // 10} INTERLOCK_RESOURCES host:port")]
+                   lambda case: f"INTERLOCK_DEPENDS_ON service{case // 10} INTERLOCK_RESOURCES host:port")]
 
 
 def services_in_turn(count):
@@ -67,7 +68,7 @@ def pool(items):
 
 def learned_claims(count):
     claims = {f"test:case{number}": {"path:${build}/scratch": "borrows", "path:${build}/log": "changes",
-                                     f"path:${{build}}/out{number // 2}": "reads" if number % 2 else "changes"}
+                                     f"path:${{build}}/out{number // 2}": ["changes", "reads"][number % 2]}
               for number in range(count)}
     text = json.dumps({"schema": "interlock.claims.v1", "tests": claims}, indent=2)
     return [*tests("case", count), f"file(WRITE ${{CMAKE_SOURCE_DIR}}/interlock-claims.json [=[{text}]=])"]
@@ -90,16 +91,17 @@ DIMENSIONS = [
 
 def cost(bench, command, builds):
     """Processor seconds of all processes, megabytes of the largest, and megabytes of evidence."""
-    started = [bench.start(command, build) for build in builds]
+    # A process inherits its parent's peak size through exec, so the command is a grandchild, and an orphan.
+    failed = bench.folder / "failed"
+    for build in builds:
+        bench.start(["setsid", "--fork", "sh", "-c", '"$@" || touch "$0"', failed, *command], build).wait()
     seconds = largest = 0.0
-    statuses = {}
-    try:
+    with contextlib.suppress(ChildProcessError):
         while True:
-            process, statuses[process], usage = os.wait4(-1, 0)
+            usage = os.wait4(-1, 0)[2]
             seconds += usage.ru_utime + usage.ru_stime
             largest = max(largest, usage.ru_maxrss * 1024 / 1e6)
-    except ChildProcessError:
-        assert not any(statuses[process.pid] for process in started), f"{command} failed"
+    assert not failed.exists(), f"{command} failed"
     files = [file for build in builds for file in (build / "Testing/Interlock/latest").resolve().rglob("*")]
     evidence = sum(file.stat().st_size for file in files if file.is_file()) / 1e6
     return seconds, largest, evidence if command is RUN else 0

@@ -39,9 +39,11 @@ def test_a_failure_blocks_every_dependent_until_a_rerun_passes(machine, size):
         **dict.fromkeys(names("unit", size), "passed"), "unit.2": "failed",
         **dict.fromkeys(names("integration", size), "blocked"),
     }
-    assert {checkout.evidence.jobs[name]["rootCause"] for name in names("integration", size)} == {"test:unit.2"}
+    jobs = checkout.evidence.jobs
+    assert {jobs[name]["rootCause"] for name in names("integration", size)} == {"test:unit.2"}
     assert ctest_verdicts(ctest.output)["integration.3"] == ("Failed" if size == LARGE else "Not Run")
-    assert "It needs unit.2 (failed), unit.1 (passed)" in checkout.interlock("explain", "integration.3").output
+    explanation = checkout.interlock("explain", "integration.3").output
+    assert "It needs unit.2 (failed), unit.1 (passed)" in explanation
 
     checkout.ctest("-j4", "--rerun-failed").expect(0)
     assert list(assert_whole(checkout.evidence).values()) == ["passed"] * 2 * size
@@ -64,7 +66,8 @@ def test_a_test_that_ctest_cannot_start_blocks_those_that_follow_the_leader(mach
 def test_a_filter_pulls_in_a_large_suite_for_any_dependent(machine):
     checkout = suites(machine, LARGE)
     checkout.ctest("-j4", "-R", "^integration.50$").expect(0)
-    assert assert_whole(checkout.evidence) == dict.fromkeys(["integration.50", *names("unit", LARGE)], "passed")
+    expected = ["integration.50", *names("unit", LARGE)]
+    assert assert_whole(checkout.evidence) == dict.fromkeys(expected, "passed")
     assert list(listed(checkout, "-R", "^unit.50$")) == ["unit.50"]
     assert list(listed(checkout, "-R", "^integration.50$", "-FS", "unit")) == ["integration.50"]
 

@@ -50,7 +50,11 @@ export function neighbourhood(run, job) {
   const edges = jobs.flatMap((each, to) =>
     leaders(each)
       .filter((leader) => jobs.includes(leader))
-      .map((leader) => ({ from: jobs.indexOf(leader), to, mustPass: ownIds(leader).some((id) => each.dependsOn.includes(id)) })),
+      .map((leader) => ({
+        from: jobs.indexOf(leader),
+        to,
+        mustPass: ownIds(leader).some((id) => each.dependsOn.includes(id)),
+      })),
   );
   return { jobs, edges, hiddenBefore: before.hidden, hiddenAfter: after.hidden };
 }

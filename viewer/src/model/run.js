@@ -136,7 +136,16 @@ export class Run {
 
   /** The IDs, with each adopting suite's replaced by those of its jobs. @param {string[]} ids */
   expandSuites(ids) {
-    return [...new Set(ids.flatMap((id) => this.members().get(id)?.map((member) => member.id) ?? id))];
+    return [
+      ...new Set(
+        ids.flatMap(
+          (id) =>
+            this.members()
+              .get(id)
+              ?.map((member) => member.id) ?? id,
+        ),
+      ),
+    ];
   }
 
   /** The jobs that come after any of these jobs or adopting suites. @param {string[]} ids */
