@@ -7,6 +7,9 @@ if(CMAKE_VERSION VERSION_LESS 3.25)
 endif()
 cmake_policy(PUSH)
 cmake_policy(VERSION 3.25)
+if(POLICY CMP0174)
+  cmake_policy(SET CMP0174 NEW) # A keyword without its value gets our message alone
+endif()
 
 block()
   if(NOT INTERLOCK_EXECUTABLE)
