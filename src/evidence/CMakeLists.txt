@@ -1,6 +1,7 @@
 _interlock_library(
   evidence
-  SOURCES advice.cpp
+  SOURCES abridging.cpp
+          advice.cpp
           combine.cpp
           critical_path.cpp
           delays.cpp

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "evidence/abridging.hpp"
 #include "evidence/critical_path.hpp"
 #include "evidence/delays.hpp"
 #include "evidence/fragments.hpp"
@@ -11,7 +12,7 @@
 namespace interlock {
 namespace {
 
-constexpr std::size_t kMaxQueueEvents = 10000;
+constexpr std::ptrdiff_t kMaxQueueEvents = 10000;
 
 // A job can wait behind thousands of others in turn. Keeping its longest waits, and fewer of them in a
 // larger run, keeps the file within what a reader accepts.
@@ -53,7 +54,7 @@ Json queued_job_json(const RunRecord& run, std::size_t index, Micros now) {
   entry["after"] = planned.after;
   set_if_any(entry, "suites", planned.suites);
   set_if_any(entry, "learnedAfter", planned.learned_after);
-  entry["resources"] = claims_json(planned.resources);
+  entry["resources"] = claims_json(listed_claims(run, job, planned));
   entry["granted"] = job.attempts.empty() ? Json::array() : granted_json(job.attempts.back().start.items);
   entry["runsAlone"] = text_or_null(planned.runs_alone);
   entry["queuedAt"] = time_or_null(job.queued_at);
@@ -70,6 +71,23 @@ Json queued_job_json(const RunRecord& run, std::size_t index, Micros now) {
   }
   add_waits(entry, run, job, now);
   return entry;
+}
+
+std::vector<std::size_t> listed_transitions(const RunRecord& run) {
+  std::vector<bool> is_listed(run.jobs.size());
+  for (std::size_t job = 0; job < run.jobs.size(); ++job) {
+    is_listed[job] = has_listed_events(run, run.jobs[job]);
+  }
+  std::vector<std::size_t> listed;
+  for (std::size_t index = 0; index < run.transitions.size(); ++index) {
+    if (is_listed[run.transitions[index].job]) {
+      listed.push_back(index);
+    }
+  }
+  if (std::ssize(listed) > kMaxQueueEvents) {
+    listed.erase(listed.begin() + kMaxQueueEvents / 2, listed.end() - kMaxQueueEvents / 2);
+  }
+  return listed;
 }
 
 Strings root_cause_ids(const RunRecord& run) {
@@ -144,16 +162,18 @@ void QueueWriter::write(std::ostream& stream, const RunRecord& run, Micros now) 
   }
   out.close();
 
-  const auto total = run.transitions.size();
-  const auto omitted = total - std::min(total, kMaxQueueEvents);
-  constexpr auto kGap = kMaxQueueEvents / 2;
-  transitions_.erase(transitions_.lower_bound(kGap), transitions_.lower_bound(kGap + omitted));
+  const auto listed = listed_transitions(run);
+  std::erase_if(transitions_,
+                [&](const auto& cached) { return !std::ranges::binary_search(listed, cached.first); });
   out.open_array("events");
-  for (std::size_t shown = 0; shown < total - omitted; ++shown) {
-    out.serialised_element(transition_text(run, shown < kGap ? shown : shown + omitted));
+  for (const std::size_t index : listed) {
+    out.serialised_element(transition_text(run, index));
   }
   out.close();
-  out.member("omittedEvents", omitted);
+  out.member("omittedEvents", run.transitions.size() - listed.size());
+  if (is_abridged(run)) {
+    out.member("abridged", true);
+  }
   out.member("criticalPath", run.finished() ? critical_job_ids(run, critical_path(run)) : Strings());
   out.member("advice", advice(run, found));
   out.close();

@@ -1,5 +1,6 @@
 #include "evidence/trace_file.hpp"
 
+#include "evidence/abridging.hpp"
 #include "evidence/fragments.hpp"
 #include "evidence/spans.hpp"
 
@@ -8,6 +9,8 @@ namespace {
 
 constexpr const char* kCooperativeLeases =
     "Leases are cooperative and cover one machine: they do not stop a program started outside Interlock.";
+constexpr const char* kAbridgedClaims =
+    "The run is large, so the automatic claims of jobs that did not wait are only in tool-plan.json.";
 
 void add_measurements(Json& entry, const Attempt& attempt, const event::Ended& end) {
   entry["state"] = state_name(end.state);
@@ -47,7 +50,7 @@ Json span_json(const RunRecord& run, const Span& span) {
   auto& scheduling = entry["attributes"]["scheduling"];
   scheduling["runId"] = span.origin.run_id;
   scheduling["dependsOn"] = span.declared.depends_on;
-  scheduling["resources"] = claims_json(span.declared.resources);
+  scheduling["resources"] = claims_json(listed_claims(run, run.jobs[span.job], span.declared));
   scheduling["queueMs"] = milliseconds(span.attempt.queue_time);
   auto& revision = entry["revision"];
   revision["version"] = text_or_null(span.declared.version);
@@ -76,6 +79,9 @@ void write_trace(std::ostream& stream, const RunRecord& run, const Catalog& cata
   out.member("scope", scope_json(run.plan.run_id, run.plan.scope));
   out.member("generatedAt", iso_time(run.latest));
   Strings limitations{kCooperativeLeases};
+  if (is_abridged(run)) {
+    limitations.emplace_back(kAbridgedClaims);
+  }
   limitations.insert(limitations.end(), run.plan.limitations.begin(), run.plan.limitations.end());
   limitations.insert(limitations.end(), catalog.limitations.begin(), catalog.limitations.end());
   out.member("limitations", limitations);

@@ -80,6 +80,6 @@ test("from disk, a link opens a job, which links to its log", async (t) => {
 
 test("from disk, a large run's packed queue and trace are read", async (t) => {
   const page = await open(t, `${(await crowdedRun()).url}#tab=invocations`);
-  await shows(page, ".outcome", "9,401 jobs");
+  await shows(page, ".outcome", "10,501 jobs");
   await shows(page, "#panel-Invocations .virtual .name", "case-");
 });

@@ -189,16 +189,19 @@ test("past 10,000 events the cut shows as a gap, and final states are still righ
   const evidence = await crowdedRun();
   const { queue } = evidence;
   const page = await open(t, evidence.url);
-  await says(page.locator(".outcome"), "9,401 jobs: 1 failed, 9,000 not run, 400 passed");
+  await says(page.locator(".outcome"), "10,501 jobs: 1 failed, 10,100 not run, 400 passed");
   assert.ok((await rows(page).count()) < 100);
   await page.getByRole("grid").press("End");
   await says(page.locator(".row[aria-selected=true]"), "case-400");
 
-  const missing = queue.jobs.find((job) => !queue.events.some((event) => event.job === job.id));
+  const listed = new Set(queue.events.map((event) => event.job));
+  const missing = queue.jobs.find((job) => job.state === "not-run" && !listed.has(job.id));
   await page.getByRole("searchbox").fill(missing.id);
   await row(page, missing.name).click();
   await says(details(page), `${missing.name} ◌not-run`);
   await says(region(page, "Transitions"), "Events were omitted here");
-  await press(page, `Events 10,000, ${queue.omittedEvents} omitted`);
-  await says(page.locator(".banner"), `${queue.omittedEvents} events omitted here`);
+  await says(region(page, "Claims"), "automatic claims are only in tool-plan.json");
+  await press(page, "Events 10,000, 1,303 omitted");
+  await says(page.locator(".banner").first(), "1,200 events omitted here");
+  await says(page.locator(".banner").last(), "103 events omitted here");
 });

@@ -6,6 +6,7 @@ import pytest
 
 from support.machine import wait_until
 from support.view_server import Server, embedded
+from support.whole_evidence import assert_whole
 
 pytestmark = pytest.mark.once
 
@@ -61,3 +62,33 @@ def test_runs_of_some_tests_do_not_push_out_the_last_run_of_all(machine):
     partial = [folder_after(checkout.interlock("run", "--id", "one"), 0)]
     partial += [folder_after(checkout.ctest("-R", "one"), 0) for _ in range(20)]
     assert [folder for folder in (earlier, full, *partial) if folder.exists()] == [full, *partial[1:]]
+
+
+def test_a_large_runs_queue_and_trace_abridge_only_the_jobs_that_did_not_wait(machine):
+    checkout = machine.checkout("""
+        add_test(NAME plain COMMAND true)
+        add_test(NAME waits COMMAND true)
+        add_test(NAME fails COMMAND false)
+        set_tests_properties(plain PROPERTIES INTERLOCK_RESOURCES host:cache)
+        set_tests_properties(waits PROPERTIES INTERLOCK_RESOURCES host:db)
+        foreach(number RANGE 1000)
+          add_test(NAME spare-${number} COMMAND true)
+        endforeach()
+    """)
+    holder = machine.start_interlock("exec", "--resource", "host:db", "--", "sh", "-c",
+                                     "touch board/holds; until test -e board/go; do sleep 0.02; done")
+    machine.wait_for("holds")
+    ctest = checkout.start_ctest("--stop-on-failure")
+    wait_until(lambda: "'waits': waiting" in machine.interlock("status").output)
+    machine.post("go")
+    holder.expect(0)
+    ctest.expect("red")
+    assert_whole(checkout.evidence)
+    plan, queue, trace = map(checkout.evidence.read, ("tool-plan.json", "tool-queue.json", "tool-trace.json"))
+    declared, all_of_them, _ = (job["resources"] for job in plan["jobs"][:3])
+    assert len(declared) > 1
+    expected = [[claim for claim in declared if claim["origin"] == "declared"], all_of_them]
+    assert [job["resources"] for job in queue["jobs"][:2]] == expected
+    assert [span["attributes"]["scheduling"]["resources"] for span in trace["spans"][:2]] == expected
+    assert queue["abridged"] and queue["omittedEvents"] == 3
+    assert {"test:waits", "test:fails"} <= {event["job"] for event in queue["events"]}

@@ -109,7 +109,7 @@ TEST_CASE("more than 10,000 events are cut from the middle, and every final stat
     if (job == kJobs - 100) {
       recorder.refresh();
     }
-    recorder.record(ended(1, job, job % 7 == 0 ? JobState::Failed : JobState::Passed));
+    recorder.record(ended(1, job, job % 7 == 0 ? JobState::Failed : JobState::Skipped));
   }
   recorder.finish(at(2), event::Ending::Completed, "");
   const auto queue = read_json(folder.path() / kQueueFile);
@@ -119,7 +119,7 @@ TEST_CASE("more than 10,000 events are cut from the middle, and every final stat
   CHECK(queue["events"][5000]["sequence"] == 5501);
   std::size_t right = 0;
   for (std::size_t job = 0; job < kJobs; ++job) {
-    right += queue["jobs"][job]["state"] == (job % 7 == 0 ? "failed" : "passed") ? 1 : 0;
+    right += queue["jobs"][job]["state"] == (job % 7 == 0 ? "failed" : "skipped") ? 1 : 0;
   }
   CHECK(right == kJobs);
 }

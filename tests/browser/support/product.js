@@ -183,7 +183,7 @@ export function finishedRun(project, definitions = [], options = ["-j4"]) {
 
 /** More than 10,000 events: 400 jobs pass, one fails, and 9,000 are never started. */
 export function crowdedRun() {
-  return finishedRun("crowd", ["-DJOBS=400", "-DSPARE_JOBS=9000"], ["--stop-on-failure"]);
+  return finishedRun("crowd", ["-DJOBS=400", "-DSPARE_JOBS=10100"], ["--stop-on-failure"]);
 }
 
 /** Two checkouts: `kernels` in ours waits for `bench` in theirs, until finish(). */

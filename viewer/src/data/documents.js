@@ -143,6 +143,7 @@ const queue = record({
   jobs: list(job, MAX_JOBS),
   events: list(transition, MAX_EVENTS),
   omittedEvents: amount,
+  abridged: mark,
   criticalPath: names,
   advice: names,
 });

@@ -64,8 +64,8 @@ function attempts(run, job) {
   });
 }
 
-/** @param {Job} job */
-function claims(job) {
+/** @param {Run} run @param {Job} job */
+function claims(run, job) {
   const entry = (/** @type {Claim} */ claim) => {
     const items = job.granted.find(({ resource }) => resource === claim.name)?.items ?? [];
     const granted = !isAutomatic(claim) && items.length > 0 && h("span.soft", ` got ${items.join(", ")}`);
@@ -74,14 +74,16 @@ function claims(job) {
   const ownFirst = [...new Set([...ownClaims(job), ...job.resources])];
   const whyAlone = WHY_ALONE.get(job.runsAlone);
   const isUnlearned = job.resources.some(({ origin, mode }) => origin === "project-gate" && mode !== "shared");
+  const abridged = run.queue.abridged && job.waits.every(({ kind }) => kind === "slot");
   const cure = job.runsAlone === "declared" && !job.failedBeside && " PARALLEL_SAFE lifts this.";
   return (
-    ownFirst.length > 0 &&
+    (ownFirst.length > 0 || abridged) &&
     section(
       "Claims",
       whyAlone && h("p", whyAlone, cure),
       isUnlearned && h("p", "It is unlearned, so it runs alone in the project, at its serial place."),
       shortList(`claims ${job.id}`, ownFirst, entry),
+      abridged && h("p.footnote", "The run is large, so this job's automatic claims are only in tool-plan.json."),
     )
   );
 }
@@ -171,7 +173,7 @@ export function jobDetails(run, job) {
     prerequisiteGraph(run, job),
     overlaps(run, job),
     isolationSection(run, job),
-    claims(job),
+    claims(run, job),
     listing(job, "Needs", run.expandSuites(job.dependsOn), relative),
     listing(job, "Runs after", job.after, (id) => [
       ...relative(id),

@@ -10,14 +10,14 @@ export function transitionsWithGaps({ events, omittedEvents, startedAt, generate
   let unplaced = omittedEvents;
   events.forEach((event, index) => {
     const previous = events[index - 1];
-    const omitted = previous ? Math.min(unplaced, event.sequence - previous.sequence - 1) : 0;
+    const omitted = Math.min(unplaced, event.sequence - (previous?.sequence ?? 0) - 1);
     if (omitted > 0) {
-      entries.push({ omitted, start: previous.at, end: event.at });
+      entries.push({ omitted, start: previous?.at ?? startedAt, end: event.at });
       unplaced -= omitted;
     }
     entries.push(event);
   });
-  if (unplaced > 0) entries.push({ omitted: unplaced, start: startedAt, end: generatedAt });
+  if (unplaced > 0) entries.push({ omitted: unplaced, start: events.at(-1)?.at ?? startedAt, end: generatedAt });
   return entries;
 }
 
