@@ -199,8 +199,8 @@ class Arranger {
         std::inplace_merge(rivals.begin(), middle, rivals.end());
       }
     }
-    const auto repeats = std::ranges::unique(rivals, {}, &Claimants::value_type::first);
-    rivals.erase(repeats.begin(), repeats.end());
+    const auto is_same_step = [](const auto& one, const auto& other) { return one.first == other.first; };
+    rivals.erase(std::unique(rivals.begin(), rivals.end(), is_same_step), rivals.end());
     return rivals;
   }
 

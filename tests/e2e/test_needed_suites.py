@@ -72,6 +72,14 @@ def test_a_filter_pulls_in_a_large_suite_for_any_dependent(machine):
     assert list(listed(checkout, "-R", "^integration.50$", "-FS", "unit")) == ["integration.50"]
 
 
+def test_a_shard_has_the_whole_suite_and_a_leader_of_its_own(machine):
+    checkout = suites(machine, 150)
+    checkout.interlock("run", "-j4", "--shard", "2/2", env={"BROKEN": "unit.150"}).expect(1)
+    states = assert_whole(checkout.evidence)
+    assert [states.pop(name) for name in names("unit", 150)] == ["passed"] * 149 + ["failed"]
+    assert list(states.values()) == ["blocked"] * 75
+
+
 def test_a_fixture_filter_picks_among_the_tests_of_a_small_suite(machine):
     assert set(listed(suites(machine, 3), "-R", "integration.1", "-FS", "unit.2")) == {
         "integration.1", "unit.1", "unit.3",
