@@ -31,6 +31,7 @@ set(parsers
     src/lease/ledger_record.cpp
     src/lease/occupancy.cpp
     src/lease/packing.cpp
+    src/lease/turns.cpp
     src/plan/claim_syntax.cpp
     src/plan/claims_file.cpp
     src/plan/isolation.cpp
