@@ -32,8 +32,8 @@ def one_after_another(bench):
     late = []
 
     def come_late():
-        for _ in range(8):
-            time.sleep(0.71)
+        for number in range(8):
+            time.sleep(SECONDS * (4 + number / 8))  # Each comes at another point of a test
             late.append(bench.seconds(one_test, latecomer))
 
     mean_end(["ctest"], ours, come_late)
