@@ -120,14 +120,15 @@ void Board::apply(const Change& change, const LeaseObserver& observer) {
     return;
   }
   merge_into(run->second, change.run);
+  // The lease that the turn follows may be gone, or may live on as a hold.
+  if (auto& last = run->second.last_turn; change.kind == Park && last && last->id == change.ticket.id) {
+    last.reset();
+  }
   const auto ticket = std::ranges::find_if(
       tickets, [&](const Ticket& other) { return other.id == change.ticket.id && is_of_run(other, id); });
   if (ticket == tickets.end()) {
     if (change.kind == Request) {
       add_ticket(*this, run->second, change.ticket);
-    } else if (auto& last = run->second.last_turn;
-               change.kind == Park && last && last->id == change.ticket.id) {
-      last.reset();
     }
   } else {
     if ((change.kind == Hold || change.kind == Release) && ticket->is_lease()) {

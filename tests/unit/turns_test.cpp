@@ -32,3 +32,19 @@ TEST_CASE("a later serial run yields unless it is short, cannot wait, or does no
   CHECK_FALSE(later_run_yields({project, 10}, {{"|project:q"}, 10}));
   CHECK_FALSE(later_run_yields({project, 10}, {{.resource = project.resource, .within_checkout = true}, 10}));
 }
+
+TEST_CASE("a run that does not come back for its turn loses it, also when its last lease became a hold") {
+  for (const auto ending : {Change::Kind::Release, Change::Kind::Hold}) {
+    const Turn turn{{"|project:p"}, 10};
+    Board board;
+    board.apply({Change::Kind::Join, {.run = "a"}, {.checkout = "a"}});
+    board.apply({Change::Kind::Join, {.run = "b"}, {.checkout = "b"}});
+    board.apply({Change::Kind::Request, {.run = "a", .id = 1, .turn = turn}});
+    board.apply({Change::Kind::Grant, {.run = "a", .id = 1}});
+    board.apply({Change::Kind::Request, {.run = "b", .id = 1, .turn = turn}});
+    board.apply({ending, {.run = "a", .id = 1}});
+    CHECK(yields_to(board, *board.find("b", 1)) != nullptr);
+    board.apply({Change::Kind::Park, {.run = "a", .id = 1}});
+    CHECK(yields_to(board, *board.find("b", 1)) == nullptr);
+  }
+}
