@@ -38,6 +38,9 @@ LogFile::LogFile(fs::path path) : path_(std::move(path)) {}
 
 void LogFile::open() {
   if (!is_made_) {
+    // The folder is empty until a job prints, and a test may remove the build tree's empty folders.
+    std::error_code ignored;
+    fs::create_directory(path_.parent_path(), ignored);
     stream_.open(path_, std::ios::binary);
     if (!stream_) {
       fail_on_log(path_);

@@ -149,17 +149,27 @@ void add_wait_lines(Strings& lines, const RunRecord& run, std::size_t index, Mic
   }
 }
 
+std::string output_text(const Attempt& attempt, const fs::path& folder) {
+  if (attempt.was_silent()) {
+    return "; it printed nothing";
+  }
+  if (attempt.start.log.empty()) {
+    return "";
+  }
+  const auto log = folder / attempt.start.log;
+  std::error_code error;
+  return attempt.end || fs::exists(log, error) ? "; see " + log.string() : "; no output yet";
+}
+
 void add_attempt_lines(Strings& lines, const RunRecord& run, const JobRecord& job, const fs::path& folder,
                        Micros now) {
   const auto skipped = job.attempts.size() - std::min(job.attempts.size(), kListedPerJob);
   for (auto at = skipped; at < job.attempts.size(); ++at) {
     const auto& attempt = job.attempts[at];
     const auto time = attempt_time(job, attempt, now);
-    const auto log = attempt.start.log.empty() ? "" : "; see " + (folder / attempt.start.log).string();
     lines.push_back(fmt::format("Attempt {}{}: {} after {}{}", attempt.number,
                                 in_part_text(run, attempt.origin), job.state_of(attempt),
-                                duration_text(time.to - time.from),
-                                attempt.was_silent() ? "; it printed nothing" : log));
+                                duration_text(time.to - time.from), output_text(attempt, folder)));
   }
   if (has_only_a_verdict(job)) {
     lines.emplace_back("Only its verdict was recorded: it has no attempt, time or log.");

@@ -129,11 +129,18 @@ def test_a_silent_job_has_no_log_and_every_reader_says_that_it_printed_nothing(m
         assert ">it exited with code 1</failure>" in (evidence / "junit.xml").read_text()
 
 
+def test_a_job_that_removes_empty_folders_still_has_its_log(machine):
+    checkout = machine.checkout('add_test(NAME tidy COMMAND sh -c "find . -type d -empty -delete; echo done")')
+    checkout.ctest().expect(0)
+    assert checkout.interlock("log", "tidy").expect(0).output == "done\n"
+
+
 def test_following_a_job_that_ends_in_silence(machine):
     checkout = machine.checkout("add_test(NAME quiet COMMAND ${JOB} post:runs await:go)")
     ctest = checkout.start_ctest()
     machine.wait_for("runs")
     assert checkout.interlock("log", "quiet").expect(0).output == ""
+    assert "; no output yet" in checkout.interlock("explain", "quiet").expect(0).output
     follower = checkout.start_interlock("log", "quiet", "--follow")
     machine.post("go")
     assert follower.expect(0).output == "interlock: 'quiet' printed nothing\n"
