@@ -48,7 +48,9 @@ bool is_full_run(const PlannedRun& run, const RunRecord& record) {
   const auto was_reported = [&](std::size_t step) {
     return is_expected(*run.plan.steps[step].job) && !run.plan.steps[step].excluded && record.reports(step);
   };
-  return record.ending == event::Ending::Completed &&
+  std::error_code error;
+  const bool saw_whole_tree = fs::equivalent(run.tree.start, run.tree.build_folder(), error);
+  return record.ending == event::Ending::Completed && saw_whole_tree &&
          std::ranges::count_if(all_indexes(run.plan.steps.size()), was_reported) ==
              std::ranges::count_if(run.tree.graph.jobs, is_expected);
 }

@@ -180,8 +180,9 @@ void prune_evidence(const fs::path& build_dir) {
     std::error_code error;
     return fs::exists(run / kFullRunMark, error);
   });
-  // The last full run is counted first, so that no newer run takes its room.
-  std::uintmax_t total = last_full == runs.end() ? 0 : bytes_of_run(*last_full);
+  // The last full run is counted first, but a huge one must leave room for the reruns that follow it.
+  std::uintmax_t total =
+      last_full == runs.end() ? 0 : std::min(bytes_of_run(*last_full), kKeptEvidenceBytes / 2);
   for (auto run = runs.begin(); run != runs.end(); ++run) {
     if (run == last_full) {
       continue;

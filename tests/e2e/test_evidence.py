@@ -164,6 +164,18 @@ def test_the_last_twenty_finished_runs_are_kept(machine):
 
 
 @pytest.mark.once
+def test_runs_of_a_whole_subfolder_do_not_push_out_the_last_full_run(machine):
+    checkout = machine.checkout("add_test(NAME outer COMMAND true)\nadd_subdirectory(sub)",
+                                files={"sub/CMakeLists.txt": "add_test(NAME inner COMMAND true)"})
+    checkout.ctest().expect(0)
+    full = checkout.evidence.folder.resolve()
+    for _ in range(21):
+        checkout.ctest(cwd=checkout.build / "sub").expect(0)
+    assert full.is_dir()
+    assert len([path for path in full.parent.iterdir() if path.name != "latest"]) == 21
+
+
+@pytest.mark.once
 def test_a_long_log_keeps_its_head_and_tail(machine):
     mebibyte = 1 << 20
     checkout = machine.checkout("""

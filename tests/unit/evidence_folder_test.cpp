@@ -115,6 +115,12 @@ TEST_CASE("pruning keeps runs up to 500 MB, and always the last and the last ful
   for (const auto& run : {full, tiny, fits, last, huge}) {
     CHECK(fs::exists(run) == (run == full || run == huge));
   }
+  mark_as_full_run(huge);
+  const auto rerun = run_of(1, 2);
+  run_of(1, 1);
+  prune_evidence(build.path());
+  CHECK(fs::exists(huge));
+  CHECK(fs::exists(rerun));
 }
 
 TEST_CASE("a run without a plan is starting or dead, and is pruned only when dead") {
