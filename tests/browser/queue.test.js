@@ -205,3 +205,15 @@ test("past 10,000 events the cut shows as a gap, and final states are still righ
   await says(page.locator(".banner").first(), "1,200 events omitted here");
   await says(page.locator(".banner").last(), "103 events omitted here");
 });
+
+test("in an abridged run only a job whose own events were left out shows a gap", async (t) => {
+  const evidence = await finishedRun("crowd", ["-DJOBS=2", "-DSPARE_JOBS=1000"], ["--stop-on-failure"]);
+  const page = await open(t, evidence.url);
+  await page.getByRole("searchbox").fill("case-2");
+  await row(page, "case-2").click();
+  await says(region(page, "Transitions"), "Events were omitted here");
+  await page.getByRole("searchbox").fill("last");
+  await row(page, "last").click();
+  await says(region(page, "Transitions"), "failed");
+  assert.doesNotMatch(await region(page, "Transitions").innerText(), /omitted/);
+});

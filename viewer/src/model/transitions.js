@@ -3,6 +3,8 @@
 
 /** @typedef {{omitted: number, start: number, end: number}} Gap */
 
+const MOST_EVENTS = 10000;
+
 /** @param {Queue} queue @returns {(Transition | Gap)[]} */
 export function transitionsWithGaps({ events, omittedEvents, startedAt, generatedAt }) {
   /** @type {(Transition | Gap)[]} */
@@ -29,6 +31,9 @@ export function transitionsWithGaps({ events, omittedEvents, startedAt, generate
 export function transitionsOf(queue, job) {
   const first = job.queuedAt ?? job.startedAt ?? job.endedAt ?? -Infinity;
   const last = job.endedAt ?? Infinity;
+  const own = queue.events.filter((event) => event.job === job.id);
+  // Abridging leaves out all of a job's events or none.
+  if (queue.abridged && own.length > 0 && queue.events.length < MOST_EVENTS) return own;
   return transitionsWithGaps(queue).filter((entry) =>
     "omitted" in entry ? first <= entry.end && last >= entry.start : entry.job === job.id,
   );
