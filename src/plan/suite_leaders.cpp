@@ -21,9 +21,9 @@ Indexes jobs_needed_by_cleanups(const Graph& graph, const Plan& plan) {
 }  // namespace
 
 bool has_too_many_pairs(std::size_t members, std::size_t dependents) {
-  constexpr std::size_t kMostPairs = 10000;
+  constexpr std::size_t kMostFixtureEdges = 10000;
   constexpr std::size_t kFew = 10;
-  return members > kFew && dependents > kFew && members * dependents > kMostPairs;
+  return members > kFew && dependents > kFew && members * dependents > kMostFixtureEdges;
 }
 
 bool can_lead_or_follow(const Job& job) {

@@ -18,7 +18,7 @@ def side_by_side(bench, name, command, builds, rounds, target):
 
 
 def empty_tests(bench):
-    side_by_side(bench, "2,000 empty tests", ["ctest", "-j2"], empty_suite(bench, 2000), 5, 1.5)
+    side_by_side(bench, "2,000 empty tests", ["ctest", "-j2"], empty_suite(bench, 2000), 5, 1.2)
 
 
 def many_empty_tests(bench):

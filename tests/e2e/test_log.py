@@ -130,7 +130,7 @@ def test_a_silent_job_has_no_log_and_every_reader_says_that_it_printed_nothing(m
 
 
 def test_a_job_that_removes_empty_folders_still_has_its_log(machine):
-    checkout = machine.checkout('add_test(NAME tidy COMMAND sh -c "find . -type d -empty -delete; echo done")')
+    checkout = machine.checkout('add_test(NAME tidy COMMAND sh -c "find -type d -empty -delete; echo done")')
     checkout.ctest().expect(0)
     assert checkout.interlock("log", "tidy").expect(0).output == "done\n"
 
