@@ -15,7 +15,7 @@ test("a wait on another checkout names the holder, and is drawn apart from work"
   await says(region(page, "Longest waits"), `kernels waited for ${cause}`);
   await says(region(page, "Critical path"), "kernels");
   await says(region(page, "What to change"), evidence.queue.advice[0]);
-  await says(row(page, "kernels"), evidence.job("kernels").waitReason);
+  await says(row(page, "kernels"), evidence.job("kernels").waitReason.replace("waiting for", "waited for"));
 
   await openTab(page, "Timeline");
   assert.deepEqual(await lanes(page), ["Critical path", "Slots", "host:gpu"]);

@@ -170,7 +170,7 @@ TEST_CASE("a log keeps its first and last 8 MiB and counts the rest") {
     }
   }
   CHECK(log_tail(path, 5) == all.substr(all.size() - 5));
-  CHECK_THROWS_AS(LogFile(folder.path() / "missing" / "log").append("x"), Error);
+  CHECK_THROWS_AS(LogFile(folder.path() / "removed run" / "logs" / "log").append("x"), Error);
 }
 
 TEST_CASE("any job name gives a plain log name") {
