@@ -23,6 +23,7 @@ set(parsers
     src/evidence/fragments.cpp
     src/evidence/journal.cpp
     src/evidence/json_stream.cpp
+    src/evidence/parts.cpp
     src/evidence/run_record.cpp
     src/evidence/sandboxes.cpp
     src/lease/admission.cpp
