@@ -10,6 +10,7 @@
 
 #include "base/json.hpp"
 #include "cli/evidence_choice.hpp"
+#include "evidence/json_stream.hpp"
 #include "evidence/sandboxes.hpp"
 #include "lease/survey.hpp"
 #include "lease/wait_clock.hpp"
@@ -146,10 +147,6 @@ std::string status_text(const LockFolder& folder, const Survey& survey) {
     text += ticket_lines(survey, fmt::format("{}. ", at + 1), survey.waiters[at]);
   }
   return text;
-}
-
-Json text_or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
 }
 
 Json ticket_json(const SurveyedTicket& seen) {

@@ -8,6 +8,8 @@
 
 #include "base/job_lookup.hpp"
 #include "base/json.hpp"
+#include "evidence/json_stream.hpp"
+#include "evidence/summary.hpp"
 #include "history/trends.hpp"
 
 namespace interlock {
@@ -83,14 +85,6 @@ void add_ranking(Strings& lines, const std::string& heading, const std::vector<J
   }
 }
 
-std::string terminal_text(const Strings& lines) {
-  std::string text;
-  for (const auto& line : lines) {
-    text += printable(line) + "\n";
-  }
-  return text;
-}
-
 struct RunTally {
   std::size_t runs = 0;
   std::set<std::string> checkouts;
@@ -122,17 +116,13 @@ Strings trend_lines(const History& history, const JobTrend& job) {
   return lines;
 }
 
-double as_milliseconds(Micros time) {
-  return static_cast<double>(time) / kMillisecond;
-}
-
 Json trend_json(const History& history, const JobTrend& job) {
   Json out{{"id", job.id},
            {"name", name_in_id(job.id)},
            {"runs", job.runs},
            {"passed", job.passed},
            {"failed", job.failed},
-           {"usualMs", job.usual ? Json(as_milliseconds(*job.usual)) : Json()},
+           {"usualMs", job.usual ? Json(milliseconds(*job.usual)) : Json()},
            {"flaky", job.flakiness.times() > 0},
            {"passedOnRetry", job.flakiness.passed_on_retry},
            {"failedOnRepeat", job.flakiness.failed_on_repeat},
@@ -140,8 +130,8 @@ Json trend_json(const History& history, const JobTrend& job) {
            {"slowing", nullptr},
            {"failing", Json::array()}};
   if (job.slowdown) {
-    out["slowing"] = {{"earlierMs", as_milliseconds(job.slowdown->earlier)},
-                      {"recentMs", as_milliseconds(job.slowdown->recent)}};
+    out["slowing"] = {{"earlierMs", milliseconds(job.slowdown->earlier)},
+                      {"recentMs", milliseconds(job.slowdown->recent)}};
   }
   for (const FailingStreak& streak : job.failing) {
     const PastRun& run = history.runs[streak.latest_run];
@@ -192,7 +182,7 @@ std::string rankings_text(const History& history, const std::string& project, Mi
       return name_or_id(history, job.id) + ": " + slowdown_text(*job.slowdown);
     });
   }
-  return terminal_text(lines);
+  return printable_lines(lines);
 }
 
 std::string rankings_json(const History& history, const std::string& project) {
@@ -225,7 +215,7 @@ std::string past_job_text(const History& history, const std::string& id, Micros 
                       run.commit.empty() ? "-" : run.commit.substr(0, kShortCommit), tree_text(run)));
     }
   }
-  return terminal_text(lines);
+  return printable_lines(lines);
 }
 
 std::string past_job_json(const History& history, const std::string& project, const std::string& id) {
@@ -237,9 +227,9 @@ std::string past_job_json(const History& history, const std::string& project, co
                          {"workspace", run.workspace},
                          {"buildDir", run.build_dir},
                          {"configuration", run.configuration},
-                         {"commit", run.commit.empty() ? Json() : Json(run.commit)},
+                         {"commit", text_or_null(run.commit)},
                          {"state", state_name(result.state)},
-                         {"ms", as_milliseconds(result.time)},
+                         {"ms", milliseconds(result.time)},
                          {"attempts", result.attempts()},
                          {"failedAttempts", result.failures}});
     }

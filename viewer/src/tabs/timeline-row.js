@@ -30,7 +30,7 @@ const FLAG_PIXELS = 160;
 /** @typedef {Interval & {bars: Bar[]}} Block */
 
 /** @param {Bar} bar */
-function isFailed(bar) {
+export function isFailed(bar) {
   return bar.kind === "work" && isFailure(bar.state);
 }
 

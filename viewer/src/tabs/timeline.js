@@ -6,14 +6,13 @@ import { timelineRows } from "../model/lanes.js";
 import { timeBeside } from "../model/overlap.js";
 import { hull, stretchOf, waitsOf, workOf } from "../model/run.js";
 import { jobMatcher, partMatcher } from "../model/search.js";
-import { isFailure } from "../model/states.js";
 import { h, refill, styled } from "../ui/dom.js";
 import { Filters, stateChoices } from "../ui/filters.js";
 import { navigate, remember } from "../ui/route.js";
 import { VirtualList } from "../ui/virtual-list.js";
 import { TimeWindow } from "./time-window.js";
 import { listenForGestures } from "./timeline-gestures.js";
-import { drawRow } from "./timeline-row.js";
+import { drawRow, isFailed } from "./timeline-row.js";
 
 const ROW_HEIGHT = 26;
 // Browsers limit how often the address may change, so it gets the zoom once that has come to rest.
@@ -198,7 +197,7 @@ export class TimelineTab {
       if (!bar.job || bar.job === selected) return false;
       if (!matching.has(bar.job) || !inPart([bar.part])) return true;
       // A failure is never played down just because another job is chosen.
-      if (work.length === 0 || (bar.kind === "work" && isFailure(bar.state))) return false;
+      if (work.length === 0 || isFailed(bar)) return false;
       return timeBeside(work, [bar]) === 0;
     };
     const scene = { run, view, selected, isDimmed, frame: (/** @type {Interval} */ interval) => this.#frame(interval) };
