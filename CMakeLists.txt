@@ -7,7 +7,7 @@ endif()
 
 project(
   Interlock
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "Cross-process leases and evidence for CTest"
   LANGUAGES CXX)
 

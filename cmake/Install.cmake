@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 set(modules share/cmake/Interlock)
 write_basic_package_version_file("${PROJECT_BINARY_DIR}/${modules}/InterlockConfigVersion.cmake"
-                                 COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+                                 COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 
 set_target_properties(interlock PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS interlock DESTINATION bin)

@@ -22,6 +22,7 @@ COMPLETIONS = {
 }
 CROSS = "-DCMAKE_SYSTEM_NAME=Generic"
 BUILDING_PATIENCE = 1800
+VERSION = re.search(r"^  VERSION (\S+)$", (ROOT / "CMakeLists.txt").read_text(), re.M)[1]
 PROFILE = "share/interlock/apparmor/interlock"
 MAINTAINER_SCRIPT = ROOT / "cmake/apparmor/maintainer-script.sh"
 
@@ -48,7 +49,7 @@ def check_tests_run_leased(checkout, *options):
 
 
 def check_prefix_serves(machine, prefix):
-    checkout = consumer(machine, "find_package(Interlock 0.1 REQUIRED)", name=f"user of {prefix.name}")
+    checkout = consumer(machine, "find_package(Interlock REQUIRED)", name=f"user of {prefix.name}")
     configure(checkout, f"-DCMAKE_PREFIX_PATH={prefix}").expect(0)
     assert str(prefix) in (checkout.build / "CMakeFiles/Interlock/tree.cmake").read_text()
     check_tests_run_leased(checkout)
@@ -85,10 +86,16 @@ def test_an_installation_works_after_it_has_moved(machine):
     assert untouched.evidence.states == {"plain": "passed"}
 
 
-def test_another_minor_version_is_not_accepted(machine):
-    checkout = consumer(machine, "find_package(Interlock 0.2 REQUIRED)")
-    refusal = configure(checkout, f"-DCMAKE_PREFIX_PATH={BUILD}").expect("red")
-    assert "InterlockConfig.cmake, version: 0.1.0" in words(refusal)
+def test_a_project_may_ask_for_an_older_version_but_not_a_newer_one(machine):
+    assert machine.interlock("--version").expect(0).output == f"interlock {VERSION}\n"
+    checkout = consumer(machine, "find_package(Interlock ${WANTED} REQUIRED)")
+    for wanted in ("0.1", VERSION):
+        configure(checkout, f"-DCMAKE_PREFIX_PATH={BUILD}", f"-DWANTED={wanted}").expect(0)
+        check_tests_run_leased(checkout)
+    major, minor, patch = map(int, VERSION.split("."))
+    for wanted in (f"{major}.{minor}.{patch + 1}", f"{major}.{minor + 1}", f"{major + 1}"):
+        refusal = configure(checkout, f"-DWANTED={wanted}").expect("red")
+        assert f"InterlockConfig.cmake, version: {VERSION}" in words(refusal)
 
 
 @pytest.mark.once
@@ -96,7 +103,7 @@ def test_the_archive_and_the_debian_package_hold_a_working_installation(machine)
     out = machine.folder / "packages"
     machine.start([CMAKE.with_name("cpack"), "--config", BUILD / "CPackConfig.cmake", "-B", out]).expect(0)
 
-    (archive,) = out.glob("interlock-0.1.0-Linux-*.tar.gz")
+    (archive,) = out.glob(f"interlock-{VERSION}-Linux-*.tar.gz")
     unpacked = machine.folder / ".local"
     unpacked.mkdir()
     unpacking = re.sub(r"interlock-\S+", archive.name, manual_example("sh"))
@@ -111,7 +118,7 @@ def test_the_archive_and_the_debian_package_hold_a_working_installation(machine)
     on_path = consumer(machine, "find_package(Interlock REQUIRED)", name="on-path")
     configure(on_path, env=reader).expect(0)
 
-    (package,) = out.glob("interlock_0.1.0_*.deb")
+    (package,) = out.glob(f"interlock_{VERSION}_*.deb")
     assert "libre2" in subprocess.check_output(["dpkg-deb", "--field", package, "Depends"], text=True)
     subprocess.run(["dpkg-deb", "--extract", package, machine.folder / "root"], check=True)
     assert not (machine.folder / "root/usr/CMakeLists.txt").exists()
