@@ -3,6 +3,7 @@
 source "$(dirname "$0")/lib.sh"
 
 packages=$PWD/build/packages
+licences=$packages/licenses
 libraries=$PWD/build/portable/libraries
 source scripts/support/libraries.sh
 
@@ -11,13 +12,20 @@ expose_linux_headers() {
   ln -sfn -t "$libraries/include" /usr/include/{linux,asm-generic} "/usr/include/$(g++ -print-multiarch)/asm"
 }
 
-# The archive's program holds the code of these, and their licences ask for a notice.
+# The programs hold the code of these, and their licences ask for a notice. The launcher has glibc linked in.
 gather_licences() {
   local package
-  mkdir -p "$libraries/licenses"
-  for package in libcli11-dev libfmt-dev libre2-dev libxxhash-dev nlohmann-json3-dev; do
-    cp "/usr/share/doc/$package/copyright" "$libraries/licenses/${package%-dev}.txt"
+  mkdir -p "$licences"
+  for package in libc6-dev libcli11-dev libfmt-dev libre2-dev libxxhash-dev nlohmann-json3-dev; do
+    cp "/usr/share/doc/$package/copyright" "$licences/${package%-dev}.txt"
   done
+  cp /usr/share/common-licenses/LGPL-2.1 "$licences/LGPL-2.1.txt"
+}
+
+# pack <preset> <generator> <prefix within the package>
+pack() {
+  cpack --config "build/$1/CPackConfig.cmake" -B "$packages" -G "$2" \
+    -D "CPACK_INSTALLED_DIRECTORIES=$licences;$3/share/doc/interlock/licenses"
 }
 
 make_archive() (
@@ -27,20 +35,19 @@ make_archive() (
   rm -f build/portable/tools/lib/gcc/*/*/specs # It would make the program look for libraries in this checkout
   expose_linux_headers
   gather_libraries -G Ninja --toolchain "$PWD/cmake/portable.toolchain.cmake" -DCMAKE_BUILD_TYPE=Release
-  gather_licences
   build portable
-  cpack --config build/portable/CPackConfig.cmake -B "$packages" -G TGZ \
-    -D "CPACK_INSTALLED_DIRECTORIES=$libraries/licenses;share/doc/interlock/licenses"
+  pack portable TGZ .
 )
 
 make_debian_package() {
   configure release
   cmake --workflow --preset release
-  cpack --preset release -B "$packages" -G DEB
+  pack release DEB usr
 }
 
 need_build_tools
 need dpkg-dev file
 rm -rf "$packages"
+gather_licences
 make_archive
 make_debian_package

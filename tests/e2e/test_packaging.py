@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import tarfile
 
 import pytest
 
@@ -105,11 +106,15 @@ def test_the_archive_and_the_debian_package_hold_a_working_installation(machine)
 
     (archive,) = out.glob(f"interlock-{VERSION}-Linux-*.tar.gz")
     unpacked = machine.folder / ".local"
-    unpacked.mkdir()
+    (unpacked / "share").mkdir(mode=0o700, parents=True)
+    (machine.folder / "manuals").mkdir()
+    (unpacked / "share/doc").symlink_to(machine.folder / "manuals")
     unpacking = re.sub(r"interlock-\S+", archive.name, manual_example("sh"))
     reader = {"HOME": str(machine.folder), "PATH": f"{unpacked}/bin:{machine.env['PATH']}"}
     machine.start(["bash", "-ec", unpacking], cwd=out, env=reader).expect(0)
     assert sorted(path.name for path in unpacked.iterdir()) == ["bin", "libexec", "share"]
+    assert (unpacked / "share").stat().st_mode & 0o777 == 0o700
+    assert (machine.folder / "manuals/interlock/README.md").exists()
     check_prefix_serves(machine, unpacked)
     assert attachment(unpacked) == "/usr/local/bin/interlock"
     fetching = consumer(machine, manual_example("cmake").split("interlock_enable()")[0], name="fetching")
@@ -132,6 +137,16 @@ def test_the_archive_and_the_debian_package_hold_a_working_installation(machine)
     for name in ("postinst", "prerm"):
         script = machine.folder / "control" / name
         assert (script.read_text(), script.stat().st_mode & 0o777) == (MAINTAINER_SCRIPT.read_text(), 0o755)
+
+
+@pytest.mark.once
+def test_a_package_of_the_sources_keeps_their_own_build(machine):
+    out = machine.folder / "packages"
+    config = BUILD / "CPackSourceConfig.cmake"
+    machine.start([CMAKE.with_name("cpack"), "--config", config, "-B", out]).expect(0)
+    with tarfile.open(out / f"interlock-{VERSION}-Source.tar.gz") as archive:
+        packed = archive.extractfile(f"interlock-{VERSION}-Source/CMakeLists.txt").read()
+    assert packed == (ROOT / "CMakeLists.txt").read_bytes()
 
 
 @pytest.mark.once
