@@ -195,6 +195,8 @@ def test_a_tool_runs_only_when_it_is_asked_for(machine):
 def test_what_cannot_run_rightly_is_red_and_can_be_left_out(machine):
     checkout = project(machine, """
         interlock_add_resource(host:card ITEMS a)
+        interlock_add_resource(host:key ITEMS ${UNSET} ENVIRONMENT KEY)
+        interlock_add_suite(keyless COMMAND ${JOB} post:ran RESOURCES host:key)
         interlock_add_service(web COMMAND ${JOB} post:ran READY_PORT 9000 READY_TIMEOUT 5)
         interlock_add_tool(migrate COMMAND ${JOB} post:ran DEPENDS_ON web)
         interlock_add_suite(api COMMAND ${JOB} post:ran DEPENDS_ON migrate)
@@ -207,10 +209,11 @@ def test_what_cannot_run_rightly_is_red_and_can_be_left_out(machine):
         sh_test(unit true INTERLOCK_RETRIES 2)
     """, files={"interlock-claims.json": "{}"})
     run = checkout.ctest().expect("red")
-    refused = dict.fromkeys(["web", "migrate", "api", "wide", "lost", "names", "url", "later"], "Not Run")
+    refused = dict.fromkeys("keyless web migrate api wide lost names url later".split(), "Not Run")
     assert verdicts(run) == {**refused, "unit": "Passed"} and not machine.posted("ran")
     for said in ("Interlock was not found", "a service cannot run", "claims host:card*2", "'nobody' names",
-                 "fill in @interlock:host:card@", "RETRIES does nothing", "claims.json is not read"):
+                 "fill in @interlock:host:card@", "RETRIES does nothing", "claims.json is not read",
+                 "host:key, which has no items"):
         assert run.output.count(said) == 1, run.output
     assert verdicts(checkout.ctest("-LE", "needs-interlock").expect(0)) == {"unit": "Passed"}
 
@@ -224,6 +227,18 @@ def test_a_prerequisite_that_skips_blocks_its_dependents(machine):
     """)
     assert verdicts(checkout.ctest().expect("red")) == {
         "by-code": "Failed", "by-text": "Failed", "one": "Not Run", "two": "Not Run"}
+
+
+@pytest.mark.parametrize("rules", [
+    "SKIP_RETURN_CODE 77 WILL_FAIL ON", "SKIP_RETURN_CODE 77 PASS_REGULAR_EXPRESSION said",
+    "SKIP_REGULAR_EXPRESSION said WILL_FAIL ON"])
+def test_a_skip_that_would_read_as_a_pass_lets_no_dependent_run(machine, rules):
+    run = project(machine, f"""
+        sh_test(first "echo said && exit 77" {rules})
+        interlock_add_suite(second COMMAND true DEPENDS_ON first)
+    """).ctest().expect("red")
+    assert verdicts(run) == {"first": "Skipped", "second": "Not Run"}
+    assert "whether its prerequisite 'first' passed or skipped" in run.output
 
 
 def test_claims_and_policies_become_properties(machine):
@@ -280,16 +295,18 @@ def test_jobs_are_told_their_items_but_for_devices(machine):
         interlock_add_resource(host:port ITEMS 9000..9002 ENVIRONMENT PORT)
         interlock_add_resource(host:usb-key ITEMS "a$b")
         interlock_add_resource(host:licence SLOTS 4)
+        interlock_add_resource(host:seat SLOTS 4 ENVIRONMENT SEAT)
         interlock_add_resource(host:card ITEMS 0 1 ENVIRONMENT CUDA_VISIBLE_DEVICES)
         interlock_add_suite(one COMMAND ${JOB} env:PORT env:CUDA_VISIBLE_DEVICES say:A=me@interlock:5432/
                             RESOURCES host:port host:licence=1 host:card ENVIRONMENT PORT=1)
-        add_test(NAME two COMMAND ${JOB} env:PORT env:INTERLOCK_ITEMS_HOST_USB_KEY)
-        set_tests_properties(two PROPERTIES INTERLOCK_RESOURCES "host:port;host:usb-key" DEPENDS one)
+        add_test(NAME two COMMAND ${JOB} env:PORT env:INTERLOCK_ITEMS_HOST_USB_KEY env:SEAT)
+        set_tests_properties(two PROPERTIES DEPENDS one
+                             INTERLOCK_RESOURCES "host:port;host:usb-key;host:seat")
         add_test(NAME ordinary COMMAND ${JOB} say:B=@interlock:host:port@)
     """)
     assert printed(checkout.ctest("-V", env={"PORT": "80", "CUDA_VISIBLE_DEVICES": "3"}).expect(0)) == [
         "PORT=9000", "CUDA_VISIBLE_DEVICES=3", "A=me@interlock:5432/",
-        "PORT=9001", "INTERLOCK_ITEMS_HOST_USB_KEY=a$b", "B=@interlock:host:port@"]
+        "PORT=9001", "INTERLOCK_ITEMS_HOST_USB_KEY=a$b", "SEAT=0", "B=@interlock:host:port@"]
 
 
 @pytest.mark.parametrize("declaration, mistake", [
