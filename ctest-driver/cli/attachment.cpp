@@ -90,6 +90,7 @@ void attach(const BuildTree& tree) try {
 
 Attachment::Attachment(const BuildTree& tree) : start_(tree.start) {
   if (tree.enabled) {
+    require_same_release(tree);
     return;
   }
   const auto file = start_ / "Testing/Temporary/InterlockAttached.lock";

@@ -13,6 +13,7 @@ namespace interlock {
 /// Keeps those lines in the tree. The last one to go puts the files back as they were.
 class Attachment {
  public:
+  /// A tree that has Interlock needs none. Throws UsageError if its Interlock is of another release.
   explicit Attachment(const BuildTree& tree);
   Attachment(const Attachment&) = delete;
   Attachment& operator=(const Attachment&) = delete;

@@ -1,6 +1,7 @@
 #include "model/build_tree.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
@@ -11,6 +12,8 @@
 
 namespace interlock {
 namespace {
+
+constexpr const char* kTreeFile = "CMakeFiles/Interlock/tree.cmake";
 
 std::optional<fs::path> nearest_with(const fs::path& folder, const char* name) {
   for (auto at = folder;; at = at.parent_path()) {
@@ -33,6 +36,17 @@ EnabledTree top_of(const fs::path& start, const CmakeCache& cache) {
           cache.value("CMAKE_PROJECT_NAME", "Project")};
 }
 
+// Reads it from what modules/detail/tree.cmake.in became. Empty if the tree has no such file.
+fs::path program_of(const BuildTree& tree) {
+  const fs::path file = tree.top.build / kTreeFile;
+  std::string program;
+  if (fs::exists(file) &&
+      RE2::PartialMatch(read_file(file), R"re(set\(_interlock_program "(.*)"\))re", &program)) {
+    RE2::GlobalReplace(&program, R"(\\(.))", R"(\1)");
+  }
+  return program;
+}
+
 }  // namespace
 
 BuildTree open_build_tree(const fs::path& folder) {
@@ -45,9 +59,25 @@ BuildTree open_build_tree(const fs::path& folder) {
   tree.top = top_of(tree.start, cache);
   tree.ctest = cache.ctest();
   tree.cmake = cache.cmake();
-  tree.enabled =
-      read_file(tree.start / kTestFile).find("/CMakeFiles/Interlock/tree.cmake") != std::string::npos;
+  tree.enabled = read_file(tree.start / kTestFile).find(std::string("/") + kTreeFile) != std::string::npos;
   return tree;
+}
+
+// Only the program can tell its release, since an upgrade in place leaves the tree's files as they are.
+void require_same_release(const BuildTree& tree) {
+  const fs::path program = program_of(tree);
+  // The hook says what to do about one that has gone.
+  if (std::error_code gone; fs::equivalent(program, own_program(), gone) || !fs::exists(program, gone)) {
+    return;
+  }
+  const Captured asked = capture({program.string(), "--version"}, own_environment());
+  const std::string release = trim(asked.output);
+  if (asked.succeeded() && release != "interlock " INTERLOCK_VERSION) {
+    throw UsageError(fmt::format(
+        "{} uses {}, and this is {}. Run {} instead, or have the tree use this installation: with "
+        "'interlock enable' if it is injected, or else through the project's find_package() or FetchContent",
+        tree.top.build.string(), release, INTERLOCK_VERSION, program.string()));
+  }
 }
 
 fs::path source_folder_of(const fs::path& start) {

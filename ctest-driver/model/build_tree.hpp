@@ -27,6 +27,10 @@ struct BuildTree {
 /// Throws UsageError if the folder has no test file.
 BuildTree open_build_tree(const fs::path& folder);
 
+/// Throws UsageError if the tree loads an installation of another release, which could not read this one's
+/// requests.
+void require_same_release(const BuildTree& tree);
+
 /// The source folder of the tree around this folder.
 fs::path source_folder_of(const fs::path& start);
 

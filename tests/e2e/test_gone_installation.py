@@ -151,3 +151,17 @@ def test_a_tree_from_before_the_guard_works_after_an_upgrade_in_place(machine, p
     assert leases_are_taken(checkout) and set(checkout.evidence.states) == set(PASSED)
     machine.interlock("disable", checkout.build).expect(0)
     assert not leases_are_taken(checkout) and not folder.exists()
+
+
+def test_a_tree_of_another_installation_runs_only_if_that_is_the_same_release(machine, prefix):
+    checkout = tree_using(machine, prefix, "by hand")
+    checkout.interlock("run").expect(0)
+    program = prefix / "bin/interlock"
+    program.unlink()
+    program.write_text("#!/bin/sh\necho interlock 0.0.9\n")
+    program.chmod(0o755)
+    for command in (["run"], ["learn"], ["debug", "one", "--", "true"]):
+        refusal = checkout.interlock(*command).expect(2).output
+        assert "uses interlock 0.0.9" in refusal and f"Run {program} instead" in refusal
+    checkout.interlock("enable").expect(0)
+    checkout.interlock("run").expect(0)
