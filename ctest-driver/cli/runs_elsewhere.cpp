@@ -30,11 +30,12 @@ bool is_own_default(const fs::path& folder) {
   return in_use && fs::equivalent(*in_use, folder, missing);
 }
 
-WayToJoin way_to_join(const LockFolder& own, const RunElsewhere& run) {
+WayToJoin way_to_join(const LockFolder& own, const std::optional<fs::path>& machines,
+                      const RunElsewhere& run) {
   const auto naming = [](const fs::path& folder) {
     return "export INTERLOCK_LOCK_DIR=" + shell_word(folder.string());
   };
-  if (const auto machines = configured_lock_folder()) {
+  if (machines) {
     std::error_code missing;
     if (!fs::equivalent(*machines, own.path, missing)) {
       return {"here", "unset INTERLOCK_LOCK_DIR"};
@@ -72,10 +73,11 @@ Strings runs_elsewhere_lines(const LockFolder& own, const std::vector<RunElsewhe
   }
   Strings lines{fmt::format("Another lock folder is in use by {}, which no claim here keeps out:",
                             counted(runs.size(), "live run"))};
+  const auto machines = configured_lock_folder();
   Strings advice;
   for (std::size_t at = 0; at < std::min(runs.size(), kMostListed); ++at) {
     lines.push_back(run_elsewhere_line(own, runs[at]));
-    const WayToJoin way = way_to_join(own, runs[at]);
+    const WayToJoin way = way_to_join(own, machines, runs[at]);
     const std::string place = way.where == "there" ? ", where they start" : "";
     const std::string upgrade = runs[at].has_other_protocol
                                     ? "Runs of two releases share no leases, so use one release everywhere"
@@ -96,9 +98,10 @@ Strings runs_elsewhere_lines(const LockFolder& own, const std::vector<RunElsewhe
 }
 
 Json runs_elsewhere_json(const LockFolder& own, const std::vector<RunElsewhere>& runs) {
+  const auto machines = configured_lock_folder();
   Json list = Json::array();
   for (const RunElsewhere& run : runs) {
-    const WayToJoin way = way_to_join(own, run);
+    const WayToJoin way = way_to_join(own, machines, run);
     list.push_back({{"runId", text_or_null(run.run)},
                     {"user", run.user},
                     {"pid", run.process},

@@ -67,7 +67,7 @@ void refuse_folder_out_of_reach(const fs::path& folder, std::uint32_t group) {
 
 // Returns its real path.
 fs::path make_machine_folder(const fs::path& named, std::uint32_t group) {
-  const fs::path path = (named / "").lexically_normal().parent_path();
+  const fs::path path = normal_folder(named);
   fs::create_directories(path.parent_path());
   refuse_folder_out_of_reach(path, group);
   refuse_folder_out_of_reach(fs::weakly_canonical(path), group);

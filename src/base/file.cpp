@@ -15,6 +15,10 @@ void fail_on_file(std::string_view action, const fs::path& path) {
   throw Error(fmt::format("cannot {} {}: {}", action, path.string(), std::generic_category().message(errno)));
 }
 
+fs::path normal_folder(const fs::path& folder) {
+  return (folder / "").lexically_normal().parent_path();
+}
+
 std::string read_file(const fs::path& path, std::uintmax_t limit) {
   std::error_code error;
   const auto size = fs::file_size(path, error);

@@ -18,6 +18,9 @@ constexpr std::uintmax_t kMaxFileBytes = std::uintmax_t{256} << 20;
 /// Throws Error with the reason that errno gives. `action` is a verb.
 [[noreturn]] void fail_on_file(std::string_view action, const fs::path& path);
 
+/// Without dots, doubled slashes or a final slash. Links are not resolved.
+fs::path normal_folder(const fs::path& folder);
+
 /// A regular file's bytes. Throws Error if it is unreadable or larger than `limit`.
 std::string read_file(const fs::path& path, std::uintmax_t limit = kMaxFileBytes);
 

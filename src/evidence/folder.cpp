@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <map>
 #include <optional>
 #include <vector>
 
@@ -61,28 +60,47 @@ std::optional<fs::file_time_type> time_of_ending(const fs::path& folder) {
   return error ? std::nullopt : std::optional(time);
 }
 
+// As many as can be listed.
+std::vector<fs::path> entries_of(const fs::path& root) {
+  std::vector<fs::path> entries;
+  std::error_code listing;
+  for (fs::directory_iterator entry(root, listing); entry != fs::directory_iterator();
+       entry.increment(listing)) {
+    entries.push_back(entry->path());
+  }
+  return entries;
+}
+
+// Live runs are left out.
+std::vector<fs::path> in_order_of_ending(const std::vector<fs::path>& runs) {
+  std::vector<std::pair<fs::file_time_type, fs::path>> by_time;
+  for (const fs::path& run : runs) {
+    if (const auto ended = time_of_ending(followed(run))) {
+      by_time.emplace_back(*ended, run);
+    }
+  }
+  std::ranges::sort(by_time);
+  std::vector<fs::path> ended;
+  std::ranges::transform(by_time, std::back_inserter(ended), [](const auto& entry) { return entry.second; });
+  return ended;
+}
+
 // The runs that have ended, the last first: a long run outlasts the short ones that began after it. Stale
 // links and half-removed runs are cleared on the way.
 std::vector<fs::path> prunable_runs(const fs::path& root) {
-  std::error_code listing;
   std::error_code error;
-  std::vector<std::pair<fs::file_time_type, fs::path>> by_time;
-  for (fs::directory_iterator entry(root, listing); entry != fs::directory_iterator();
-       entry.increment(listing)) {
-    const auto& run = entry->path();
+  std::vector<fs::path> runs;
+  for (const fs::path& run : entries_of(root)) {
     const auto folder = followed(run);
     const bool our_link = folder != run && looks_like_run_id(run.filename().string());
     if (run.filename().string().starts_with(kDiscardedPrefix) || (our_link && !fs::exists(folder, error))) {
       fs::remove_all(run, error);
     } else if (our_link || (folder == run && fs::exists(run / kPrunableMark, error))) {
-      if (const auto ended = time_of_ending(folder)) {
-        by_time.emplace_back(*ended, run);
-      }
+      runs.push_back(run);
     }
   }
-  std::ranges::sort(by_time, std::greater());
-  std::vector<fs::path> runs;
-  std::ranges::transform(by_time, std::back_inserter(runs), [](const auto& entry) { return entry.second; });
+  runs = in_order_of_ending(runs);
+  std::ranges::reverse(runs);
   return runs;
 }
 
@@ -199,16 +217,12 @@ void prune_evidence(const fs::path& build_dir) {
 }
 
 std::vector<EndedRun> ended_runs(const fs::path& build_dir) {
-  std::multimap<fs::file_time_type, EndedRun> by_time;
-  std::error_code no_runs;
-  for (const auto& entry : fs::directory_iterator(evidence_root(build_dir), no_runs)) {
-    const EndedRun run{entry.path().filename().string(), followed(entry.path())};
-    if (const auto ended = looks_like_run_id(run.id) ? time_of_ending(run.folder) : std::nullopt) {
-      by_time.emplace(*ended, run);
-    }
-  }
+  auto entries = entries_of(evidence_root(build_dir));
+  std::erase_if(entries, [](const fs::path& entry) { return !looks_like_run_id(entry.filename().string()); });
   std::vector<EndedRun> runs;
-  std::ranges::transform(by_time, std::back_inserter(runs), [](const auto& entry) { return entry.second; });
+  for (const fs::path& run : in_order_of_ending(entries)) {
+    runs.push_back({run.filename().string(), followed(run)});
+  }
   return runs;
 }
 

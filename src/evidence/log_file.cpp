@@ -22,16 +22,6 @@ std::uintmax_t log_size(const fs::path& path) {
   return error ? 0 : size;
 }
 
-std::string read_log_part(const fs::path& path, std::uintmax_t offset, std::uintmax_t bytes) {
-  std::string part(bytes, '\0');
-  if (bytes > 0) {
-    std::ifstream stream(path, std::ios::binary);
-    stream.seekg(static_cast<std::streamoff>(offset)).read(part.data(), static_cast<std::streamsize>(bytes));
-    part.resize(static_cast<std::size_t>(stream.gcount()));
-  }
-  return part;
-}
-
 }  // namespace
 
 LogFile::LogFile(fs::path path) : path_(std::move(path)) {}
@@ -116,6 +106,16 @@ std::string log_name(std::size_t job, std::string_view name, std::size_t attempt
     letter = plain ? letter : '_';
   }
   return fmt::format("{}/{}-{}.{}.log", kLogFolder, job, stem, attempt);
+}
+
+std::string read_log_part(const fs::path& path, std::uintmax_t offset, std::uintmax_t bytes) {
+  std::string part(bytes, '\0');
+  if (bytes > 0) {
+    std::ifstream stream(path, std::ios::binary);
+    stream.seekg(static_cast<std::streamoff>(offset)).read(part.data(), static_cast<std::streamsize>(bytes));
+    part.resize(static_cast<std::size_t>(stream.gcount()));
+  }
+  return part;
 }
 
 std::string read_log_from(const fs::path& path, std::uintmax_t offset) {

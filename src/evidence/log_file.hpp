@@ -42,6 +42,9 @@ class LogFile {
 /// "logs/<job>-<name>.<attempt>.log": unique within a run and portable, whatever the name holds.
 std::string log_name(std::size_t job, std::string_view name, std::size_t attempt);
 
+/// That many bytes of a log from this offset on, or as many as can be read.
+std::string read_log_part(const fs::path& path, std::uintmax_t offset, std::uintmax_t bytes);
+
 /// All of a log from this offset on. Throws Error if it cannot be read.
 std::string read_log_from(const fs::path& path, std::uintmax_t offset);
 

@@ -140,7 +140,7 @@ void check_machine_folder(LockFolder& folder, const std::string& source) {
 }
 
 LockFolder open_set_folder(const Setting<fs::path>& setting) {
-  LockFolder folder{(setting.value / "").lexically_normal().parent_path()};
+  LockFolder folder{normal_folder(setting.value)};
   const auto refusal = [&](const std::string& why) {
     return Error(
         fmt::format("cannot use the lock folder {} ({}): {}", folder.path.string(), setting.source, why));

@@ -10,13 +10,13 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
-#include <fstream>
 #include <memory>
 #include <optional>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "evidence/folder.hpp"
+#include "evidence/log_file.hpp"
 #include "platform/secure_random.hpp"
 #include "report/live_queue.hpp"
 #include "report/missing_reports.hpp"
@@ -125,10 +125,8 @@ std::uint64_t requested_tail(const std::string& range) {
 // The last `bytes` of a file's first `size`: a log may have grown since it was measured.
 http::response<http::string_body> tail_response(const fs::path& file, std::uint64_t size,
                                                 std::uint64_t bytes) {
-  std::string tail(bytes, '\0');
-  std::ifstream stream(file, std::ios::binary);
-  stream.seekg(static_cast<std::streamoff>(size - bytes));
-  if (!stream.read(tail.data(), static_cast<std::streamsize>(bytes))) {
+  std::string tail = read_log_part(file, size - bytes, bytes);
+  if (tail.size() < bytes) {
     throw Error(fmt::format("cannot read {}", file.string()));
   }
   http::response<http::string_body> response(http::status::partial_content, kHttpVersion, std::move(tail));

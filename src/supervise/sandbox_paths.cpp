@@ -15,7 +15,7 @@ Strings temp_spellings_of(const fs::path& path) {
   std::error_code unreadable;
   Strings spellings;
   for (const fs::path& one : {path, fs::weakly_canonical(path, unreadable)}) {
-    const std::string text = (one / "").lexically_normal().parent_path().string();
+    const std::string text = normal_folder(one).string();
     if (std::ranges::any_of(temp_folders(),
                             [&](const std::string& folder) { return lies_in(text, folder); })) {
       spellings.push_back(text);
