@@ -217,7 +217,8 @@ class Execution final : public Runner {
 
 int execute(const ExecOptions& options) {
   const auto& name = options.command.at(0);
-  const auto program = fs::path(name).has_parent_path() ? std::optional(name) : find_on_path(name);
+  const auto program =
+      fs::path(name).has_parent_path() ? std::optional(name) : find_on_path(name, BatchFiles::SuffixOptional);
   if (!program || !fs::exists(*program)) {
     fmt::print(stderr, "interlock: cannot find the program '{}'\n", printable(name));
     return kExitNotFound;

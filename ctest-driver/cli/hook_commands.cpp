@@ -23,6 +23,7 @@
 #include "model/discovery.hpp"
 #include "model/settings.hpp"
 #include "platform/process_search.hpp"
+#include "platform/terminal.hpp"
 #include "supervise/guardian.hpp"
 
 namespace interlock {
@@ -68,10 +69,9 @@ int begin_hook(const Strings& arguments) {
   if (call.arguments.has("-S") && (mode == kModeLaunch || mode == kModeMemcheck)) {
     finish_earlier_runs();
   }
-  const auto file =
+  const fs::path file =
       environment_value(kRecordOnlyVariable)
-          .value_or(
-              (fs::current_path() / "Testing/Temporary" / ("Interlock-" + random_hex(16))).generic_string());
+          .value_or((fs::current_path() / "Testing/Temporary" / ("Interlock-" + random_hex(16))).string());
   auto request = read_run_request();
   if (request && is_for_another_ctest(*request, call)) {
     request.reset();
@@ -79,7 +79,7 @@ int begin_hook(const Strings& arguments) {
   }
   const bool native = mode != kModeRecord && mode != kModeLaunch && !is_narrowed(request);
   fmt::print("{}{}{}{}{}{}", cmake_call("set", {"_il", "<" + random_hex(10) + ">"}),
-             cmake_call("set", {"_interlock_recording_file", file}),
+             cmake_call("set", {"_interlock_recording_file", file.generic_string()}),
              cmake_call("set", {"_interlock_first_folder", fs::current_path().generic_string()}),
              cmake_call("set", {"_interlock_mode", mode}),
              cmake_call("set", {"_interlock_native", native ? "TRUE" : "FALSE"}),
@@ -117,6 +117,7 @@ std::string start_run(const std::string& role, const std::string& recording) {
   if (!RunToken::of_parent()) {
     throw Error("the ctest that loaded the tests is gone");
   }
+  leave_unshared_console();
   Helper helper = start_helper(role);
   helper.channel.send({{std::to_string(ctest), recording}});
   warn_of_silent_waits(ctest);  // While the helper plans the run

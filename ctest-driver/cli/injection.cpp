@@ -8,16 +8,17 @@
 #include "base/error.hpp"
 #include "model/build_tree.hpp"
 #include "model/cmake_text.hpp"
+#include "platform/files.hpp"
 #include "process/capture.hpp"
 
 namespace interlock {
 namespace {
 
 fs::path configured_top(const fs::path& folder) {
-  const fs::path named = fs::weakly_canonical(fs::absolute(folder));
+  const fs::path named = real_path(fs::absolute(folder));
   fs::path made_in = CmakeCache(named).value("CMAKE_CACHEFILE_DIR");
   if (!made_in.empty()) {
-    if (fs::weakly_canonical(made_in) != named) {
+    if (real_path(made_in) != named) {
       throw UsageError(
           fmt::format("{} was configured as {}, and CMake cannot configure a tree that has moved",
                       named.string(), made_in.string()));
@@ -63,17 +64,19 @@ std::optional<bool> loads_hook_in(const fs::path& folder) {
 
 // Undoes modules/detail/extend_custom.cmake.
 void restore_custom_file(const fs::path& file) {
-  constexpr std::string_view kFirstLine = "if(NOT _interlock_in_custom)\n";
-  constexpr std::string_view kLastLine = "\nendif()\n";
+  const std::string first_line = "if(NOT _interlock_in_custom)";
   std::string content = read_file(file);
-  const auto first = content.find(kFirstLine);
-  const auto last = content.find(kLastLine, first);
+  // On Windows, CMake wrote CR LF.
+  const std::string line_end = content.find(first_line + "\r\n") == std::string::npos ? "\n" : "\r\n";
+  const std::string last_line = "\nendif()" + line_end;
+  const auto first = content.find(first_line + line_end);
+  const auto last = content.find(last_line, first);
   if (last == std::string::npos) {
     return;
   }
-  content.erase(first, last + kLastLine.size() - first);
-  if (content.ends_with('\n')) {
-    content.pop_back();
+  content.erase(first, last + last_line.size() - first);
+  if (content.ends_with(line_end)) {
+    content.resize(content.size() - line_end.size());
   }
   const bool was_made_for_the_lines =
       content.find('\n') == std::string::npos && content.ends_with("/CTestCustom.ctest\" OPTIONAL)");

@@ -39,8 +39,8 @@ std::optional<RunToken> RunToken::of_parent() {
 
 int finish_run(const RunToken& token) {
   const auto reply = ask_to_finish(token);
-  fmt::print("{}",
-             reply ? reply->parts.at(1) : "interlock: the run's coordinator died, so the run has failed\n");
+  print_through_parent(reply ? reply->parts.at(1)
+                             : "interlock: the run's coordinator died, so the run has failed\n");
   return reply ? std::stoi(reply->parts[0]) : 1;
 }
 

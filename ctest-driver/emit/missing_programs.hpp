@@ -13,6 +13,8 @@ namespace interlock {
 /// An earlier test may yet build the program, and CTest must not run it without leases. So CTest is given the
 /// program's path with a blank after it, and starts the test in a mirror of its directory. CTest looks even
 /// for an absolute path beneath that, and there the launcher appears once the program has.
+///
+/// That takes symbolic links. Without them, CTest is given a path in a scratch folder, and reports that one.
 class MissingPrograms {
  public:
   MissingPrograms(fs::path scratch_parent, std::string configuration)
@@ -35,7 +37,9 @@ class MissingPrograms {
     bool operator==(const Wanted&) const = default;
   };
 
+  const fs::path& scratch();
   fs::path in_mirror(const fs::path& path);
+  void watch(const fs::path& place, const Wanted& wanted);
   /// Returns whether the program can be run.
   bool update(const fs::path& place, const Wanted& wanted) const;
 

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "model/cmake_cache.hpp"
 #include "model/cmake_text.hpp"
+#include "platform/files.hpp"
 #include "platform/process.hpp"
 #include "process/capture.hpp"
 
@@ -123,7 +124,7 @@ std::string build_type_of(const fs::path& build) {
 }
 
 fs::path workspace_of(const fs::path& source) {
-  const auto resolved = fs::weakly_canonical(source);
+  const auto resolved = real_path(source);
   return nearest_with(resolved, ".git").value_or(resolved);
 }
 

@@ -9,6 +9,7 @@
 #include "model/gpus.hpp"
 #include "model/named_items.hpp"
 #include "model/settings.hpp"
+#include "platform/files.hpp"
 #include "supervise/sandbox_paths.hpp"
 #include "supervise/sandbox_pool.hpp"
 
@@ -86,8 +87,8 @@ struct HeadStart {
 // Whether there are two probes, and they can run side by side. A rerun's selection rewrites CTest's log of
 // failures, and each probe puts a preset's log back. In a subfolder the level decides which tests are read.
 bool may_select_ahead(const CtestOptions& options, const Recording& recording, const fs::path& start) {
-  const auto is_start = [real = fs::weakly_canonical(start)](const EnabledTree& tree) {
-    return fs::weakly_canonical(tree.build) == real;
+  const auto is_start = [real = real_path(start)](const EnabledTree& tree) {
+    return real_path(tree.build) == real;
   };
   return options.has_filters && !options.listing && !options.hidden() && !options.rerun_failed &&
          options.probe.log_of_preset.empty() && std::ranges::any_of(recording.trees, is_start);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <vector>
 
 #include "base/error.hpp"
@@ -11,7 +13,12 @@ namespace interlock {
 namespace {
 
 std::optional<std::string> existing_file(const fs::path& path) {
-  for (const auto& candidate : {path, fs::path(path.string() + program_suffix())}) {
+  std::array candidates{path, fs::path(path.string() + program_suffix())};
+  // Of `tool` and `tool.exe`, Windows can start only the second.
+  if (!path.has_extension()) {
+    std::ranges::reverse(candidates);
+  }
+  for (const auto& candidate : candidates) {
     std::error_code absent;
     if (const auto status = fs::status(candidate, absent); fs::exists(status) && !fs::is_directory(status)) {
       return candidate.lexically_normal().string();

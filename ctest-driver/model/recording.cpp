@@ -1,6 +1,7 @@
 #include "model/recording.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <ranges>
 #include <span>
 #include <unordered_map>
@@ -176,7 +177,13 @@ Recording parse_recording(std::string_view text, const fs::path& start) {
   constexpr std::size_t kLeastFields = 8;
   auto separator = text.substr(0, text.find('\n'));
   text.remove_prefix(std::min(text.size(), separator.size() + 1));
-  separator = separator.substr(0, separator.find('\r'));
+  // On Windows, CMake writes each line feed as CR LF, within arguments too.
+  std::string as_given;
+  if (separator.ends_with('\r')) {
+    separator.remove_suffix(1);
+    as_given = boost::algorithm::replace_all_copy(std::string(text), "\r\n", "\n");
+    text = as_given;
+  }
   const auto next_field = [&] {
     const auto end = separator.empty() ? std::string_view::npos : text.find(separator);
     if (end == std::string_view::npos) {

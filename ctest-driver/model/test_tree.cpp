@@ -10,6 +10,7 @@
 #include "model/machine_facts.hpp"
 #include "model/native_facts.hpp"
 #include "model/program_lookup.hpp"
+#include "platform/files.hpp"
 #include "platform/lock_files.hpp"
 
 namespace interlock {
@@ -23,12 +24,12 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 class Folders {
  public:
   Folders(std::vector<EnabledTree> trees, const fs::path& start)
-      : trees_(std::move(trees)), start_(fs::weakly_canonical(start)) {
+      : trees_(std::move(trees)), start_(real_path(start)) {
     if (trees_.empty()) {
       throw Error("the list of tests that ctest recorded names no build tree");
     }
     for (auto& tree : trees_) {
-      tree.build = fs::weakly_canonical(tree.build);
+      tree.build = real_path(tree.build);
     }
   }
 
@@ -57,7 +58,7 @@ class Folders {
   const Facts& of(const std::string& folder) {
     auto known = facts_.find(folder);
     if (known == facts_.end()) {
-      const auto real = fs::weakly_canonical(folder);
+      const auto real = real_path(folder);
       const auto* tree = tree_around(real);
       known = facts_.emplace(folder, Facts{tree == nullptr ? &top() : tree, is_within(real, start_)}).first;
     }
@@ -148,9 +149,7 @@ void declare_other(const RecordedTest& test, Adopter& adopter, Declarations& int
 }
 
 std::string without_links(const std::string& path) {
-  std::error_code unreadable;
-  const fs::path real = fs::weakly_canonical(path, unreadable);
-  return unreadable ? path : real.string();
+  return real_path(path).string();
 }
 
 }  // namespace

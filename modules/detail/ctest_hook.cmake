@@ -14,7 +14,8 @@ macro(_interlock_drive)
   execute_process(
     COMMAND "${_interlock_program}" ${ARGV}
     OUTPUT_VARIABLE _interlock_code
-    RESULT_VARIABLE _interlock_status)
+    RESULT_VARIABLE _interlock_status
+    ENCODING UTF8)
   if(NOT _interlock_status MATCHES "^[0-9]+$")
     message(FATAL_ERROR "Interlock cannot run ${_interlock_program}: ${_interlock_status}. Is it built?")
   elseif(NOT _interlock_status EQUAL 0)

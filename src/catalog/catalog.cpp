@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "catalog/code_model.hpp"
+#include "platform/files.hpp"
 
 namespace interlock {
 namespace {
@@ -92,9 +93,7 @@ class CatalogBuilder {
   std::string source_id(const fs::path& file) {
     const auto [folder, fresh] = folders_.try_emplace(file.parent_path().string());
     if (fresh && file.is_absolute()) {
-      std::error_code error;
-      folder->second =
-          fs::weakly_canonical(file.parent_path(), error).lexically_relative(plan_.scope.workspace);
+      folder->second = real_path(file.parent_path()).lexically_relative(plan_.scope.workspace);
     }
     const auto relative = (folder->second / file.filename()).lexically_normal();
     if (folder->second.empty() || *relative.begin() == "..") {

@@ -227,7 +227,11 @@ JournalReader::JournalReader(const fs::path& file) : stream_(file, std::ios::bin
 
 std::optional<Event> JournalReader::next() {
   std::string more;
-  stream_.clear();
+  if (!stream_.good()) {
+    // Some C libraries read nothing more after the end of a file, until a seek.
+    stream_.clear();
+    stream_.seekg(stream_.tellg());
+  }
   std::getline(stream_, more);
   line_ += more;
   return stream_.good() ? std::optional(event_in(std::exchange(line_, {}))) : std::nullopt;

@@ -51,7 +51,9 @@ std::string age_text(Micros age) {
 }
 
 std::string tree_text(const PastRun& run) {
-  const auto checkout = lies_in(run.build_dir, run.workspace) ? "" : run.workspace + ", built in ";
+  const bool is_inside =
+      lies_in(fs::path(run.build_dir).generic_string(), fs::path(run.workspace).generic_string());
+  const auto checkout = is_inside ? "" : run.workspace + ", built in ";
   return checkout + run.build_dir + (run.configuration.empty() ? "" : " (" + run.configuration + ")");
 }
 

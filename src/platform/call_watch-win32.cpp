@@ -6,7 +6,7 @@ namespace interlock {
 namespace {
 
 [[noreturn]] void refuse_to_watch() {
-  throw std::system_error(std::make_error_code(std::errc::not_supported),
+  throw std::system_error(std::make_error_code(std::errc::function_not_supported),
                           "only Linux lets Interlock watch a test");
 }
 

@@ -45,4 +45,14 @@ bool create_new_file(const std::filesystem::path& path) {
   return descriptor >= 0 && ::close(descriptor) == 0;
 }
 
+std::filesystem::path real_path(const std::filesystem::path& path) {
+  std::error_code unreadable;
+  const auto real = std::filesystem::weakly_canonical(path, unreadable);
+  return unreadable ? path : real;
+}
+
+bool has_symbolic_links() {
+  return true;
+}
+
 }  // namespace interlock

@@ -147,4 +147,21 @@ bool create_new_file(const std::filesystem::path& path) {
   return static_cast<bool>(file);
 }
 
+// The C++ library resolves none of these.
+std::filesystem::path real_path(const std::filesystem::path& path) {
+  const Handle file = owned(
+      ::CreateFileW(path.c_str(), 0, kShareAll, nullptr, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, nullptr));
+  if (!file) {
+    return path.has_relative_path() ? (real_path(path.parent_path()) / path.filename()).lexically_normal()
+                                    : path;
+  }
+  // It is "\\?\C:\...", unless it is on a network drive, whose letter is then kept.
+  const std::wstring real = path_of(file).native();
+  return real.find(L':') == 5 ? std::filesystem::path(real.substr(4)) : path.lexically_normal();
+}
+
+bool has_symbolic_links() {
+  return false;
+}
+
 }  // namespace interlock

@@ -21,4 +21,11 @@ std::filesystem::path read_folder_link(const std::filesystem::path& link);
 /// Creates an empty file. False if anything has that name, so of several callers one wins.
 bool create_new_file(const std::filesystem::path& path);
 
+/// The one spelling of an absolute path: links, and on Windows case and short names, are resolved as far as
+/// it exists. A path that cannot be looked at is returned as it is.
+std::filesystem::path real_path(const std::filesystem::path& path);
+
+/// Whether every user can make symbolic links.
+bool has_symbolic_links();
+
 }  // namespace interlock

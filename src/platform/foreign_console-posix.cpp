@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cstdio>
 #include <thread>
 
 #include "platform/errors-posix.hpp"
@@ -87,6 +88,10 @@ void write_to_console_of(const ProcessToken& token, std::string_view text) {
     console.await_end_of_line();
   }
   write_some(stream, text);
+}
+
+void print_through_parent(std::string_view text) {
+  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stdout));
 }
 
 bool console_is_out_of_reach(const ProcessToken& token) {

@@ -151,8 +151,14 @@ WakeupWriter::WakeupWriter(const Path& path) {
     event_ = owned(::OpenEventW(EVENT_MODIFY_STATE, FALSE, wakeup_event_name(file).c_str()));
   }
   std::istringstream readers(event_ ? read_rest(file, 0, path) : "");
-  for (ProcessToken reader; !handle_ && readers >> reader;) {
-    handle_ = watch_process(reader);
+  // This process cannot see its own end, so any other reader comes first.
+  const ProcessToken own = token_of(own_process());
+  bool is_other = false;
+  for (ProcessToken reader; !is_other && readers >> reader;) {
+    if (Handle running = watch_process(reader)) {
+      handle_ = std::move(running);
+      is_other = reader != own;
+    }
   }
 }
 

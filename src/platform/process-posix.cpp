@@ -262,7 +262,7 @@ std::vector<std::string> own_arguments(int count, char** values) {
   return {values + std::min(count, 1), values + count};
 }
 
-std::optional<std::string> find_on_path(const std::string& name) {
+std::optional<std::string> find_on_path(const std::string& name, BatchFiles /*batch_files*/) {
   const char* path = std::getenv("PATH");
   for (std::string_view rest = path == nullptr ? "" : path; !rest.empty();) {
     const auto folder = rest.substr(0, rest.find(':'));

@@ -122,6 +122,9 @@ Channel helper_channel() {
   }
   lead_console_group();
   Handle parent = pipe_peer(pipe, ::GetNamedPipeServerProcessId);
+  // On a timeout, CTest ends every process whose parent had the test's id. So no test may get the id of our
+  // parent once that has ended, and an open handle keeps it from being reused.
+  static const Handle reserved_id = copy_from(::GetCurrentProcess(), raw(parent));
   return Channel(std::move(pipe), std::move(parent));
 }
 
@@ -144,7 +147,7 @@ std::vector<std::string> own_environment() {
 // The manifest makes UTF-8 the code page, for these arguments and for libraries that take narrow paths.
 std::vector<std::string> own_arguments(int count, char** values) {
   if (::GetACP() != CP_UTF8) {
-    throw std::system_error(std::make_error_code(std::errc::not_supported),
+    throw std::system_error(std::make_error_code(std::errc::function_not_supported),
                             "Windows 10 version 1903 or later is needed, for UTF-8 paths");
   }
   for (std::FILE* stream : {stdin, stdout, stderr}) {
@@ -153,18 +156,23 @@ std::vector<std::string> own_arguments(int count, char** values) {
   return {values + std::min(count, 1), values + count};
 }
 
-std::optional<std::string> find_on_path(const std::string& name) {
+std::optional<std::string> find_on_path(const std::string& name, BatchFiles batch_files) {
   const wchar_t* path = ::_wgetenv(L"PATH");
-  const bool has_suffix = name.find('.') != std::string::npos;
+  std::vector<std::string> suffixes{".com", ".exe"};
+  if (name.find('.') != std::string::npos) {
+    suffixes.emplace_back();
+  }
+  if (batch_files == BatchFiles::SuffixOptional) {
+    suffixes.insert(suffixes.end(), {".bat", ".cmd"});
+  }
   for (std::wstring_view rest = path == nullptr ? L"" : path; !rest.empty();) {
     std::wstring folder(rest.substr(0, rest.find(L';')));
     rest.remove_prefix(std::min(rest.size(), folder.size() + 1));
     std::erase(folder, L'"');
-    for (const std::string suffix : {".com", ".exe", "", ".bat", ".cmd"}) {
+    for (const std::string& suffix : suffixes) {
       const auto candidate = std::filesystem::path(folder) / widen(name + suffix);
       // A missing file has every attribute.
-      if (!folder.empty() && (has_suffix || !suffix.empty()) &&
-          (::GetFileAttributesW(candidate.c_str()) & FILE_ATTRIBUTE_DIRECTORY) == 0) {
+      if (!folder.empty() && (::GetFileAttributesW(candidate.c_str()) & FILE_ATTRIBUTE_DIRECTORY) == 0) {
         return candidate.generic_string();
       }
     }

@@ -67,8 +67,12 @@ std::vector<std::string> own_environment();
 /// binary.
 std::vector<std::string> own_arguments(int count, char** values);
 
+/// A Windows shell finds a batch file by its name alone. CTest does not.
+enum class BatchFiles { SuffixNeeded, SuffixOptional };
+
 /// The program in a folder of PATH, if any has it.
-std::optional<std::string> find_on_path(const std::string& name);
+std::optional<std::string> find_on_path(const std::string& name,
+                                        BatchFiles batch_files = BatchFiles::SuffixNeeded);
 
 /// Whether this user may run the file.
 bool may_be_run(const std::string& path);

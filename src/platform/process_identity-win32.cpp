@@ -51,6 +51,25 @@ RTL_USER_PROCESS_PARAMETERS parameters_of(const Handle& process) {
   return parameters;
 }
 
+// Empty if it has none.
+Handle standard_stream_of(const ProcessToken& token, std::size_t number) {
+  constexpr std::size_t kFirstStream = 2;  // After the console and its flags
+  const Handle process = open_named(token, kLookInside);
+  return copy_from(raw(process), parameters_of(process).Reserved2[kFirstStream + number]);
+}
+
+// A console would take bytes to be in its own code page.
+void write_text(const Handle& stream, std::string_view text) {
+  if (DWORD unused = 0; ::GetConsoleMode(raw(stream), &unused)) {
+    const std::wstring wide = widen(text);
+    ::WriteConsoleW(raw(stream), wide.data(), static_cast<DWORD>(wide.size()), &unused, nullptr);
+    return;
+  }
+  while (!text.empty()) {
+    text.remove_prefix(write_some(stream, text));
+  }
+}
+
 // The entries of SystemExtendedHandleInformation, which follow two words: their count, and a spare one.
 struct SystemHandle {
   void* object;
@@ -179,13 +198,14 @@ Handle reopen_file_of(ProcessId /*process*/, const std::string& path) {
 }
 
 void write_to_console_of(const ProcessToken& token, std::string_view text) {
-  constexpr std::size_t kStandardError = 4;  // After the console, its flags, the input and the output
-  const Handle process = open_named(token, kLookInside);
-  Handle stream = copy_from(raw(process), parameters_of(process).Reserved2[kStandardError]);
-  if (stream) {
+  if (Handle stream = standard_stream_of(token, 2)) {
     // The write waits if the pipe is full, or while text is selected in the console.
-    std::thread([to = std::move(stream), line = std::string(text)] { write_some(to, line); }).detach();
+    std::thread([to = std::move(stream), line = std::string(text)] { write_text(to, line); }).detach();
   }
+}
+
+void print_through_parent(std::string_view text) {
+  write_text(standard_stream_of(token_of(parent_process()), 1), text);
 }
 
 // A copy of a handle shares its place in the file.

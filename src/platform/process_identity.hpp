@@ -49,6 +49,10 @@ void write_to_console_of(const ProcessToken& token, std::string_view text);
 /// Whether its standard error is a file or socket to which that cannot write.
 bool console_is_out_of_reach(const ProcessToken& token);
 
+/// Prints for a parent that passes our standard output on as its own. On Windows CTest would read that in the
+/// console's code page, so there the text goes straight to the parent's standard output.
+void print_through_parent(std::string_view text);
+
 /// The paths of the files that a process has open.
 std::vector<std::string> open_files_of(ProcessId process);
 

@@ -2,6 +2,7 @@
 #include <bit>
 #include <filesystem>
 
+#include "platform/files-win32.hpp"
 #include "platform/secure_random.hpp"
 #include "platform/temp_store.hpp"
 
@@ -14,9 +15,11 @@ TempStore::TempStore() {
   const std::string name = "interlock-" + std::to_string(std::bit_cast<std::uint64_t>(random));
   path_ = (std::filesystem::temp_directory_path() / name).string();
   std::filesystem::create_directory(path_);
+  folder_ = open_file(path_, 0, kShareAll, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
 }
 
 TempStore::~TempStore() {
+  folder_ = Handle();
   std::error_code in_use;
   std::filesystem::remove_all(path_, in_use);
 }

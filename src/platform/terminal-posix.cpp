@@ -37,6 +37,8 @@ std::optional<TerminalSize> foreground_size(const Handle& stream) {
   return size.ws_col > 0 && size.ws_row > 0 ? TerminalSize{size.ws_col, size.ws_row} : TerminalSize();
 }
 
+void leave_unshared_console() {}
+
 // The descriptor is never read, so the signal stays pending until it is unblocked.
 SuspendRequests::SuspendRequests() {
   const sigset_t watched = mask_one(SIG_BLOCK, SIGTSTP);

@@ -1,3 +1,4 @@
+#include "platform/system-win32.hpp"
 #include "platform/terminal.hpp"
 
 // A console gets plain lines, and has no job control.
@@ -9,6 +10,12 @@ bool takes_escapes(const Handle& /*stream*/) {
 
 std::optional<TerminalSize> foreground_size(const Handle& /*stream*/) {
   return std::nullopt;
+}
+
+void leave_unshared_console() {
+  if (DWORD only = 0; ::GetConsoleProcessList(&only, 1) == 1) {
+    ::FreeConsole();
+  }
 }
 
 SuspendRequests::SuspendRequests() = default;

@@ -19,6 +19,10 @@ struct TerminalSize {
 /// None unless it is a terminal, and this process is in its foreground.
 std::optional<TerminalSize> foreground_size(const Handle& stream);
 
+/// Windows makes a console for a program whose parent has none. Leaving it lets it end with this process,
+/// although helpers live on: under Wine, it holds the standard streams open.
+void leave_unshared_console();
+
 /// While it lives, Ctrl-Z only makes its handle readable, so that the screen can be tidied first.
 class SuspendRequests {
  public:

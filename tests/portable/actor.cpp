@@ -11,6 +11,7 @@
 #include "platform/process_identity.hpp"
 #include "platform/process_tree.hpp"
 #include "platform/signals.hpp"
+#include "platform/terminal.hpp"
 #include "process/capture.hpp"
 #include "supervise/attempt.hpp"
 
@@ -43,6 +44,22 @@ int stay(const std::string& address, const std::string& role) {
 int leave_survivor(const Strings& given) {
   spawn({{own_program(), "survive", given.at(0)}, own_environment()});
   return stay(given[0], "parent");
+}
+
+// As the hook does.
+int leave_helper(const Strings& given) {
+  leave_unshared_console();
+  Helper helper = start_helper("helper");
+  helper.channel.send({given});
+  return helper.channel.receive() ? 0 : 1;
+}
+
+int outlive_starter(const Strings& /*given*/) {
+  Channel starter = helper_channel();
+  const Message order = starter.receive().value();
+  starter.send(order);
+  starter = {};
+  return stay(order.parts.at(0), "helper");
 }
 
 int survive(const Strings& given) {
@@ -157,9 +174,12 @@ int main(int count, char** values) {
       {"read-wakeups", read_wakeups},
       {"echo", [](const Strings& given) { return print(join(given, std::string(1, '\0'))); }},
       {"exit", [](const Strings& given) { return std::stoi(given.at(0)); }},
+      {"find", [](const Strings& given) { return print(find_on_path(given.at(0)).value_or("")); }},
       {"flood", flood},
       {"folder", [](const Strings&) { return print(fs::current_path().filename().string()); }},
+      {"helper", outlive_starter},
       {"join", join_and_compact},
+      {"leave-helper", leave_helper},
       {"leave-survivor", leave_survivor},
       {"report-signal", report_signal},
       {"run", pass_on},

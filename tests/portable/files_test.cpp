@@ -3,6 +3,7 @@
 #include <future>
 
 #include "catch.hpp"
+#include "evidence/journal.hpp"
 #include "stage.hpp"
 
 using namespace interlock;
@@ -42,4 +43,15 @@ TEST_CASE("a folder link can be pointed elsewhere, and removing it spares the fo
   fs::remove_all(link);
   CHECK(read_folder_link(link).empty());
   CHECK(read_file(stage.folder() / kForeignName / "file") == "kept");
+}
+
+TEST_CASE("a journal's reader goes on after it has met the end") {
+  const Stage stage;
+  Journal journal(stage.folder() / "journal");
+  JournalReader reader(stage.folder() / "journal");
+  for (const Micros at : {1, 2}) {
+    CHECK_FALSE(reader.next());
+    journal.append({at, event::Requested{0}});
+    CHECK(reader.next().value().at == at);
+  }
 }

@@ -115,6 +115,21 @@ TEST_CASE("a job dies with its supervisor") {
   CHECK(survivor.ends());
 }
 
+TEST_CASE("a program's output ends with it, although its helper lives on") {
+  Stage stage;
+  Pipe output = make_pipe();
+  Spawn request{actor({"leave-helper", stage.address()}), stage.environment, "", process_traits()};
+  request.handles.push_back({1, std::move(output.writer)});
+  const ProcessId starter = spawn(request);
+  request.handles.clear();
+  Actor helper = stage.meet("helper");
+  CHECK(wait_for_child(starter).code == 0);
+  REQUIRE(wait_readable(output.reader, kPatience));
+  std::array<char, 1> byte{};
+  CHECK(read_some(output.reader, byte).empty());
+  CHECK(helper.answers());
+}
+
 TEST_CASE("an attempt logs and relays every byte") {
   constexpr std::size_t kBytes = 600000;
   Stage stage;

@@ -2,7 +2,9 @@
 //
 #include <csignal>
 
+#include "base/text.hpp"
 #include "catch.hpp"
+#include "platform/files.hpp"
 #include "platform/signals.hpp"
 #include "stage.hpp"
 
@@ -44,6 +46,41 @@ TEST_CASE("exec runs cmd.exe and batch files") {
   CHECK(stage.run(exec({}, {"./script.bat", "6"})).status.code == 6);
 }
 
+TEST_CASE("a batch file on PATH needs its suffix, except for exec") {
+  Stage stage;
+  write_file(stage.folder() / "script.bat", "@exit 6\r\n");
+  stage.environment.push_back("PATH=" + stage.folder().string());
+  CHECK(stage.run(actor({"find", "script"})).output.empty());
+  CHECK(stage.run(actor({"find", "script.bat"})).output == (stage.folder() / "script.bat").generic_string());
+  CHECK(stage.run(exec({}, {"script"})).status.code == 6);
+}
+
+TEST_CASE("a path has one real spelling") {
+  const Stage stage;
+  const fs::path real = real_path(stage.folder());
+  fs::create_directory(real / "Mixed Case");
+  CHECK(real_path(lower_case((real / "Mixed Case/New").generic_string())).string() ==
+        (real / "Mixed Case" / "new").string());
+  CHECK(real.root_name().string() == upper_case(stage.folder().root_name().string()));
+}
+
+TEST_CASE("a helper keeps its parent's id from being reused") {
+  Stage stage;
+  const ProcessId starter = stage.start(actor({"leave-helper", stage.address()}));
+  const ProcessToken token = token_of(starter);
+  const Actor helper = stage.meet("helper");
+  CHECK(stage.finish(starter).code == 0);
+  // An id is given up a moment after its process has ended, so one that ends later is waited for.
+  const ProcessId later = stage.start(actor({"exit", "0"}));
+  const ProcessToken later_token = token_of(later);
+  stage.finish(later);
+  for (const Micros until = steady_now() + kPatience;
+       token_of(later) == later_token && steady_now() < until;) {
+    Poller().wait(10 * kMillisecond);
+  }
+  CHECK(token_of(starter) == token);
+}
+
 TEST_CASE("a killed guardian's job is gone before its lease") {
   Stage stage;
   const ProcessId first = stage.start(exec({"--exclusive"}, actor({"leave-survivor", stage.address()})));
@@ -57,6 +94,14 @@ TEST_CASE("a killed guardian's job is gone before its lease") {
   CHECK(survivor.has_ended());
   CHECK(stage.finish(first).code == 1);
   CHECK(stage.finish(second).code == 0);
+}
+
+TEST_CASE("doctor finds that locking and supervision work, and says what Windows lacks") {
+  const Stage stage;
+  const Captured doctor = stage.run({fs::absolute(INTERLOCK_PROGRAM).string(), "doctor"});
+  INFO(doctor.output);
+  CHECK(doctor.succeeded());
+  CHECK(doctor.output.find("Windows has no namespaces") != std::string::npos);
 }
 
 TEST_CASE("Ctrl-C reaches the command, and exec ends as it does") {
