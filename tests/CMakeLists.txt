@@ -1,3 +1,6 @@
 add_subdirectory(unit)
 add_subdirectory(e2e)
 add_subdirectory(portable)
+if(WIN32)
+  add_subdirectory(windows)
+endif()

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Gathers Debian's libraries in the folder $libraries, for a compiler that cannot use Debian's builds of them.
 libraries=${libraries:?}
+source scripts/support/debian-source.sh
 
 # expose <package> <target> <header or folder>...: offers a system library's headers, and nothing else of
 # /usr/include, to find_package.
@@ -26,19 +27,8 @@ expose_headers() {
     >>"$libraries/lib/cmake/fmt/fmtConfig.cmake"
 }
 
-# Unpacks the source of the system's RE2, from wherever apt has its binary, and leaves apt's own lists alone.
 fetch_re2() {
-  local uri suite
-  read -r uri suite < <(apt-cache madison libre2-dev | awk '$NF == "Packages" { print $5, $6; exit }') ||
-    die "apt does not know libre2-dev; run apt-get update"
-  rm -rf "$1"
-  mkdir -p "$1/lists/partial"
-  printf 'deb-src %s %s %s\n' "$uri" "${suite%/*}" "${suite##*/}" >"$1/sources.list"
-  local apt=(apt-get -qq -o Acquire::Retries=3 -o "APT::Sandbox::User=$(id -un)" -o "Dir::Cache=$1"
-    -o "Dir::Etc::SourceList=$1/sources.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$1/lists")
-  (cd "$1" && "${apt[@]}" update && "${apt[@]}" source --download-only re2 >/dev/null)
-  dpkg-source -q --no-check --extract "$1"/re2_*.dsc "$1/source"
-  rm -rf "$1/lists"
+  fetch_source libre2-dev "$1"
   # Debian leaves out the generated tables.
   PATH=${PYTHON%/*}:$PATH make --silent -C "$1/source" REBUILD_TABLES=1 \
     re2/{perl_groups,unicode_casefold,unicode_groups}.cc
@@ -62,7 +52,7 @@ compile_re2() {
 # gather_libraries <cmake option>...: afterwards pkg-config sees these libraries and no others.
 gather_libraries() {
   need_build_tools
-  need dpkg-dev python3-six unicode-data
+  need python3-six unicode-data
   expose_headers
   compile_re2 "$@"
   export PKG_CONFIG_LIBDIR=$libraries/lib/pkgconfig PKG_CONFIG_PATH=
