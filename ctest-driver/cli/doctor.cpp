@@ -12,12 +12,15 @@
 #include "cli/evidence_choice.hpp"
 #include "cli/runs_elsewhere.hpp"
 #include "cli/self_check.hpp"
+#include "model/build_tree.hpp"
 #include "model/gpus.hpp"
 #include "model/machine_facts.hpp"
+#include "model/program_lookup.hpp"
 #include "model/settings.hpp"
 #include "plan/claim_syntax.hpp"
 #include "plan/spec_file.hpp"
 #include "platform/machine_folders.hpp"
+#include "platform/process.hpp"
 #include "supervise/sandbox_pool.hpp"
 
 namespace interlock {
@@ -40,6 +43,7 @@ std::string pool_size_text(const std::string& name, const Resource& resource) {
 class Examination {
  public:
   Examination() {
+    examine("installation", &Examination::installation);
     examine("config", &Examination::config);
     examine("lock-folder", &Examination::lock_folder);
     examine("other-runs", &Examination::other_runs);
@@ -75,6 +79,12 @@ class Examination {
       throw Error("it cannot be tried without a lock folder");
     }
     return *folder_;
+  }
+
+  std::string installation() {  // NOLINT(*-to-static): called like the other checks
+    launcher_path();
+    modules_folder();
+    return own_program() + " has its launcher and modules";
   }
 
   std::string config() {

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "model/cmake_cache.hpp"
 #include "model/cmake_text.hpp"
+#include "model/program_lookup.hpp"
 #include "platform/files.hpp"
 #include "platform/process.hpp"
 #include "process/capture.hpp"
@@ -86,7 +87,7 @@ fs::path source_folder_of(const fs::path& start) {
 }
 
 fs::path modules_folder() {
-  return fs::path(own_program()).parent_path().parent_path() / "share/cmake/Interlock";
+  return installed_path("share/cmake/Interlock");
 }
 
 std::string hook_loading_code(const BuildTree& tree) {

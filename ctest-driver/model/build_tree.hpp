@@ -34,6 +34,7 @@ void require_same_release(const BuildTree& tree);
 /// The source folder of the tree around this folder.
 fs::path source_folder_of(const fs::path& start);
 
+/// Throws Error if it is missing.
 fs::path modules_folder();
 
 /// The code with which a test file loads the hook for a tree that may not have Interlock.

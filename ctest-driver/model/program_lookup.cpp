@@ -52,13 +52,19 @@ std::optional<std::string> find_in_configurations(const fs::path& program, const
 
 }  // namespace
 
-std::string launcher_path() {
-  const auto path = fs::path(own_program()).parent_path().parent_path() / "libexec/interlock" /
-                    ("interlock-launch" + program_suffix());
+fs::path installed_path(const std::string& within_prefix) {
+  fs::path path = fs::path(own_program()).parent_path().parent_path() / within_prefix;
   if (!fs::exists(path)) {
-    throw Error(fmt::format("{} is missing. Build or install Interlock again", path.string()));
+    throw Error(
+        fmt::format("{} is missing. Install Interlock again, with bin, libexec and share side by side. To "
+                    "have the program in another folder, make a link to it",
+                    path.string()));
   }
-  return path.generic_string();
+  return path;
+}
+
+std::string launcher_path() {
+  return installed_path("libexec/interlock/interlock-launch" + program_suffix()).generic_string();
 }
 
 std::optional<std::string> find_test_program(const std::string& program, const fs::path& directory,

@@ -10,6 +10,9 @@ namespace interlock {
 /// CTest's word for the command of a test that lacks the chosen configuration.
 constexpr std::string_view kNotAvailable = "NOT_AVAILABLE";
 
+/// A part of this program's installation. Throws Error if it is missing.
+fs::path installed_path(const std::string& within_prefix);
+
 /// Throws Error if it is missing.
 std::string launcher_path();
 

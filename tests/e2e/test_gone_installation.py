@@ -165,3 +165,17 @@ def test_a_tree_of_another_installation_runs_only_if_that_is_the_same_release(ma
         assert "uses interlock 0.0.9" in refusal and f"Run {program} instead" in refusal
     checkout.interlock("enable").expect(0)
     checkout.interlock("run").expect(0)
+
+
+@pytest.mark.parametrize("part", ["share/cmake/Interlock", "libexec/interlock"])
+def test_a_program_without_the_rest_of_its_installation_says_so(machine, prefix, part):
+    checkout = machine.checkout(TESTS, enable=None, files=FILES)
+    link = machine.folder / "interlock"
+    link.symlink_to(prefix / "bin/interlock")
+    commands = ([link, "doctor"], [link, "run", "--test-dir", checkout.build])
+    for command in commands:
+        machine.start(command).expect(0)
+    shutil.rmtree(prefix / part)
+    for command in commands:
+        refusal = machine.start(command).expect(1).output
+        assert f"{prefix / part}" in refusal and "is missing. Install Interlock again" in refusal
