@@ -24,6 +24,11 @@ foreach(_interlock_policy IN LISTS INTERLOCK_POLICIES)
   enable_testing() # Declarations are kept in this directory's test file
   list(FIND CMAKE_PROJECT_TOP_LEVEL_INCLUDES "${_interlock_policy}" _interlock_listed_at)
   if(_interlock_listed_at EQUAL -1)
-    include("${_interlock_policy}")
+    include("${_interlock_policy}" OPTIONAL RESULT_VARIABLE _interlock_included)
+    if(NOT _interlock_included)
+      message(FATAL_ERROR "Interlock's policy file has moved or gone:\n  ${_interlock_policy}\n"
+                          "To name its new place:\n  interlock enable \"${CMAKE_BINARY_DIR}\" --policies <file>\n"
+                          "To do without policies:\n  cmake -UINTERLOCK_POLICIES \"${CMAKE_BINARY_DIR}\"")
+    endif()
   endif()
 endforeach()

@@ -282,3 +282,19 @@ def test_a_mistake_in_a_policy_file_is_reported_there(machine):
     (machine.folder / "policies.cmake").write_text("\ninterlock_adopt_suite(a TESTS one RESORCES host:a)\n")
     switch(checkout, "enable", "--policies", "policies.cmake").expect(0)
     assert "policies.cmake:2: suite 'a': unknown keyword" in words(checkout.ctest().expect("red"))
+
+
+@pytest.mark.parametrize("remedy", ["--policies", "-UINTERLOCK_POLICIES"])
+def test_a_policy_file_that_has_moved_says_what_to_do(machine, remedy):
+    checkout, policies = project(machine), machine.folder / "policies.cmake"
+    policies.write_text(POLICIES)
+    switch(checkout, "enable", "--policies", policies).expect(0)
+    moved = policies.rename(machine.folder / "moved.cmake")
+    refusal = words(reconfigure(checkout).expect("red"))
+    assert f"has moved or gone: {policies}" in refusal and remedy in refusal
+    if remedy == "--policies":
+        switch(checkout, "enable", remedy, moved).expect(0)
+    else:
+        reconfigure(checkout, remedy).expect(0)
+    assert leases_are_taken(checkout)
+    assert ("prepare" in checkout.evidence.states) == (remedy == "--policies")
