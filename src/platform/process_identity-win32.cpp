@@ -4,7 +4,6 @@
 #include <shellapi.h>
 #include <winternl.h>
 
-#include <array>
 #include <thread>
 
 #include "platform/process-win32.hpp"
@@ -70,35 +69,25 @@ void write_text(const Handle& stream, std::string_view text) {
   }
 }
 
-// The entries of SystemExtendedHandleInformation, which follow two words: their count, and a spare one.
-struct SystemHandle {
-  void* object;
-  ULONG_PTR process;
-  HANDLE value;
-  std::array<ULONG, 4> details;
-};
-
-std::vector<HANDLE> handles_of(ProcessId process) {
-  constexpr auto kAllHandles = static_cast<SYSTEM_INFORMATION_CLASS>(64);
-  constexpr auto kTooSmall = static_cast<NTSTATUS>(0xC0000004);
-  std::vector<ULONG_PTR> words(std::size_t{1} << 16U);
-  NTSTATUS status = kTooSmall;
-  while (status == kTooSmall) {
-    words.assign(2 * words.size(), 0);
-    status = ::NtQuerySystemInformation(kAllHandles, words.data(),
-                                        static_cast<ULONG>(words.size() * sizeof(ULONG_PTR)), nullptr);
-  }
-  if (status < 0) {
-    ::SetLastError(::RtlNtStatusToDosError(status));
-    throw_last_error("cannot list the files of a process");
-  }
-  std::vector<HANDLE> handles;
-  for (const auto& entry : std::span(reinterpret_cast<const SystemHandle*>(&words[2]), words[0])) {
-    if (entry.process == static_cast<ULONG_PTR>(process)) {
-      handles.push_back(entry.value);
+// Handles are small multiples of four, so each is tried. Listing those of the whole system instead is slow,
+// and can crash Wine's server. Wine gives no count, but leaves no long gaps.
+std::vector<Handle> copy_handles_of(const Handle& process) {
+  constexpr ULONG_PTR kStep = 4;
+  constexpr ULONG_PTR kLongGap = 256 * kStep;
+  constexpr ULONG_PTR kHighest = 65536 * kStep;
+  DWORD count = 0;
+  ::GetProcessHandleCount(raw(process), &count);
+  std::vector<Handle> copies;
+  for (ULONG_PTR value = kStep, last = 0;
+       value <= kHighest && (copies.size() < count || value - last < kLongGap); value += kStep) {
+    // Some kinds of handle cannot be copied, but they count.
+    Handle copy = copy_from(raw(process), reinterpret_cast<HANDLE>(value));
+    if (copy || ::GetLastError() == ERROR_NOT_SUPPORTED) {
+      copies.push_back(std::move(copy));
+      last = value;
     }
   }
-  return handles;
+  return copies;
 }
 
 }  // namespace
@@ -183,9 +172,9 @@ std::vector<std::string> open_files_of(ProcessId process) {
   const Handle inside = opened(::OpenProcess(kLookInside, FALSE, static_cast<DWORD>(process)),
                                "cannot list the files of a process");
   std::vector<std::string> paths;
-  for (HANDLE value : handles_of(process)) {
+  for (const Handle& file : copy_handles_of(inside)) {
     // Asking a pipe for its name can wait for ever.
-    if (const Handle file = copy_from(raw(inside), value); ::GetFileType(raw(file)) == FILE_TYPE_DISK) {
+    if (::GetFileType(raw(file)) == FILE_TYPE_DISK) {
       paths.push_back(narrow(path_of(file).native()));
     }
   }
