@@ -10,6 +10,7 @@
 #include "model/planned_run.hpp"
 #include "plan/claim_syntax.hpp"
 #include "plan/effective_claims.hpp"
+#include "plan/sandbox_groups.hpp"
 #include "platform/machine.hpp"
 
 namespace interlock {
@@ -213,7 +214,7 @@ std::vector<PlannedClaim> describe_claims(const Step& step) {
     described.push_back({resource_name(claim.resource),
                          claim.shared ? "shared" : (counted ? "counted" : "exclusive"),
                          static_cast<std::int64_t>(claim.slots.size()), counted ? claim.slots.front() : 0,
-                         origin_name(claim.origin)});
+                         origin_name(claim.origin), is_in_sandbox(claim.resource)});
     if (is_project_gate(claim.resource)) {
       described.back().origin = kProjectGateOrigin;
     } else if (claim.origin == ClaimOrigin::Gate) {

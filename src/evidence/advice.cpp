@@ -71,9 +71,9 @@ std::string delay_text(const RunRecord& run, const Delay& delay) {
     case DelayCause::Resource:
       break;
   }
-  return fmt::format(
-      "{} {}, behind {}. More items or slots, or smaller or shared claims, would shorten that.",
-      delay.resource, cost, culprits);
+  return fmt::format("{} {}, behind {}. {} would shorten that.", delay.resource, cost, culprits,
+                     delay.is_learned ? "Giving each test one of its own, and then 'interlock learn --fresh',"
+                                      : "More items or slots, or smaller or shared claims,");
 }
 
 Strings part_advice(const RunRecord& run, const std::vector<Delay>& found, std::size_t origin) {

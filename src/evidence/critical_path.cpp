@@ -5,6 +5,7 @@
 
 #include "evidence/parts.hpp"
 #include "evidence/readiness.hpp"
+#include "evidence/sandboxes.hpp"
 
 namespace interlock {
 namespace {
@@ -14,12 +15,14 @@ namespace {
 constexpr Micros kLaunchDelay = 50 * kMillisecond;
 
 // A resource that both jobs claim and at least one does not share; gates are the last resort.
-std::string contested_resource(const PlannedJob& one, const PlannedJob& other) {
+std::string contested_resource(const RunRecord& run, std::size_t one, std::size_t other) {
+  const auto& rivals = run.plan.jobs[other].resources;
   std::string gate;
-  for (const auto& claim : one.resources) {
-    const auto rival = std::ranges::find(other.resources, claim.name, &PlannedClaim::name);
-    if (rival == other.resources.end() || separates_runs(claim.origin) ||
-        (claim.mode == "shared" && rival->mode == "shared")) {
+  for (const auto& claim : run.plan.jobs[one].resources) {
+    const auto rival = std::ranges::find(rivals, claim.name, &PlannedClaim::name);
+    if (rival == rivals.end() || separates_runs(claim.origin) ||
+        (claim.mode == "shared" && rival->mode == "shared") ||
+        sandbox_of_claim(run.jobs[one], claim) != sandbox_of_claim(run.jobs[other], *rival)) {
       continue;
     }
     if (claim.origin != "gate") {
@@ -145,7 +148,7 @@ class PathTracer {
         return linked(before, StepLink::Prerequisite, "");
       }
     }
-    const auto resource = latest ? contested_resource(run_.plan.jobs[job], run_.plan.jobs[latest->job]) : "";
+    const auto resource = latest ? contested_resource(run_, job, latest->job) : "";
     return linked(latest, resource.empty() ? StepLink::Slot : StepLink::Resource, resource);
   }
 

@@ -7,6 +7,7 @@
 #include "evidence/failed_beside.hpp"
 #include "evidence/parts.hpp"
 #include "evidence/readiness.hpp"
+#include "evidence/sandboxes.hpp"
 
 namespace interlock {
 namespace {
@@ -177,7 +178,7 @@ class DelayFinder {
   void add_rival(std::size_t job, const std::vector<JobStretch>& attempts, const JobStretch& ready) {
     for (const auto& claim : run_.plan.jobs[job].resources) {
       if (claim.origin != "gate" && !separates_runs(claim.origin)) {
-        auto& rivalry = rivalries_[claim.name];
+        auto& rivalry = rivalries_[{claim.name, sandbox_of_claim(run_.jobs[job], claim)}];
         rivalry.is_project_gate = claim.origin == kProjectGateOrigin;
         std::ranges::copy(attempts, std::back_inserter(rivalry.holding));
         if (claim.mode != "shared") {
@@ -221,7 +222,8 @@ class DelayFinder {
     for (const auto& [cause, holding] : alone) {
       blame({cause, ""}, "", holding, ready);
     }
-    for (const auto& [name, rivalry] : rivalries_) {
+    for (const auto& [resource, rivalry] : rivalries_) {
+      const std::string_view name = resource.first;
       const auto key = rivalry.is_project_gate ? DelayKey(DelayCause::AloneInProject, "")
                                                : DelayKey(DelayCause::Resource, name);
       blame(key, name, rivalry.holding, rivalry.ready_alone);
@@ -233,7 +235,7 @@ class DelayFinder {
   Micros now_;
   const std::set<std::string_view>& failed_beside_;  ///< Names of jobs
   Stretches slots_full_;
-  std::map<std::string_view, Rivalry> rivalries_;
+  std::map<std::pair<std::string_view, std::size_t>, Rivalry> rivalries_;  ///< By resource and sandbox
   std::map<DelayKey, DelayTally> tallies_;
 };
 
@@ -246,6 +248,11 @@ Delay delay_from(const RunRecord& run, std::size_t origin, const DelayKey& key, 
               .jobs = tally.jobs.size(),
               .held_back = std::move(tally.held_back),
               .origin = origin};
+  delay.is_learned = std::ranges::any_of(tally.jobs, [&](std::size_t job) {
+    const auto& claims = run.plan.jobs[job].resources;
+    const auto claim = std::ranges::find(claims, delay.resource, &PlannedClaim::name);
+    return claim != claims.end() && claim->origin == "learned";
+  });
   for (const auto& [holder, times] : tally.culprits) {
     delay.culprits.push_back({holder_from(holder), Stretches(times).length()});
   }

@@ -39,7 +39,8 @@ struct HeldBack {
 /// delayed; different causes may cover the same instant.
 struct Delay {
   DelayCause cause = DelayCause::Resource;
-  std::string resource;  ///< For DelayCause::Resource
+  std::string resource;     ///< For DelayCause::Resource
+  bool is_learned = false;  ///< Nobody declared that resource, so there is no size or claim to change
   /// Recorded waits, and time in which CTest held back a ready job, with a slot free, while a job of the
   /// same run had what it needed.
   Micros time = 0;

@@ -42,6 +42,9 @@ Json claims_json(const std::vector<PlannedClaim>& claims) {
       entry["items"] = claim.items;
     }
     set_if_any(entry, "slots", claim.slots);
+    if (claim.is_in_sandbox) {
+      entry["inSandbox"] = true;
+    }
   }
   return list;
 }

@@ -72,7 +72,8 @@ PlannedJob planned_job_from(const Json& entry) {
   entry.at("dependsOn").get_to(job.depends_on);
   for (const auto& claim : entry.at("resources")) {
     job.resources.push_back({claim.at("name"), claim.at("mode"), claim.value("items", std::int64_t{1}),
-                             claim.value("slots", std::int64_t{0}), claim.at("origin")});
+                             claim.value("slots", std::int64_t{0}), claim.at("origin"),
+                             claim.value("inSandbox", false)});
   }
   each_optional_member(job, member_reader(entry));
   return job;

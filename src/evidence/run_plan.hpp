@@ -23,6 +23,7 @@ struct PlannedClaim {
   /// Why the job has it: "declared", "kind", "gate", "project-gate", "same-test", "same-project",
   /// "test-order", "fixture-setup", "resource-lock", "resource-groups", "machine-jobs" or "learned".
   std::string origin;
+  bool is_in_sandbox = false;  ///< A port of its private network, which jobs outside have too
 };
 
 /// What was declared or learned about a job. Only `command` and `digest` are content: they stay in the plan

@@ -32,6 +32,11 @@ Json sandbox_json(const RunRecord& run, std::size_t job) {
           {"learned", planned.isolate_is_learned}};
 }
 
+std::size_t sandbox_of_claim(const JobRecord& job, const PlannedClaim& claim) {
+  const Attempt* attempt = isolated_attempt(job);
+  return claim.is_in_sandbox && attempt != nullptr ? attempt->start.sandbox : 0;
+}
+
 std::vector<std::size_t> sandbox_mates(const RunRecord& run, std::size_t job) {
   std::vector<std::size_t> mates;
   const Attempt* own = isolated_attempt(run.jobs[job]);

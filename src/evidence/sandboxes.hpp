@@ -12,6 +12,9 @@ std::string isolation_text(const Strings& kinds);
 /// Of its last attempt. Null if that had none.
 Json sandbox_json(const RunRecord& run, std::size_t job);
 
+/// The sandbox to which the job's claim was confined, or 0. Claims in different ones never meet.
+std::size_t sandbox_of_claim(const JobRecord& job, const PlannedClaim& claim);
+
 /// The other jobs that ran in that sandbox.
 std::vector<std::size_t> sandbox_mates(const RunRecord& run, std::size_t job);
 

@@ -41,6 +41,7 @@ def test_tests_that_share_a_port_stop_waiting_and_keep_the_claim(machine):
     assert sandboxes(checkout.evidence) == [["a"], ["b"]]
     explained = checkout.interlock("explain", "a").output
     assert "It was isolated (learned), with a private network of its own." in explained
+    assert f"host:port:{port}" not in checkout.interlock("explain").output
     assert "isolate" not in planned(checkout, "--isolate", "none")["a"]
 
     machine.start([*FORBIDDEN, CTEST, "-j3", "-E", "alone"], cwd=checkout.build,

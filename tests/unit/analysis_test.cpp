@@ -186,6 +186,35 @@ TEST_CASE("a job that CTest held back counts only while it was ready and a slot 
   CHECK(cost(3, {"test:first"}) == 0);
 }
 
+TEST_CASE("a port holds a job back only behind one in the same sandbox") {
+  const auto run_in = [](std::size_t second_sandbox) {
+    auto planned = plan_with_slots({"first", "second"}, 2);
+    planned.jobs[0].resources =
+        planned.jobs[1].resources = {{.name = "host:port:80", .mode = "exclusive", .is_in_sandbox = true}};
+    const auto started_in = [](double seconds, std::size_t job, std::size_t sandbox) {
+      return Event{at(seconds), event::Started{.job = job, .span_id = random_hex(16), .sandbox = sandbox}};
+    };
+    return folded(planned, {started_in(0, 0, 1), ended(4, 0), started_in(4, 1, second_sandbox), ended(5, 1),
+                            finished(5)});
+  };
+  CHECK(delays(run_in(1), at(5)).at(0).time == 4 * kSecond);
+  CHECK(path_outline(run_in(1)).back() == "resource second ran 1");
+  CHECK(delays(run_in(2), at(5)).empty());
+  CHECK(path_outline(run_in(2)).back() == "slot second ran 1");
+}
+
+TEST_CASE("the advice on a learned resource asks for no size or claim") {
+  const auto advice_on = [](const std::string& origin) {
+    auto planned = plan_with_slots({"first", "second"}, 2);
+    planned.jobs[0].resources =
+        planned.jobs[1].resources = {{.name = "host:port:80", .mode = "exclusive", .origin = origin}};
+    const auto run = folded(planned, {started(0, 0), ended(4, 0), started(4, 1), ended(5, 1), finished(5)});
+    return advice(run, delays(run, run.latest)).at(0);
+  };
+  CHECK(contains(advice_on("declared"), "More items or slots"));
+  CHECK(contains(advice_on("learned"), "Giving each test one of its own"));
+}
+
 TEST_CASE("each job that was held back says for how long and behind whom") {
   auto planned = plan_with_slots({"a", "b", "reader"}, 3);
   planned.jobs[0].resources = planned.jobs[1].resources = {{.name = "host:db", .mode = "exclusive"}};
