@@ -299,10 +299,11 @@ class Findings {
     }
     const char* rule = std::array{"take turns", "keep their order", "wait for the first to make it"}.at(
         static_cast<std::size_t>(shared.resource->rule));
+    // Tests that this run left out have no time.
+    const std::string time = shared.cost > 0 ? ", for " + duration_text(shared.cost) : "";
     return fmt::format(
-        "{}, for {}: {}",
-        names.size() == 1 ? "1 test claims it" : fmt::format("{} tests {}", names.size(), rule),
-        duration_text(shared.cost), first_few(names, kMostNames));
+        "{}{}: {}", names.size() == 1 ? "1 test claims it" : fmt::format("{} tests {}", names.size(), rule),
+        time, first_few(names, kMostNames));
   }
 
   // A group of tests often shares many files in one way.

@@ -31,6 +31,7 @@ def test_it_lists_what_is_shared_and_the_speed_up(machine):
         "test:writes": {"path:${build}/out": "changes"}, "test:reads": {"path:${build}/out": "reads"},
         "test:idle": {}, "test:one": {"path:${build}/scratch": "borrows"},
         "test:two": {"path:${build}/scratch": "borrows"}}
+    assert "2 tests take turns: one, two" in checkout.interlock("learn", "-R", "idle").expect(0).output
 
 
 @pytest.mark.parametrize("script, properties, limit", [
