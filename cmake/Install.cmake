@@ -12,7 +12,8 @@ install(TARGETS interlock-launch DESTINATION libexec/interlock)
 install(DIRECTORY modules/ DESTINATION ${modules} FILES_MATCHING PATTERN *.cmake PATTERN *.cmake.in)
 install(FILES "${PROJECT_BINARY_DIR}/${modules}/InterlockConfigVersion.cmake" DESTINATION ${modules})
 install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/interlock)
-install(DIRECTORY docs/ DESTINATION share/doc/interlock)
+# As in the checkout, so that the links between them hold.
+install(DIRECTORY docs examples DESTINATION share/doc/interlock PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE)
 
 # Installs what `interlock completion <shell>` prints.
 function(_interlock_install_completion shell destination)

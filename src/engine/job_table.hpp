@@ -10,7 +10,7 @@
 
 namespace interlock {
 
-/// The states of a job. docs/architecture.md draws them.
+/// The states of a job. docs/internals/architecture.md draws them.
 namespace phase {
 
 /// What lasts from a launch to its answer, through any retries.

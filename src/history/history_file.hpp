@@ -6,7 +6,7 @@
 
 #include "history/history.hpp"
 
-/// The text of a history file, which docs/history.md describes.
+/// The text of a history file, which docs/internals/history-store.md describes.
 namespace interlock {
 
 /// Ends the name of each file in this format. Another format must have another.

@@ -7,7 +7,7 @@
 
 #include "history/history.hpp"
 
-/// What a history says of its jobs. These are pure functions; docs/history.md gives their rules.
+/// What a history says of its jobs. These are pure functions; docs/details/history.md has their rules.
 namespace interlock {
 
 /// How many of a job's latest passes make its usual time.

@@ -6,7 +6,7 @@
 
 #include "lease/board.hpp"
 
-/// Who may start, as a pure function of the board. docs/lock-protocol.md gives the rule and its reasons.
+/// Who may start, as a pure function of the board. docs/internals/lock-protocol.md gives the reasons.
 namespace interlock {
 
 /// The clauses that holding leases across jobs needs. Only the simulation turns one off.

@@ -27,5 +27,5 @@ else()
   message(
     FATAL_ERROR
       "Interlock cannot keep its promises on ${CMAKE_SYSTEM_NAME} with ${CMAKE_CXX_COMPILER_ID}: it has platform "
-      "layers only for Linux, and for 64-bit Windows with MinGW-w64. See docs/platforms.md.")
+      "layers only for Linux, and for 64-bit Windows with MinGW-w64. See docs/reference/platforms.md.")
 endif()

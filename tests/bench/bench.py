@@ -1,6 +1,6 @@
 """Measures Interlock beside the alternatives. Usage: bench.py [NAME...]
 
-docs/performance.md has the method.
+docs/details/performance.md has the method.
 """
 
 import sys

@@ -8,10 +8,9 @@ import pytest
 
 from support.leases import free_ports
 from support.machine import BUILD, CMAKE, INTERLOCK, MODULES, ROOT
+from support.manual import PAGES, name_of
 
 pytestmark = pytest.mark.once
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # These build Interlock itself, which would double the suite's time, or need root. By their first words:
 RUN_ELSEWHERE = {
@@ -66,7 +65,7 @@ endmacro()
 def examples(language):
     block = re.compile(rf"^```{language}\n(.*?)^```", re.M | re.S)
     return [
-        pytest.param(match[1], id=f"{page.name}-{number}")
+        pytest.param(match[1], id=f"{name_of(page)}-{number}")
         for page in PAGES
         for number, match in enumerate(block.finditer(page.read_text()))
         if not match[1].startswith(tuple(RUN_ELSEWHERE))
@@ -135,16 +134,18 @@ def test_a_shell_example_succeeds(reader, code):
     else:
         checkout = reader.checkout(SUITE)
     checkout.ctest().expect(0)
+    if "learn --test-dir build --check" in code:
+        checkout.interlock("learn").expect(0)
     (checkout.source / "benchmark").symlink_to(reader.folder / "bin/benchmark")
     if "interlock merge" in code:
         leave_shards(checkout, code)
     reader.start(["bash", "-ec", code], cwd=checkout.source).expect(0)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("examples/*/*.md")], ids=name_of)
 def test_every_link_leads_somewhere(page):
     text = page.read_text()
-    assert set(re.findall(r"^```(\w+)", text, re.M)) <= {"sh", "cmake", "json", "text"}
+    assert set(re.findall(r"^```(\w+)", text, re.M)) <= {"sh", "console", "cmake", "json", "text"}
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists(), target

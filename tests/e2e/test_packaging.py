@@ -298,7 +298,7 @@ def repository(machine):
     folder.mkdir()
     for name in ("CHANGELOG.md", "CMakeLists.txt", "LICENSE", "README.md"):
         shutil.copy(ROOT / name, folder)
-    for name in ("cmake", "ctest-driver", "docs", "modules", "src", "viewer"):
+    for name in ("cmake", "ctest-driver", "docs", "examples", "modules", "src", "viewer"):
         shutil.copytree(ROOT / name, folder / name)
     author = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
     for command in (["init", "-b", "main"], ["add", "."], [*author, "commit", "-m", "Snapshot"]):

@@ -1,4 +1,4 @@
-"""Sends random signals at eight concurrent runs. docs/guarantees.md says what is checked.
+"""Sends random signals at eight concurrent runs. docs/internals/testing.md says what is checked.
 
 The seed fixes each run's jobs and the order of the random choices. It cannot fix the kernel's scheduling, so
 a fault is reported with the run's signals, and its files are kept.
