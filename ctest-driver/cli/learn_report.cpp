@@ -145,8 +145,11 @@ class Findings {
     for (const LearnedResource& resource : graph_.learned->resources) {
       if (resource.users.size() > 1 || learned::is_device(resource.name)) {
         auto& users = shared_.emplace_back(Shared{&resource, cost_of(resource), resource.users}).users;
-        std::ranges::sort(users, {},
-                          [&](const LearnedUser& user) { return std::pair(place[user.job], user.job); });
+        // Tests that were not selected have no place, and the order of declarations then comes nearest.
+        const bool all_have_places =
+            std::ranges::none_of(users, [&](const LearnedUser& user) { return place[user.job] == SIZE_MAX; });
+        std::ranges::sort(
+            users, {}, [&](const LearnedUser& user) { return all_have_places ? place[user.job] : user.job; });
       }
     }
     std::ranges::stable_sort(shared_, std::greater(), &Shared::cost);
@@ -306,12 +309,27 @@ class Findings {
         time, first_few(names, kMostNames));
   }
 
+  // Many tests add files to a folder, and it is the few that list it that tie them together.
+  std::string listers_text(const Shared& shared) const {
+    Strings names;
+    for (const LearnedUser& user : shared.users) {
+      const Job& job = graph_.jobs[user.job];
+      if (shared.resource->name.starts_with(learned::kListing) &&
+          outcome_.file.tests.at(job.id).contains(shared.resource->name)) {
+        names.push_back(shortened(job.name));
+      }
+    }
+    return names.empty()
+               ? ""
+               : fmt::format("; the folder is listed, as by a wildcard, in {}", first_few(names, kMostNames));
+  }
+
   // A group of tests often shares many files in one way.
   void add_shared(Strings& lines) const {
     Strings rows;
     std::map<std::string, Strings> resources_of_row;
     for (const Shared& shared : shared_) {
-      const auto [row, is_new] = resources_of_row.try_emplace(users_text(shared));
+      const auto [row, is_new] = resources_of_row.try_emplace(users_text(shared) + listers_text(shared));
       row->second.push_back(shared.resource->name);
       if (is_new) {
         rows.push_back(row->first);

@@ -12,6 +12,7 @@
 #include "cli/next_commands.hpp"
 #include "cli/plan.hpp"
 #include "cli/slurm_run.hpp"
+#include "evidence/folder.hpp"
 #include "model/failure_log.hpp"
 #include "model/settings.hpp"
 
@@ -143,6 +144,9 @@ int run_jobs(const RunOptions& options) {
   request.fail_on_flaky = options.fail_on_flaky;
   request.evidence_dir = options.evidence_dir.empty() ? "" : fs::absolute(options.evidence_dir).string();
   const bool native = !choice.slurm_tasks && (run->options.listing || ctest_starts_the_tests(*run));
+  if (!native) {
+    refuse_used_folder(request.evidence_dir);  // The hook would refuse it too, but with CMake's call stack
+  }
   Strings arguments{"-j", std::to_string(native ? request.slots : slots_for_ctest(*run, request))};
   if (timeout) {
     arguments.insert(arguments.end(),

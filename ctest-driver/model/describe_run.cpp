@@ -96,6 +96,40 @@ PlannedJob describe_step(const PlannedRun& run, const Step& step) {
   return described;
 }
 
+// A learned order pulls no test in, so a filter can take away the one that writes another's input.
+void note_left_out_writers(RunPlan& plan, const PlannedRun& run) {
+  const Graph& graph = run.tree.graph;
+  if (!graph.learned) {
+    return;
+  }
+  std::vector<PlannedJob*> planned(graph.jobs.size());
+  for (std::size_t at = 0; at < plan.jobs.size(); ++at) {
+    planned[run.plan.steps[at].index_in_graph] = &plan.jobs[at];
+  }
+  for (const LearnedResource& resource : graph.learned->resources) {
+    if (resource.rule == SharedResource::Rule::TakeTurns) {
+      continue;
+    }
+    // Only selected jobs have a serial order. That of their declarations is the nearest to it.
+    auto users = resource.users;
+    std::ranges::sort(users, {}, &LearnedUser::job);
+    const LearnedUser* writer = nullptr;
+    for (const LearnedUser& user : users) {
+      PlannedJob* job = planned[user.job];
+      if (job != nullptr && writer != nullptr && planned[writer->job] == nullptr &&
+          (user.exclusive || writer->exclusive)) {
+        const std::string& id = graph.jobs[writer->job].id;
+        if (std::ranges::count(job->left_out_writers, id) == 0) {
+          job->left_out_writers.push_back(id);
+        }
+      }
+      if (user.leaves_state) {
+        writer = &user;
+      }
+    }
+  }
+}
+
 // The catalog sees only the plan, so a name in USES becomes an ID here, where unselected jobs are known too.
 void identify_uses(RunPlan& plan, const Graph& graph) {
   std::unordered_map<std::string_view, std::string_view> ids;
@@ -185,7 +219,10 @@ Strings limitations_of(const PlannedRun& run) {
 Strings warnings_about(const PlannedRun& run) {
   Strings warnings = run.plan.warnings;
   if (const auto unlearned = unlearned_tests_text(run.plan); !unlearned.empty()) {
-    warnings.push_back(unlearned);
+    const bool is_shard = run.request && run.request->shard;
+    warnings.push_back(
+        unlearned +
+        (is_shard ? " Until then, a shard may lack a test that an unlearned one relies on." : ""));
   }
   if (run.tree.lacks_named_claims) {
     warnings.push_back(fmt::format("{} names {}, which does not exist, so no learned claims apply.",
@@ -249,6 +286,7 @@ RunPlan describe_run(const PlannedRun& run, const std::string& run_id) {
   for (const Step& step : run.plan.steps) {
     plan.jobs.push_back(describe_step(run, step));
   }
+  note_left_out_writers(plan, run);
   for (const Group& group : tree.graph.groups) {
     const Policy& policy = group.policy;
     plan.groups.push_back({group.id, group.name,

@@ -8,17 +8,17 @@
 namespace interlock {
 namespace {
 
-bool is_automatic(const PlannedClaim& claim) {
-  const bool is_gate = claim.origin == "gate" || claim.origin == kProjectGateOrigin;
-  return separates_runs(claim.origin) || (is_gate && claim.mode == "shared");
-}
-
 // Under `interlock run` any job may wait for a slot, which says nothing of the job.
 bool waited_for_a_claim(const JobRecord& job) {
   return std::ranges::any_of(job.waits, [](const Wait& wait) { return wait.cause.kind != WaitKind::Slot; });
 }
 
 }  // namespace
+
+bool is_automatic(const PlannedClaim& claim) {
+  const bool is_gate = claim.origin == "gate" || claim.origin == kProjectGateOrigin;
+  return separates_runs(claim.origin) || (is_gate && claim.mode == "shared");
+}
 
 bool is_abridged(const RunRecord& run) {
   constexpr std::size_t kMostJobsInFull = 1000;

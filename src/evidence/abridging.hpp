@@ -8,6 +8,9 @@
 /// another file has it.
 namespace interlock {
 
+/// Whether a job has the claim without asking, as nearly every job does.
+bool is_automatic(const PlannedClaim& claim);
+
 bool is_abridged(const RunRecord& run);
 
 /// The job's claims, without the automatic ones if the run is abridged and the job never waited.

@@ -6,6 +6,7 @@
 #include "evidence/failed_beside.hpp"
 #include "evidence/parts.hpp"
 #include "evidence/summary.hpp"
+#include "plan/learned_names.hpp"
 
 namespace interlock {
 namespace {
@@ -27,6 +28,15 @@ std::string culprits_text(const RunRecord& run, const Delay& delay) {
                                 culprit_place(run, delay, holder)));
   }
   return names.empty() ? "an unnamed holder" : first_few(names, kNamed, delay.culprits.size() - names.size());
+}
+
+const char* remedy_for(const Delay& delay) {
+  if (!delay.is_learned) {
+    return "More items or slots, or smaller or shared claims,";
+  }
+  return delay.resource.starts_with(learned::kListing)
+             ? "Having no test list that folder, as a wildcard does, and then 'interlock learn --fresh',"
+             : "Giving each test one of its own, and then 'interlock learn --fresh',";
 }
 
 }  // namespace
@@ -72,8 +82,7 @@ std::string delay_text(const RunRecord& run, const Delay& delay) {
       break;
   }
   return fmt::format("{} {}, behind {}. {} would shorten that.", delay.resource, cost, culprits,
-                     delay.is_learned ? "Giving each test one of its own, and then 'interlock learn --fresh',"
-                                      : "More items or slots, or smaller or shared claims,");
+                     remedy_for(delay));
 }
 
 Strings part_advice(const RunRecord& run, const std::vector<Delay>& found, std::size_t origin) {

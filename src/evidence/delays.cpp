@@ -251,7 +251,7 @@ Delay delay_from(const RunRecord& run, std::size_t origin, const DelayKey& key, 
   delay.is_learned = std::ranges::any_of(tally.jobs, [&](std::size_t job) {
     const auto& claims = run.plan.jobs[job].resources;
     const auto claim = std::ranges::find(claims, delay.resource, &PlannedClaim::name);
-    return claim != claims.end() && claim->origin == "learned";
+    return claim != claims.end() && claim->origin == kLearnedOrigin;
   });
   for (const auto& [holder, times] : tally.culprits) {
     delay.culprits.push_back({holder_from(holder), Stretches(times).length()});

@@ -85,9 +85,15 @@ std::string learn_command(const RunRecord& run, std::size_t job) {
 }
 
 std::string learn_advice(const RunRecord& run, std::size_t job) {
-  return (run.plan.jobs[job].is_learned ? "Learning saw no conflict, so suspect timing, load or what it "
-                                          "cannot see. To check its file, try: "
-                                        : "To find what the tests share, try: ") +
+  if (!run.plan.jobs[job].is_learned) {
+    return "To find what the tests share, try: " + learn_command(run, job);
+  }
+  const auto alone = failure_beside(run.jobs[job]).value().alone;
+  if (alone && is_failure(*alone)) {
+    return {};
+  }
+  return "Learning saw no conflict. If the test passes alone, suspect timing, load or what learning cannot "
+         "see. To check its file, try: " +
          learn_command(run, job);
 }
 
@@ -95,7 +101,7 @@ std::string learn_advice(const RunRecord& run) {
   std::optional<std::size_t> chosen;
   for (std::size_t job = 0; job < run.jobs.size(); ++job) {
     const bool is_better = !chosen || (run.plan.jobs[*chosen].is_learned && !run.plan.jobs[job].is_learned);
-    if (is_better && failure_beside(run.jobs[job])) {
+    if (is_better && failure_beside(run.jobs[job]) && !learn_advice(run, job).empty()) {
       chosen = job;
     }
   }

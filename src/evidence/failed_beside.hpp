@@ -30,7 +30,7 @@ Strings failure_beside_lines(const RunRecord& run);
 /// "--check" if the job was learned.
 std::string learn_command(const RunRecord& run, std::size_t job);
 
-/// A line that suggests the command.
+/// A line that suggests the command. Empty for a learned job that failed alone too.
 std::string learn_advice(const RunRecord& run, std::size_t job);
 /// The same for the run's first such job, or rather its first that is not learned. Empty if it has none.
 std::string learn_advice(const RunRecord& run);

@@ -130,6 +130,11 @@ bool changed_lately(const fs::path& folder) {
   return !error && fs::file_time_type::clock::now() - time < std::chrono::minutes(2);
 }
 
+UsageError folder_is_used(const fs::path& folder) {
+  return UsageError(
+      fmt::format("the evidence folder {} is not empty; each run needs a new or empty one", folder.string()));
+}
+
 }  // namespace
 
 LiveFolder::LiveFolder(fs::path folder) : path_(std::move(folder)), mark_(mark_file(path_ / kJournalFile)) {}
@@ -157,15 +162,21 @@ std::string new_run_id() {
   return fmt::format("{}-{}-{}-{}", time.substr(0, 8), time.substr(8, 6), time.substr(14, 3), random_hex(8));
 }
 
+void refuse_used_folder(const fs::path& folder) {
+  if (std::error_code absent; fs::is_directory(folder, absent) && !fs::is_empty(folder)) {
+    throw folder_is_used(folder);
+  }
+}
+
 LiveFolder claim_empty_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) {
     throw UsageError(fmt::format("cannot make the evidence folder {}: {}", folder.string(), error.message()));
   }
-  if (!fs::is_empty(folder) || !create_new_file(folder / kJournalFile)) {
-    throw UsageError(fmt::format("the evidence folder {} is not empty; each run needs a new or empty one",
-                                 folder.string()));
+  refuse_used_folder(folder);
+  if (!create_new_file(folder / kJournalFile)) {
+    throw folder_is_used(folder);
   }
   return LiveFolder(fs::canonical(folder));
 }

@@ -43,6 +43,9 @@ bool is_live(const fs::path& folder);
 /// the queue's cannot be set, and throws Error if the folder cannot be written.
 bool show_sign_of_life(const fs::path& folder);
 
+/// Throws UsageError if it exists and holds anything.
+void refuse_used_folder(const fs::path& folder);
+
 /// Takes a new or empty folder for the caller alone, and returns its absolute path. Of several callers
 /// one wins; the others get a UsageError.
 LiveFolder claim_empty_folder(const fs::path& folder);

@@ -28,6 +28,7 @@ void each_optional_member(Job& job, const Visit& visit) {
   visit("workingDirectory", job.working_directory);
   visit("after", job.after);
   visit("learnedAfter", job.learned_after);
+  visit("leftOutWriters", job.left_out_writers);
   visit("runsAlone", job.runs_alone);
   visit("holdsForDependents", job.holds_for_dependents);
   visit("hasOutputs", job.has_outputs);

@@ -37,8 +37,9 @@ struct PlannedJob {
   std::string digest;
   /// IDs that must pass first: DEPENDS_ON and fixture setups. An adopting suite's stands for all of its jobs.
   Strings depends_on;
-  Strings after;          ///< IDs that only end first: native DEPENDS, cleanup order
-  Strings learned_after;  ///< Those of them that were learned
+  Strings after;             ///< IDs that only end first: native DEPENDS, cleanup order
+  Strings learned_after;     ///< Those of them that were learned
+  Strings left_out_writers;  ///< Unselected jobs that were learned to change last what it uses
   std::vector<PlannedClaim> resources;
   /// Why its gates are exclusive: "declared" (PARALLEL_SAFE lifts it), "run-serial" or "outputs". Else empty.
   std::string runs_alone;

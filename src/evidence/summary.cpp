@@ -46,6 +46,18 @@ void add_skips_in_private_networks(Strings& lines, const RunRecord& run) {
   }
 }
 
+void add_left_out_writers(Strings& lines, const RunRecord& run) {
+  std::size_t listed = 0;
+  for (std::size_t job = 0; job < run.jobs.size() && listed < kCausesInSummary; ++job) {
+    const PlannedJob& planned = run.plan.jobs[job];
+    if (is_failure(run.jobs[job].state) && !planned.left_out_writers.empty()) {
+      lines.push_back(fmt::format("  {}: it was learned to follow {}, which this run left out",
+                                  shortened(planned.name), first_few(planned.left_out_writers, 5)));
+      ++listed;
+    }
+  }
+}
+
 void add_failures_beside(Strings& lines, const RunRecord& run) {
   const Strings failures = failure_beside_lines(run);
   for (std::size_t at = 0; at < std::min(failures.size(), kCausesInSummary); ++at) {
@@ -55,8 +67,8 @@ void add_failures_beside(Strings& lines, const RunRecord& run) {
     lines.push_back(fmt::format("  and {} more failed beside others; {} lists them all",
                                 failures.size() - kCausesInSummary, kRunFile));
   }
-  if (!failures.empty()) {
-    lines.push_back(learn_advice(run));
+  if (const auto advice = learn_advice(run); !advice.empty()) {
+    lines.push_back(advice);
   }
 }
 
@@ -221,6 +233,7 @@ std::string closing_summary(const RunRecord& run, const fs::path& folder) {
                   run.plan.fail_on_flaky ? "flaky, which fails this run" : "flaky");
   add_marked_jobs(lines, run, &JobRecord::leaked, "left processes behind");
   add_skips_in_private_networks(lines, run);
+  add_left_out_writers(lines, run);
   add_failures_beside(lines, run);
   add_parts(lines, run);
   for (const auto& waiter : longest_waits(run, 1)) {

@@ -41,7 +41,9 @@ Strings folders_above(std::string_view resource) {
 
 bool is_ignored(std::string_view resource, const std::set<std::string>& globs) {
   return std::ranges::any_of(globs, [&](const std::string& glob) {
-    if (glob_matches(glob, resource)) {
+    // Users are shown a folder's entries under the name of its listing.
+    if (glob_matches(glob, resource) ||
+        (resource.starts_with(kEntries) && glob_matches(glob, name(kListing, subject_of(resource))))) {
       return true;
     }
     const std::string whole = glob.starts_with('/') || glob.starts_with("${") ? glob : "*/" + glob;

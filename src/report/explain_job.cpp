@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/job_lookup.hpp"
+#include "evidence/abridging.hpp"
 #include "evidence/critical_path.hpp"
 #include "evidence/delays.hpp"
 #include "evidence/failed_beside.hpp"
@@ -73,8 +74,10 @@ void add_prerequisite_lines(Strings& lines, const RunRecord& run, std::size_t in
 void add_claim_lines(Strings& lines, const PlannedJob& planned, bool failed_beside) {
   Strings claims;
   for (const auto& claim : planned.resources) {
-    claims.push_back(
-        fmt::format("{} ({}{})", claim.name, claim.mode, claim.origin == kLearnedOrigin ? ", learned" : ""));
+    if (!is_automatic(claim)) {
+      claims.push_back(fmt::format("{} ({}{})", claim.name, claim.mode,
+                                   claim.origin == kLearnedOrigin ? ", learned" : ""));
+    }
   }
   if (!claims.empty()) {
     lines.push_back(fmt::format("It claims {}.", join(claims, ", ")));
@@ -82,6 +85,10 @@ void add_claim_lines(Strings& lines, const PlannedJob& planned, bool failed_besi
   if (!planned.learned_after.empty()) {
     lines.push_back(
         fmt::format("It was learned to run after {}.", first_few(planned.learned_after, kListedPerJob)));
+  }
+  if (!planned.left_out_writers.empty()) {
+    lines.push_back(fmt::format("It was learned to follow {}, which this run left out.",
+                                first_few(planned.left_out_writers, kListedPerJob)));
   }
   if (planned.is_unlearned()) {
     lines.emplace_back("It runs alone in the project, at its serial place, because it is unlearned.");
@@ -207,7 +214,9 @@ std::string explain_job_text(const RunRecord& run, std::size_t job, const fs::pa
   add_attempt_lines(lines, run, record, folder, now);
   if (failure) {
     lines.push_back(fmt::format("It {}.", failure_beside_text(run, *failure, kListedPerJob)));
-    lines.push_back(learn_advice(run, job));
+    if (const auto advice = learn_advice(run, job); !advice.empty()) {
+      lines.push_back(advice);
+    }
   } else if (const auto others = overlapping_jobs(run, job, now); !others.empty()) {
     lines.push_back(fmt::format("Beside it ran {}.", job_names_text(run, others, kListedPerJob)));
   }

@@ -51,5 +51,5 @@ test("a learned test is not sent to be learned again", async (t) => {
   const page = await open(t, `${evidence.url}#job=test:broken`);
   await choose(page, "Refresh…", write({ ...evidence.queue, jobs: [{ ...broken, failedBeside }] }));
   await notice(page, "Refreshed");
-  await says(region(page, "Beside its failure"), "what it cannot see. To check its file, try interlock learn --check");
+  await says(region(page, "Beside its failure"), "learning cannot see. To check its file, try interlock learn --check");
 });

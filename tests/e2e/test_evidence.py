@@ -135,6 +135,7 @@ def test_a_folder_with_anything_in_it_is_left_alone(machine):
     (machine.folder / "mine/.notes").write_text("keep")
     for path, message in [("mine", "is not empty"), ("mine/.notes", "cannot make the evidence folder")]:
         assert message in checkout.interlock("run", "--evidence-dir", path).expect(2).output
+    assert "Call Stack" not in checkout.interlock("run", "--evidence-dir", "mine").output
     assert os.listdir(machine.folder / "mine") == [".notes"] and Witness(machine.board).started == []
 
 

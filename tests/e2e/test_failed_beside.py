@@ -68,10 +68,16 @@ def test_a_learned_test_is_not_sent_to_be_learned_again(machine):
     command = f"interlock learn --test-dir {checkout.build} --check"
     for text in (checkout.ctest("-j2").expect("red").output, checkout.interlock("explain").output,
                  checkout.interlock("explain", "victim").output):
-        assert f"load or what it cannot see. To check its file, try: {command}\n" in text
+        assert f"load or what learning cannot see. To check its file, try: {command}\n" in text
     failure = checkout.evidence.jobs["victim"]["failedBeside"]
     assert (failure["isLearned"], failure["learnCommand"]) == (True, command)
     check_evidence(checkout.evidence)
+
+    for flag in ("victim", "other"):
+        (machine.board / flag).unlink()
+    for text in (checkout.interlock("run", "-j2", "--retries", "1").expect(1).output,
+                 checkout.interlock("explain", "victim").output):
+        assert "failed alone too" in text and "interlock learn" not in text
 
 
 def test_a_failure_without_company_and_a_pass_with_it_say_nothing(machine):

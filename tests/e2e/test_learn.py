@@ -31,7 +31,8 @@ def test_it_lists_what_is_shared_and_the_speed_up(machine):
         "test:writes": {"path:${build}/out": "changes"}, "test:reads": {"path:${build}/out": "reads"},
         "test:idle": {}, "test:one": {"path:${build}/scratch": "borrows"},
         "test:two": {"path:${build}/scratch": "borrows"}}
-    assert "2 tests take turns: one, two" in checkout.interlock("learn", "-R", "idle").expect(0).output
+    said = checkout.interlock("learn", "-R", "reads").expect(0).output
+    assert "2 tests take turns: one, two" in said and ": writes, reads (reads)\n" in said
 
 
 @pytest.mark.parametrize("script, properties, limit", [
@@ -195,6 +196,14 @@ def test_an_ignored_path_is_kept_and_never_conflicts(machine, typed, kept):
     assert shared(learn(checkout, "--ignore", typed.format(build=checkout.build))) == {}
     assert shared(learn(checkout)) == {}
     assert claims_of(checkout)["ignore"] == [kept]
+
+
+def test_a_listing_names_the_test_that_lists_and_can_be_ignored_by_its_name(machine):
+    checkout = machine.checkout(sh_tests(one="touch 1.txt", two="touch 2.txt", globs="ls *.txt"))
+    said = checkout.interlock("learn").expect(0).output
+    assert "  listing:${build}\n" in said and "the folder is listed, as by a wildcard, in globs\n" in said
+    assert "listing:${build}" not in shared(learn(checkout, "--ignore", "listing:${build}"))
+    assert "entries:" not in claims_path(checkout).read_text()
 
 
 def test_a_check_names_what_the_file_lacks_and_writes_nothing(machine):

@@ -142,6 +142,8 @@ def test_an_unlearned_test_runs_alone_at_its_serial_place(machine):
     Witness(machine.board).assert_in_order("before-*", "new", "after-*")
     Witness(machine.board).assert_apart("new", "safe")
     assert "because it is unlearned" in checkout.interlock("explain", "new").expect(0).output
+    assert "a shard may lack" not in run.output
+    assert "a shard may lack" in checkout.interlock("run", "--id", "new", "--shard", "1/1").expect(0).output
 
 
 def test_the_order_is_the_current_serial_one(machine):
@@ -165,8 +167,19 @@ def test_plan_and_explain_mark_what_was_learned(machine):
     check_evidence(checkout.evidence)
     said = checkout.interlock("explain", "reads").expect(0).output
     assert "path:${build}/out (shared, learned)" in said and "learned to run after test:edits" in said
+    assert "gate" not in said
     facts = check_schema("explain-job", json.loads(checkout.interlock("explain", "reads", "--json").output))
     assert facts["learnedAfter"] == ["test:edits"]
+
+
+def test_a_failure_names_the_writer_that_a_filter_left_out(machine):
+    checkout = machine.checkout(sh_tests(writes="echo 1 > out", edits="echo 2 >> out", reads="grep 3 out"))
+    write_claims(checkout, **IN_ORDER)
+    left_out = "learned to follow test:edits, which this run left out"
+    assert f"  reads: it was {left_out}" in checkout.ctest("-E", "edits").expect("red").output
+    check_evidence(checkout.evidence)
+    assert left_out in checkout.interlock("explain", "reads").output
+    assert "left out" not in checkout.ctest("-E", "writes").expect("red").output
 
 
 def test_shards_keep_an_order_together(machine):

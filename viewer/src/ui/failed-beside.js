@@ -44,9 +44,11 @@ export function besideSentence(run, { failedBeside }) {
 /** The command to try, if any of these jobs failed beside others. @param {Job[]} jobs */
 export function learnHint(jobs) {
   const failures = jobs.flatMap((job) => job.failedBeside ?? []);
-  const failure = failures.find((each) => !each.isLearned) ?? failures[0];
+  const failure =
+    failures.find((each) => !each.isLearned) ?? failures.find((each) => (each.alone ?? "passed") === "passed");
   const advice = failure?.isLearned
-    ? "Learning saw no conflict, so suspect timing, load or what it cannot see. To check its file, try "
+    ? "Learning saw no conflict. If the test passes alone, suspect timing, load or what learning cannot see. " +
+      "To check its file, try "
     : "To find what the tests share, try ";
   return failure?.learnCommand && h("p.footnote", advice, h("code", failure.learnCommand));
 }
