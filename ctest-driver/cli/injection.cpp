@@ -147,9 +147,6 @@ void InjectableTree::remove_traces() const {
     restore_custom_files(build_);
     fs::remove_all(build_ / "CMakeFiles/Interlock");
     fs::remove_all(build_ / ".cmake/api/v1/query/client-interlock");
-    if (std::error_code absent; fs::is_empty(build_ / ".cmake/api/v1/query", absent)) {
-      fs::remove_all(build_ / ".cmake/api/v1");  // The replies were all to that query
-    }
   }
 }
 

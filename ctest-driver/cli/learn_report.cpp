@@ -48,9 +48,9 @@ class Findings {
                                ? 0
                                : attempts.back().ended_at - attempts.back().started_at;
     }
+    find_shared();
     const Plan plan =
         make_plan(graph_, outcome.run.selection.selected, {.parallel = true, .listing_only = true});
-    find_shared(plan);
     estimate_times(plan);
     warnings_ = plan.warnings;
     add_comparison_warnings();
@@ -136,7 +136,18 @@ class Findings {
     return resource.name.starts_with(learned::kPort) && graph_.learned->has_network[user.job];
   }
 
-  void find_shared(const Plan& plan) {
+  // The tests that this run left out have a place in the order too.
+  Plan plan_with_every_user() const {
+    Indexes jobs = outcome_.run.selection.selected;
+    for (const LearnedResource& resource : graph_.learned->resources) {
+      std::ranges::transform(resource.users, std::back_inserter(jobs), &LearnedUser::job);
+    }
+    make_unique(jobs);
+    return make_plan(graph_, jobs, {.parallel = true, .listing_only = true});
+  }
+
+  void find_shared() {
+    const Plan plan = plan_with_every_user();
     Indexes place(graph_.jobs.size(), SIZE_MAX);
     std::size_t next = 0;
     for (const std::size_t step : serial_order(plan)) {
@@ -145,11 +156,8 @@ class Findings {
     for (const LearnedResource& resource : graph_.learned->resources) {
       if (resource.users.size() > 1 || learned::is_device(resource.name)) {
         auto& users = shared_.emplace_back(Shared{&resource, cost_of(resource), resource.users}).users;
-        // Tests that were not selected have no place, and the order of declarations then comes nearest.
-        const bool all_have_places =
-            std::ranges::none_of(users, [&](const LearnedUser& user) { return place[user.job] == SIZE_MAX; });
-        std::ranges::sort(
-            users, {}, [&](const LearnedUser& user) { return all_have_places ? place[user.job] : user.job; });
+        std::ranges::sort(users, {},
+                          [&](const LearnedUser& user) { return std::pair(place[user.job], user.job); });
       }
     }
     std::ranges::stable_sort(shared_, std::greater(), &Shared::cost);

@@ -98,6 +98,7 @@ PlannedJob describe_step(const PlannedRun& run, const Step& step) {
 
 // A learned order pulls no test in, so a filter can take away the one that writes another's input.
 void note_left_out_writers(RunPlan& plan, const PlannedRun& run) {
+  constexpr std::size_t kMostNamed = 5;
   const Graph& graph = run.tree.graph;
   if (!graph.learned) {
     return;
@@ -107,24 +108,25 @@ void note_left_out_writers(RunPlan& plan, const PlannedRun& run) {
     planned[run.plan.steps[at].index_in_graph] = &plan.jobs[at];
   }
   for (const LearnedResource& resource : graph.learned->resources) {
-    if (resource.rule == SharedResource::Rule::TakeTurns) {
+    if (resource.rule != SharedResource::Rule::KeepOrder) {
       continue;
     }
-    // Only selected jobs have a serial order. That of their declarations is the nearest to it.
-    auto users = resource.users;
-    std::ranges::sort(users, {}, &LearnedUser::job);
-    const LearnedUser* writer = nullptr;
-    for (const LearnedUser& user : users) {
-      PlannedJob* job = planned[user.job];
-      if (job != nullptr && writer != nullptr && planned[writer->job] == nullptr &&
-          (user.exclusive || writer->exclusive)) {
-        const std::string& id = graph.jobs[writer->job].id;
-        if (std::ranges::count(job->left_out_writers, id) == 0) {
-          job->left_out_writers.push_back(id);
-        }
+    std::vector<LearnedUser> writers;
+    for (const LearnedUser& user : resource.users) {
+      if (user.leaves_state && planned[user.job] == nullptr && writers.size() < kMostNamed) {
+        writers.push_back(user);
       }
-      if (user.leaves_state) {
-        writer = &user;
+    }
+    for (const LearnedUser& writer : writers) {
+      const std::string& id = graph.jobs[writer.job].id;
+      for (const LearnedUser& user : resource.users) {
+        if (planned[user.job] == nullptr || !(user.exclusive || writer.exclusive)) {
+          continue;
+        }
+        Strings& named = planned[user.job]->left_out_writers;
+        if (named.size() < kMostNamed && std::ranges::count(named, id) == 0) {
+          named.push_back(id);
+        }
       }
     }
   }

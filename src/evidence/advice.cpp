@@ -34,6 +34,10 @@ const char* remedy_for(const Delay& delay) {
   if (!delay.is_learned) {
     return "More items or slots, or smaller or shared claims,";
   }
+  // Of the machine's resources only ports and GPUs are learned, and a test that opens one GPU takes all.
+  if (delay.resource.starts_with("host:") && !delay.resource.starts_with("host:port:")) {
+    return "A declared claim on one GPU, or on a part of one,";
+  }
   return delay.resource.starts_with(learned::kListing)
              ? "Having no test list that folder, as a wildcard does, and then 'interlock learn --fresh',"
              : "Giving each test one of its own, and then 'interlock learn --fresh',";

@@ -39,7 +39,7 @@ struct PlannedJob {
   Strings depends_on;
   Strings after;             ///< IDs that only end first: native DEPENDS, cleanup order
   Strings learned_after;     ///< Those of them that were learned
-  Strings left_out_writers;  ///< Unselected jobs that were learned to change last what it uses
+  Strings left_out_writers;  ///< A few unselected jobs that were learned to change what it uses
   std::vector<PlannedClaim> resources;
   /// Why its gates are exclusive: "declared" (PARALLEL_SAFE lifts it), "run-serial" or "outputs". Else empty.
   std::string runs_alone;

@@ -51,8 +51,8 @@ void add_left_out_writers(Strings& lines, const RunRecord& run) {
   for (std::size_t job = 0; job < run.jobs.size() && listed < kCausesInSummary; ++job) {
     const PlannedJob& planned = run.plan.jobs[job];
     if (is_failure(run.jobs[job].state) && !planned.left_out_writers.empty()) {
-      lines.push_back(fmt::format("  {}: it was learned to follow {}, which this run left out",
-                                  shortened(planned.name), first_few(planned.left_out_writers, 5)));
+      lines.push_back(fmt::format("  {}: it uses what is changed by {}, which this run left out",
+                                  shortened(planned.name), join(planned.left_out_writers, ", ")));
       ++listed;
     }
   }

@@ -87,8 +87,8 @@ void add_claim_lines(Strings& lines, const PlannedJob& planned, bool failed_besi
         fmt::format("It was learned to run after {}.", first_few(planned.learned_after, kListedPerJob)));
   }
   if (!planned.left_out_writers.empty()) {
-    lines.push_back(fmt::format("It was learned to follow {}, which this run left out.",
-                                first_few(planned.left_out_writers, kListedPerJob)));
+    lines.push_back(fmt::format("It uses what is changed by {}, which this run left out.",
+                                join(planned.left_out_writers, ", ")));
   }
   if (planned.is_unlearned()) {
     lines.emplace_back("It runs alone in the project, at its serial place, because it is unlearned.");

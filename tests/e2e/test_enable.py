@@ -57,7 +57,7 @@ def test_on_and_off_leaves_the_tree_as_it_was(machine, includes):
     assert "Interlock is off" in switch(checkout, "disable").expect(0).output
     assert "already off" in switch(checkout, "disable").expect(0).output
     assert (settings_of(checkout), files_of(checkout)) == before
-    assert not list(checkout.build.glob(".cmake/api/v1"))
+    assert not list(checkout.build.glob(".cmake/api/v1/query/*"))
     assert not leases_are_taken(checkout)
 
 

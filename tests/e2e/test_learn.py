@@ -198,6 +198,15 @@ def test_an_ignored_path_is_kept_and_never_conflicts(machine, typed, kept):
     assert claims_of(checkout)["ignore"] == [kept]
 
 
+def test_tests_that_are_left_out_are_listed_in_their_serial_order(machine):
+    checkout = machine.checkout(sh_tests(wipes="rm out", reads="grep 1 out", writes="echo 1 > out") + """
+        set_tests_properties(reads PROPERTIES DEPENDS writes)
+        set_tests_properties(wipes PROPERTIES DEPENDS reads)
+    """)
+    learn(checkout)
+    assert ": writes, reads (reads), wipes\n" in checkout.interlock("learn", "-R", "writes").expect(0).output
+
+
 def test_a_listing_names_the_test_that_lists_and_can_be_ignored_by_its_name(machine):
     checkout = machine.checkout(sh_tests(one="touch 1.txt", two="touch 2.txt", globs="ls *.txt"))
     said = checkout.interlock("learn").expect(0).output

@@ -175,11 +175,11 @@ def test_plan_and_explain_mark_what_was_learned(machine):
 def test_a_failure_names_the_writer_that_a_filter_left_out(machine):
     checkout = machine.checkout(sh_tests(writes="echo 1 > out", edits="echo 2 >> out", reads="grep 3 out"))
     write_claims(checkout, **IN_ORDER)
-    left_out = "learned to follow test:edits, which this run left out"
-    assert f"  reads: it was {left_out}" in checkout.ctest("-E", "edits").expect("red").output
+    left_out = "uses what is changed by test:edits, which this run left out"
+    assert f"  reads: it {left_out}" in checkout.ctest("-E", "edits").expect("red").output
     check_evidence(checkout.evidence)
     assert left_out in checkout.interlock("explain", "reads").output
-    assert "left out" not in checkout.ctest("-E", "writes").expect("red").output
+    assert "left out" not in checkout.ctest().expect("red").output
 
 
 def test_shards_keep_an_order_together(machine):

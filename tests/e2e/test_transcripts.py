@@ -13,7 +13,10 @@ from support.manual import PAGES, name_of
 
 pytestmark = pytest.mark.once
 
-# A collision needs two tests to overlap, and a busy machine may start one late.
+SHOWS_RED = r"Interlock: failed|[1-9]\d* tests failed"
+
+# Such output needs things to overlap, and a busy machine may start one late. Only it gets further tries.
+SHOWS_OVERLAP = rf"{SHOWS_RED}|flaky|Flakiest|Holders"
 TRIES = 6
 
 # What differs from one run or machine to the next.
@@ -21,6 +24,8 @@ VARYING = {
     r"\d{8}-\d{6}-\d{3}-[0-9a-f]{8}": "<run>",
     r"\b\d+(\.\d+)? (ms|s|sec)\b": "<time>",
     r"\d+\.\d+ times": "<ratio>",
+    r"; with -j\d+, .*": ".",
+    r"(What limits the speed is) .*": r"\1",
     r"^\[ *\d+/": "[<n>/",
     r"process \d+": "process <n>",
     r"\b\d\d?% tests passed, \d+ tests failed": "<some tests failed>",
@@ -38,6 +43,7 @@ def transcripts():
     found = []
     piece = re.compile(r"\]\([./]*examples/([\w-]+)\)|^```console\n(.*?)^```", re.M | re.S)
     for page in PAGES:
+        steps = None
         for number, (example, block) in enumerate(piece.findall(page.read_text())):
             if example:
                 steps = []
@@ -55,7 +61,10 @@ def steady(line):
 
 
 def first_difference(machine, folder, example, steps):
-    """Runs the steps in one shell, in the checkout that the manual calls /src/<name>."""
+    """Runs the steps in one shell, in the checkout that the manual calls /src/<name>.
+
+    Returns what is wrong with the first that differs, and whether it needs an overlap.
+    """
     for name in ("checkout", "other"):
         shutil.copytree(ROOT / "examples" / example, folder / name)
         (folder / name / ".git").mkdir()
@@ -66,13 +75,13 @@ def first_difference(machine, folder, example, steps):
     results = re.findall(r"(.*?)::status (\d+)\n", output.replace(str(folder), "/src"), re.S)
     for (command, shown), (printed, status) in zip(steps, results, strict=True):
         lines = set(map(steady, printed.splitlines()))
+        needs_overlap = bool(re.search(SHOWS_OVERLAP, "\n".join(shown)))
         for line in shown:
             if steady(re.sub(r"/src/(?!other)\w+", "/src/checkout", line)) not in lines:
-                return f"$ {command}\n{printed}\nlacks: {line}"
-        is_shown_red = any(re.search(r"Interlock: failed|[1-9] tests failed", line) for line in shown)
-        if (status != "0") != is_shown_red:
-            return f"$ {command}\n{printed}\nexited with {status}"
-    return None
+                return f"$ {command}\n{printed}\nlacks: {line}", needs_overlap
+        if (status != "0") != bool(re.search(SHOWS_RED, "\n".join(shown))):
+            return f"$ {command}\n{printed}\nexited with {status}", needs_overlap
+    return None, False
 
 
 @pytest.fixture
@@ -86,8 +95,9 @@ def reader(own_host):
 @pytest.mark.parametrize("example, steps", transcripts())
 def test_the_commands_print_what_is_shown(reader, example, steps):
     for attempt in range(TRIES):
-        difference = first_difference(reader, reader.folder / f"try-{attempt}", example, steps)
-        if not difference:
+        folder = reader.folder / f"try-{attempt}"
+        difference, needs_overlap = first_difference(reader, folder, example, steps)
+        if not needs_overlap:
             break
     assert not difference, difference
 
@@ -97,4 +107,4 @@ def test_the_commands_print_what_is_shown(reader, example, steps):
     (("interlock run --test-dir build -R imports", []), "exited with 1"),
 ])
 def test_a_wrong_transcript_is_noticed(reader, step, complaint):
-    assert complaint in first_difference(reader, reader.folder / "try", "serial-only", [step])
+    assert complaint in first_difference(reader, reader.folder / "try", "serial-only", [step])[0]

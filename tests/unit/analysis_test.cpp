@@ -203,16 +203,18 @@ TEST_CASE("a port holds a job back only behind one in the same sandbox") {
   CHECK(path_outline(run_in(2)).back() == "slot second ran 1");
 }
 
-TEST_CASE("the advice on a learned resource asks for no size or claim") {
-  const auto advice_on = [](const std::string& origin) {
+TEST_CASE("the advice on a resource fits its kind, and whether it was learned") {
+  const auto advice_on = [](const std::string& name, const std::string& origin) {
     auto planned = plan_with_slots({"first", "second"}, 2);
     planned.jobs[0].resources =
-        planned.jobs[1].resources = {{.name = "host:port:80", .mode = "exclusive", .origin = origin}};
+        planned.jobs[1].resources = {{.name = name, .mode = "exclusive", .origin = origin}};
     const auto run = folded(planned, {started(0, 0), ended(4, 0), started(4, 1), ended(5, 1), finished(5)});
     return advice(run, delays(run, run.latest)).at(0);
   };
-  CHECK(contains(advice_on("declared"), "More items or slots"));
-  CHECK(contains(advice_on("learned"), "Giving each test one of its own"));
+  CHECK(contains(advice_on("host:port:80", "declared"), "More items or slots"));
+  CHECK(contains(advice_on("host:port:80", "learned"), "Giving each test one of its own"));
+  CHECK(contains(advice_on("listing:/data", "learned"), "no test list that folder"));
+  CHECK(contains(advice_on("host:gpu", "learned"), "A declared claim on one GPU"));
 }
 
 TEST_CASE("each job that was held back says for how long and behind whom") {

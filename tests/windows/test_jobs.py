@@ -4,11 +4,12 @@ import signal
 
 import pytest
 
+from support.leases import accepts, free_ports
 from support.machine import wait_until
 from support.twins import verdicts
 from support.whole_evidence import assert_whole, assert_whole_soon
 from support.witness import Witness
-from wine import CTEST, free_ports, is_listening, built_program
+from wine import CTEST, built_program
 
 
 def test_prerequisites_are_pulled_in_and_run_first(machine):
@@ -85,7 +86,7 @@ def test_a_killed_ctest_frees_its_leases_after_its_processes(machine):
     waiter = checkout.start_ctest("-j2", "--output-on-failure")
     checkout.wait_for_blockage("next")
     assert "holds" in machine.interlock("status").expect(0).output
-    assert is_listening(port)
+    assert accepts(port)
     holder.signal(signal.SIGKILL)
     waiter.expect(0)
     assert assert_whole_soon(killed.evidence) == {"holds": "cancelled"}
@@ -102,7 +103,7 @@ def test_ctrl_c_cancels_the_run(machine, through):
     process = machine.start([built_program("console"), "hidden", *command], cwd=checkout.build).wait()
     assert process.status != 0 or through == "ctest"  # Under Wine, a program that Ctrl-C ends exits with 0
     assert assert_whole_soon(checkout.evidence) == {"first": "cancelled", "second": "not-run"}
-    assert not is_listening(port)
+    assert not accepts(port)
 
 
 @pytest.mark.parametrize("through", ["ctest", "run"])
@@ -114,7 +115,7 @@ def test_a_leftover_ends_with_its_job_unless_it_is_kept(machine, through):
         interlock_add_suite(leaks COMMAND ${{JOB}} child:listen:{ended},post:leaked,await:never await:leaked)
     """)
     (checkout.ctest() if through == "ctest" else checkout.interlock("run")).expect(0)
-    assert is_listening(kept) and not is_listening(ended)
+    assert accepts(kept) and not accepts(ended)
 
 
 def test_two_runs_of_a_service_get_a_port_each(machine):
@@ -129,12 +130,12 @@ def test_two_runs_of_a_service_get_a_port_each(machine):
     runs = [checkout.start_ctest("-j2", "--output-on-failure") for checkout in checkouts]
     machine.wait_for("a")
     machine.wait_for("b")
-    assert all(map(is_listening, ports))
+    assert all(map(accepts, ports))
     machine.post("go")
     for checkout, run in zip(checkouts, runs):
         run.expect(0)
         assert assert_whole(checkout.evidence) == {"api": "passed", "web": "passed"}
-    assert not any(map(is_listening, ports))
+    assert not any(map(accepts, ports))
     logs = "".join(checkout.interlock("log", "api").expect(0).output for checkout in checkouts)
     assert all(f"PORT={port}" in logs for port in ports)
 

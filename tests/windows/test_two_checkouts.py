@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from support.leases import free_ports
 from support.machine import ROOT, wait_until
 from support.whole_evidence import assert_whole
 from support.witness import Witness
-from wine import WindowsCheckout, free_ports, built_program, windows_path
+from wine import WindowsCheckout, built_program, windows_path
 
 TESTS = ["serves-entries", "refuses-other-paths", "keeps-order", "keeps-repeats"]
 

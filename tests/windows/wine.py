@@ -1,9 +1,7 @@
 """The end-to-end tests' machine and checkouts, with cmake.exe, ctest.exe and interlock.exe under Wine."""
 
 import os
-import socket
 import textwrap
-from contextlib import ExitStack
 from pathlib import Path
 
 from support.machine import BUILD, Checkout, Evidence, Machine, wait_until
@@ -22,17 +20,6 @@ def windows_path(path):
 
 def built_program(name):
     return BUILD / f"tests/windows/interlock-test-{name}.exe"
-
-
-def free_ports(count):
-    with ExitStack() as servers:
-        made = [servers.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [server.getsockname()[1] for server in made]
-
-
-def is_listening(port):
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 class WindowsCheckout(Checkout):
