@@ -5,12 +5,16 @@ import json
 import socket
 import sys
 import time
-from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 
 from .machine import wait_until
 
 JOB = [sys.executable, "-IS", Path(__file__).with_name("job.py")]
+
+# Below those that the kernel picks, which any connection may take between our looking and a job's binding.
+QUIET_PORTS = range(10000, 18000)
+RESERVATIONS = []
 
 
 def start_exec(machine, options, steps, **settings):
@@ -68,10 +72,22 @@ def stand_in_nvidia_smi(machine, script):
     return {"PATH": f"{program.parent}:{machine.env['PATH']}"}
 
 
+def reserve(port):
+    """Whether nothing has the port and no other test process has reserved it. This one then has, for good."""
+    name = socket.socket(socket.AF_UNIX)
+    try:
+        name.bind(f"\0interlock-test-port-{port}")
+        with socket.socket() as trial:
+            trial.bind(("", port))
+    except OSError:
+        name.close()
+        return False
+    RESERVATIONS.append(name)
+    return True
+
+
 def free_ports(count):
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in sockets]
+    return list(islice(filter(reserve, QUIET_PORTS), count))
 
 
 def accepts(port):

@@ -72,7 +72,7 @@ def stories(port):
     def server(number):
         return Story([
             [f"{PYTHON} '{SERVER}' {number} $D/address >/dev/null 2>&1 &\n"
-             "until test -s $D/address; do sleep 0.01; done"],
+             "until test -s $D/address; do kill -0 $!; sleep 0.01; done"],
             [f"{PYTHON} '{CLIENT}' $D/address none first; cut -d' ' -f2 $D/address > $D/id"],
             [f"{PYTHON} '{CLIENT}' $D/address first second"],
             [f"{PYTHON} '{CLIENT}' $D/address second third"],
