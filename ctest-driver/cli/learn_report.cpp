@@ -48,9 +48,13 @@ class Findings {
                                ? 0
                                : attempts.back().ended_at - attempts.back().started_at;
     }
-    find_shared();
-    const Plan plan =
-        make_plan(graph_, outcome.run.selection.selected, {.parallel = true, .listing_only = true});
+    const Indexes& selected = outcome.run.selection.selected;
+    const Plan plan = plan_of(selected);
+    if (const Indexes wider = with_every_user(selected); wider == selected) {
+      find_shared(plan);
+    } else {
+      find_shared(plan_of(wider));
+    }
     estimate_times(plan);
     warnings_ = plan.warnings;
     add_comparison_warnings();
@@ -136,18 +140,20 @@ class Findings {
     return resource.name.starts_with(learned::kPort) && graph_.learned->has_network[user.job];
   }
 
+  Plan plan_of(const Indexes& jobs) const {
+    return make_plan(graph_, jobs, {.parallel = true, .listing_only = true});
+  }
+
   // The tests that this run left out have a place in the order too.
-  Plan plan_with_every_user() const {
-    Indexes jobs = outcome_.run.selection.selected;
+  Indexes with_every_user(Indexes jobs) const {
     for (const LearnedResource& resource : graph_.learned->resources) {
       std::ranges::transform(resource.users, std::back_inserter(jobs), &LearnedUser::job);
     }
     make_unique(jobs);
-    return make_plan(graph_, jobs, {.parallel = true, .listing_only = true});
+    return jobs;
   }
 
-  void find_shared() {
-    const Plan plan = plan_with_every_user();
+  void find_shared(const Plan& plan) {
     Indexes place(graph_.jobs.size(), SIZE_MAX);
     std::size_t next = 0;
     for (const std::size_t step : serial_order(plan)) {
@@ -319,11 +325,13 @@ class Findings {
 
   // Many tests add files to a folder, and it is the few that list it that tie them together.
   std::string listers_text(const Shared& shared) const {
+    if (!shared.resource->name.starts_with(learned::kListing)) {
+      return {};
+    }
     Strings names;
     for (const LearnedUser& user : shared.users) {
       const Job& job = graph_.jobs[user.job];
-      if (shared.resource->name.starts_with(learned::kListing) &&
-          outcome_.file.tests.at(job.id).contains(shared.resource->name)) {
+      if (outcome_.file.tests.at(job.id).contains(shared.resource->name)) {
         names.push_back(shortened(job.name));
       }
     }
